@@ -1,0 +1,1 @@
+"""The methods, as plain functions beside their kernels."""

@@ -1,0 +1,1 @@
+"""Boxes, distances and the checks that turn user input into clean arrays."""

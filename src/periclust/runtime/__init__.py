@@ -1,0 +1,1 @@
+"""How kernels are compiled and run; nothing here knows about clustering."""

@@ -1,0 +1,1 @@
+"""The tree, the walk over it, and union-find."""
