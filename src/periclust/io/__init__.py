@@ -1,0 +1,1 @@
+"""Files in and out: `read` gives a table, `points` its coordinates, `write` adds results to it."""

@@ -1,0 +1,69 @@
+"""How a column wraps around: read from `360` or `day`, and shown as `325°` or `03:20`."""
+
+import math
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_A_MONDAY_NEW_YEAR = datetime(2001, 1, 1)
+
+
+class Cycle(NamedTuple):
+    low: float
+    high: float
+    unit: str = ""
+
+    @property
+    def period(self) -> float:
+        return self.high - self.low
+
+    @property
+    def is_time(self) -> bool:
+        return self.unit in ("day", "week", "year")
+
+    def __str__(self) -> str:
+        span = f"{self.low:g}..{self.high:g}"
+        return f"{self.unit} ({span})" if self.unit else span
+
+    def show(self, value: float) -> str:
+        """A position on the cycle as people read it."""
+        turn = (value - self.low) / self.period % 1
+        if self.unit == "year":
+            day = _A_MONDAY_NEW_YEAR + timedelta(days=int(turn * 365 + 1e-9))
+            return f"{day.day} {day:%b}"
+        if self.is_time:
+            days, pattern = (1, "%H:%M") if self.unit == "day" else (7, "%a %H:%M")
+            moment = _A_MONDAY_NEW_YEAR + timedelta(minutes=round(turn * days * 24 * 60))
+            return moment.strftime(pattern)
+        return f"{round(value, 1) % 360:g}°" if self.unit == "deg" else f"{value:.6g}"
+
+
+DEGREES = Cycle(0, 360, "deg")
+_NAMED = {
+    cycle.unit: cycle
+    for cycle in (
+        DEGREES,
+        Cycle(0, math.tau, "rad"),
+        Cycle(0, 24, "day"),
+        Cycle(0, 7, "week"),
+        Cycle(0, 1, "year"),
+    )
+}
+
+
+def parse_cycle(text: str) -> Cycle | None:
+    """Read a period, `LO..HI` or a cycle's name; `open` gives None."""
+    word = text.strip().lower()
+    if word in ("open", "inf"):
+        return None
+    if word in _NAMED:
+        return _NAMED[word]
+    low, _, high = word.rpartition("..")
+    try:
+        cycle = Cycle(float(low or 0), float(high))
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not a cycle; give a period, LO..HI, open, or one of {', '.join(_NAMED)}"
+        ) from None
+    if not 0 < cycle.period < math.inf:
+        raise ValueError(f"a period must be positive and finite, but {text!r} is not")
+    return cycle

@@ -1,0 +1,135 @@
+"""Picks the columns of a table that are to be clustered, and the rows that have them all."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.io.cells import Cells, Spelling
+from periclust.io.cycles import DEGREES, Cycle, parse_cycle
+from periclust.io.table import Table
+from periclust.io.times import positions_in
+
+# Row numbers that data frames write, and the labels of an earlier run.
+_NOT_A_COORDINATE = re.compile(r"|Unnamed: \d+|__index_level_\d+__|cluster(_\d+)?")
+
+
+@dataclass(frozen=True)
+class Points:
+    X: NDArray[np.float64]
+    weights: NDArray[np.float64] | None
+    names: list[str]
+    cycles: list[Cycle | None]
+    columns: list[int]  # of the table, one for each column of X
+    used: NDArray[np.bool_]  # for each row of the table, whether it is in X
+
+    @property
+    def n_skipped(self) -> int:
+        return len(self.used) - len(self.X)
+
+
+def select_points(
+    table: Table,
+    columns: Sequence[str] = (),
+    *,
+    box: Sequence[Cycle | None] = (),
+    weight: str | None = None,
+    spelling: Spelling | None = None,
+) -> Points:
+    """Read the columns given as `NAME[:CYCLE]`, or else every numeric one.
+
+    `box` holds one cycle for all of them or one for each.
+    """
+    cells = [Cells(table, i, spelling or Spelling()) for i in range(len(table.names))]
+    weight_column = None if weight is None else table.index(weight)
+    chosen = [_parse_column(table, text) for text in columns] or [
+        (i, None) for i in _numeric_columns(table, cells, weight_column)
+    ]
+    indices = [i for i, _ in chosen]
+    names = [table.name(i) for i in indices]
+    cycles = _with_box([cycle for _, cycle in chosen], box, names)
+
+    values = []
+    for axis, i in enumerate(indices):
+        coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
+        values.append(coordinates)
+    weights = None if weight_column is None else cells[weight_column].numbers()
+
+    used = np.ones(len(values[0]), dtype=bool)
+    for column in values if weights is None else [*values, weights]:
+        used &= ~np.isnan(column)
+    if len(used) and _ends_with_totals(table, len(used)):
+        used[-1] = False
+        table.notes.append("The last row holds totals, so it was skipped.")
+    if not used.any():
+        reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
+        raise ValueError(reason)
+    rows = slice(None) if used.all() else used
+    X = np.column_stack([column[rows] for column in values])
+    return Points(X, None if weights is None else weights[rows], names, cycles, indices, used)
+
+
+def _parse_column(table: Table, text: str) -> tuple[int, Cycle | None]:
+    name, colon, cycle = text.rpartition(":")
+    if not colon or table.find(text) is not None:
+        return table.index(text), None
+    return table.index(name), parse_cycle(cycle)
+
+
+def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -> list[int]:
+    has_header = any(table.names)
+    numeric, left_out = [], []
+    for i, name in enumerate(table.names):
+        if i == weight:
+            continue
+        if cells[i].holds_numbers() and not (has_header and _NOT_A_COORDINATE.fullmatch(name)):
+            numeric.append(i)
+        else:
+            left_out.append(table.name(i))
+    if not numeric:
+        raise ValueError(
+            f"none of the columns {left_out} has rows of numbers; "
+            "name times or compass points with --col, as in --col time:day"
+        )
+    if left_out:
+        table.notes.append(f"Columns not used: {', '.join(left_out)}.")
+    return numeric
+
+
+def _with_box(
+    cycles: list[Cycle | None], box: Sequence[Cycle | None], names: list[str]
+) -> list[Cycle | None]:
+    if not box:
+        return cycles
+    if any(cycles):
+        raise ValueError("give periods with --box or with --col NAME:CYCLE, not both")
+    if len(box) not in (1, len(names)):
+        raise ValueError(f"--box has {len(box)} periods for the {len(names)} columns {names}")
+    return list(box) * (len(names) // len(box))
+
+
+def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64], Cycle | None]:
+    """A column's values, and its cycle, which compass points bring with them."""
+    if cycle and cycle.is_time:
+        return positions_in(cycle.unit, cells), cycle
+    if cells.holds_compass_points():
+        cycle = cycle or DEGREES
+        return cells.compass_turns() * cycle.period, cycle
+    if cells.holds_times():
+        raise ValueError(
+            f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"
+        )
+    return cells.numbers(), cycle
+
+
+def _ends_with_totals(table: Table, n_rows: int) -> bool:
+    """Whether the last row, and not the one before it, starts with a spreadsheet's `Total`."""
+    if n_rows < 3 or table.kind(0) != "text":
+        return False
+    before, last = (
+        bool(re.fullmatch(r"(grand )?totals?:?|sum:?", table.cell(0, row).strip().lower()))
+        for row in (n_rows - 2, n_rows - 1)
+    )
+    return last and not before

@@ -1,0 +1,160 @@
+"""The rows of an input file, as DuckDB or NumPy holds them."""
+
+import tempfile
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Kind = Literal["number", "text", "time", "other"]
+
+_NUMBER_TYPES = ("INT", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL")
+_FIRST_ROWS = 4096
+
+
+def literal(text: object) -> str:
+    """Quote text as an SQL string."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    """Quote text as an SQL name."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class Table:
+    """A file's rows, in order, in the SQL relation `cells`. Use it in a `with` block.
+
+    The relation's columns are c0, c1, ..., so that users' names never enter a query.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []  # as written, so possibly blank or repeated
+        self.notes: list[str] = []  # what the reader decided, for the summary
+        self.separator: str | None = None  # of a text file
+        self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
+        self.scratch = Path(self._scratch.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if "db" in vars(self):
+            self.db.close()
+        self._scratch.cleanup()
+
+    @cached_property
+    def db(self) -> "DuckDBPyConnection":
+        return self._connect()
+
+    def _connect(self) -> "DuckDBPyConnection":
+        import duckdb
+
+        db = duckdb.connect(
+            config={"temp_directory": str(self.scratch), "autoinstall_known_extensions": False}
+        )
+        db.sql("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        return db
+
+    @cached_property
+    def types(self) -> list[str]:
+        return [str(type_) for type_ in self.db.sql("FROM cells").types]
+
+    def kind(self, column: int) -> Kind:
+        type_ = self.types[column].partition("(")[0]
+        if type_.endswith("]"):
+            return "other"
+        if type_.endswith(_NUMBER_TYPES):
+            return "number"
+        if type_.startswith(("DATE", "TIME")):
+            return "time"
+        return "text" if type_ in ("VARCHAR", "ENUM") else "other"
+
+    def name(self, column: int) -> str:
+        """The name to show for a column."""
+        return self.names[column].strip() or f"column{column}"
+
+    def find(self, name: str) -> int | None:
+        """The column with this name, or failing that with this name but for spaces and case."""
+        for form in (str.strip, _folded):
+            found = [i for i in range(len(self.names)) if form(self.name(i)) == form(name)]
+            if len(found) > 1:
+                raise ValueError(f"{name!r} names columns {found}; give one of these positions")
+            if found:
+                return found[0]
+        return None
+
+    def index(self, name: str) -> int:
+        """The column with this name or at this position from 0."""
+        if (column := self.find(name)) is not None:
+            return column
+        if name.isdecimal() and int(name) < len(self.names):
+            return int(name)
+        names = ", ".join(repr(self.name(i)) for i in range(len(self.names)))
+        raise ValueError(f"there is no column {name!r}; the columns are {names}")
+
+    def floats(self, column: int) -> NDArray[Any]:
+        """A column of numbers in the precision that it is stored in; NaN where it is null."""
+        precision = "FLOAT" if self.types[column] == "FLOAT" else "DOUBLE"
+        return self.evaluate(f"c{column}", precision)
+
+    def evaluate(self, expression: str, type_: str = "DOUBLE") -> NDArray[Any]:
+        """An expression's value in every row; NaN where it is null."""
+        query = f"SELECT coalesce(({expression})::{type_}, 'nan') AS value FROM cells"
+        return np.asarray(self.db.sql(query).fetchnumpy()["value"])
+
+    def tally(self, cell: str, *conditions: str) -> Sequence[int]:
+        """Count the distinct cells that meet each condition, in the first rows if any there do."""
+        counts = ", ".join(f"count(DISTINCT {cell}) FILTER ({met})" for met in conditions)
+        for rows in (f"(FROM cells LIMIT {_FIRST_ROWS})", "cells"):
+            (found,) = self.db.sql(f"SELECT {counts} FROM {rows}").fetchall()
+            if any(found):
+                break
+        return found
+
+    def cell(self, column: int, row: int) -> str:
+        query = f"SELECT c{column}::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
+        return str(self.db.sql(query).fetchall()[0][0])
+
+
+class ArrayTable(Table):
+    """A table of NumPy columns, which starts DuckDB only for what needs it."""
+
+    def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
+        super().__init__()
+        self.names = list(columns)
+        self._arrays = list(columns.values())
+
+    def _connect(self) -> "DuckDBPyConnection":
+        db = super()._connect()
+        db.register("cells", {f"c{i}": _for_duckdb(array) for i, array in enumerate(self._arrays)})
+        return db
+
+    def kind(self, column: int) -> Kind:
+        return "number" if self._arrays[column].dtype.kind in "fiu" else super().kind(column)
+
+    def floats(self, column: int) -> NDArray[Any]:
+        array = self._arrays[column]
+        return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
+    """The same values in a type and byte order that DuckDB reads."""
+    if array.dtype.kind in "SUc":
+        return array.astype(str).astype(object)
+    if array.dtype.kind == "M":
+        return array.astype(np.promote_types(array.dtype, "datetime64[us]"))
+    if array.dtype.kind == "f":
+        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,125 @@
+"""Reads delimited text. Every cell stays text, so that it can be written back as it was."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import dropwhile, islice
+from pathlib import Path
+
+import charset_normalizer
+import duckdb
+
+from periclust.io.layout import (
+    SAMPLE_ROWS,
+    SPACES,
+    find_layout,
+    find_separator,
+    split_at_spaces,
+    split_line,
+)
+from periclust.io.table import Table, literal
+
+_CHUNK_CHARACTERS = 1 << 22
+# A table has too few letters to choose among more: with all allowed, `T (°C)` passes for Big5.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def _unzip(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
+        if len(names) != 1:
+            raise ValueError(f"it is an archive of {len(names)} files; unpack the one you mean")
+        return archive.read(names[0])
+
+
+_UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+    b"PK\x03\x04": _unzip,
+}
+
+
+def read_text(
+    table: Table, data: bytes, *, separator: str | None, header: int | None, encoding: str | None
+) -> None:
+    """Fill `table` from the bytes of a text file, which may be compressed."""
+    for signature, unpack in _UNPACKERS.items():
+        if data.startswith(signature):
+            data = unpack(data)
+    text = io.TextIOWrapper(io.BytesIO(data), encoding or _encoding_of(data))
+    if text.encoding == "cp1252" and not encoding:
+        table.notes.append("Read as Western Windows text; --encoding names another encoding.")
+    lines = list(islice(text, SAMPLE_ROWS + (header or 0)))
+    if lines:
+        lines[0] = lines[0].removeprefix("\ufeff")
+    table.separator = separator = separator or find_separator(lines)
+    table.names, first_row = find_layout([split_line(line, separator) for line in lines], header)
+    rows: Iterable[str] = lines[first_row:]
+    if first_row and re.match(r"#+ ?\w", lines[first_row - 1]):
+        # A header in a comment may have more comments below it, such as units.
+        rows = dropwhile(lambda line: line.startswith("#"), rows)
+
+    def chunks() -> Iterator[str]:
+        yield "".join(rows)
+        while chunk := text.read(_CHUNK_CHARACTERS) + text.readline():
+            yield chunk
+
+    body = table.scratch / "body.csv"
+    _write_tidied(chunks(), body, separator)
+    load_csv(
+        table,
+        body,
+        "\t" if separator == SPACES else separator,
+        ["VARCHAR"] * len(table.names),
+        # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
+        pad=separator != SPACES and b'"' not in data,
+    )
+
+
+def _encoding_of(data: bytes) -> str:
+    sample = data[:_CHUNK_CHARACTERS] if data.isascii() else data  # more ASCII tells no more
+    if (match := charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()) is None:
+        raise ValueError("it is not Unicode or Western text; if it is text, give --encoding")
+    return match.encoding
+
+
+def _write_tidied(chunks: Iterable[str], path: Path, separator: str) -> None:
+    """Write UTF-8 with one kind of line end, less lines of spaces and the empty rows at the end."""
+    empty_tail = ""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for chunk in chunks:
+            if separator == SPACES:
+                rows = (split_at_spaces(line.partition("# ")[0]) for line in chunk.split("\n"))
+                chunk = "\n".join(map("\t".join, rows))
+            elif " \n" in chunk:
+                chunk = re.sub(r"(?m)^ +$", "", chunk)
+            if last_cell := len(chunk.rstrip(f"{separator},\t\n ")):
+                row_end = chunk.find("\n", last_cell) + 1 or len(chunk)
+                file.write(empty_tail + chunk[:row_end])
+                empty_tail = chunk[row_end:]
+            else:
+                empty_tail += chunk
+
+
+def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bool = False) -> None:
+    """Move a scratch file of data rows into the table; `pad` completes short rows with blanks."""
+    columns = {f"c{i}": type_ for i, type_ in enumerate(types)}
+    try:
+        table.db.sql(
+            f"""CREATE TABLE cells AS FROM read_csv({literal(path)}, columns = {columns},
+            auto_detect = false, header = false, delim = {literal(separator)},
+            quote = '"', escape = '"', new_line = '\\n', null_padding = {pad})"""
+        )
+    except duckdb.InvalidInputException as error:
+        if line := re.search(r"Original Line: \n*(.{0,200})", str(error)):
+            raise ValueError(
+                f"the line {line[1]!r} does not split into {len(types)} cells at {separator!r}; "
+                "check its quotes and separators, or give --sep or --header"
+            ) from None
+        raise
+    path.unlink()

@@ -1,0 +1,129 @@
+import csv
+import gzip
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from python_calamine import CalamineWorkbook
+
+from periclust.io.points import select_points
+from periclust.io.read import open_table
+from periclust.io.write import TABLE_FORMATS, check_destination, whole_file, write_table
+
+AWKWARD = (
+    'x,zip,day,"it\'s ""a"" [b]",version,n,Cluster\n'
+    "1.50,007,01/02/2024,=1+1,1.10,12,a\n"
+    ',010,02/02/2024,"two\nlines, é",1.2,,b\n'
+    "3,00,NA, http://x.example ,1.3,9007199254740993,c\n"
+)
+
+
+def sheet_rows(path):
+    with CalamineWorkbook.from_path(path) as book:
+        return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+
+@pytest.fixture
+def label(saved, tmp_path):
+    """Write a table again with the labels 0, 1, ... for its points."""
+
+    def label(content, name):
+        with open_table(saved(content)) as table:
+            points = select_points(table, ["x"])
+            write_table(tmp_path / name, table, points, {"cluster": np.arange(len(points.X))})
+        return tmp_path / name
+
+    return label
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.TSV", "o.csv.gz"])
+def test_text_comes_back_as_it_was(label, name):
+    path = label(AWKWARD, name)
+    with (gzip.open if name.endswith("gz") else open)(path, "rt", encoding="utf-8") as file:
+        rows = list(csv.reader(file, delimiter="\t" if "TSV" in name else ","))
+    assert [row[:-1] for row in rows] == list(csv.reader(AWKWARD.splitlines(keepends=True)))
+    assert [row[-1] for row in rows] == ["cluster_2", "0", "", "1"]
+
+
+def test_blank_and_repeated_names_come_back(label):
+    assert label(",x,t,T,t\n0,1,2,3,4\n", "o.csv").read_text() == ",x,t,T,t,cluster\n0,1,2,3,4,0\n"
+
+
+def test_text_becomes_numbers_only_where_nothing_is_lost(label):
+    assert pq.read_table(label(AWKWARD, "o.parquet")).to_pydict() == {
+        "x": [1.5, None, 3],
+        "zip": ["007", "010", "00"],
+        "day": ["01/02/2024", "02/02/2024", "NA"],
+        'it\'s "a" [b]': ["=1+1", "two\nlines, é", " http://x.example "],
+        "version": ["1.10", "1.2", "1.3"],
+        "n": [12, None, 9007199254740993],
+        "Cluster": ["a", "b", "c"],
+        "cluster_2": [0, None, 1],
+    }
+
+
+def test_sheet_holds_no_formula_and_loses_no_digit(label):
+    rows = sheet_rows(label(AWKWARD, "o.xlsx"))
+    assert rows[1] == [1.5, "007", "01/02/2024", "=1+1", "1.10", 12, "a", 0]
+    assert rows[3][5] == "9007199254740993"
+
+
+def test_stored_types_are_kept(label, tmp_path):
+    columns = {
+        "x": pa.array([0.1, None, 2], pa.float32()),
+        "at": [datetime(2024, 1, 2, 3, 4, 5)] * 3,
+        "on": [date(2024, 1, 2)] * 3,
+        "cost": [Decimal("1.10")] * 3,
+        "tags": [[1], [], None],
+    }
+    pq.write_table(source := pa.table(columns), path := tmp_path / "a.parquet")
+    assert pq.read_table(label(path, "o.parquet")).to_pydict() == source.to_pydict() | {
+        "cluster": [0, None, 1]
+    }
+    row = sheet_rows(label(label(path, "o.xlsx"), "again.xlsx"))[1]
+    assert row == [0.1, columns["at"][0], columns["on"][0], 1.1, "[1]", 0, 0]
+
+
+def test_npy_holds_the_labels_alone(label):
+    assert np.load(label(AWKWARD, "o.NPY")).tolist() == [0, -2, 1]
+
+
+@pytest.mark.parametrize("source", ["csv", "parquet"])
+def test_order_holds_over_many_row_groups(label, source):
+    first = label("x\n" + "\n".join(map(str, range(300_000))), f"a.{source}")
+    written = pq.read_table(label(first, "o.parquet"))
+    assert all(np.array_equal(column, np.arange(300_000)) for column in written.columns)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "o.csv").write_text("old")
+
+    def fail():
+        with whole_file(path) as draft:
+            draft.write_text("half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fail()
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("o.csv", "old")]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("input.csv", "it is the input"),
+        ("link.csv", "it is the input"),
+        ("folder.csv", "not a writable file"),
+        ("absent/o.csv", "No such file"),
+        ("o.docx", "extension"),
+    ],
+)
+def test_bad_destinations(saved, tmp_path, name, message):
+    source = saved("x\n1\n")
+    (tmp_path / "link.csv").symlink_to(source)
+    (tmp_path / "folder.csv").mkdir()
+    with pytest.raises(ValueError, match=message):
+        check_destination(tmp_path / name, TABLE_FORMATS, source)
