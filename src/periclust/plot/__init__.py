@@ -1,0 +1,5 @@
+"""Pictures of clusters in their box. No window is opened and pyplot's state is left alone."""
+
+from periclust.plot.figure import FORMATS, clusters, save
+
+__all__ = ["FORMATS", "clusters", "save"]
