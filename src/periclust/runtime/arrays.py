@@ -1,0 +1,18 @@
+"""Names for the kinds of array that kernels take."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+# Kernels treat elements of every integer type as plain ints.
+Integers: TypeAlias = NDArray[Any]
+
+
+def read_only(array: Floats) -> Floats:
+    """A view that cannot be written. Numba would compile anew for each kind of input otherwise."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,48 @@
+"""Single machine instructions that Numba does not expose."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    """The address of `array[index]`, checked when Numba's bounds checks are on."""
+    struct = context.make_array(array_type)(context, builder, array)
+    return cgutils.get_item_pointer(
+        context, builder, array_type, struct, index, boundscheck=context.enable_boundscheck
+    )
+
+
+@instruction
+def compare_and_swap(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
+    """Store `value` if `array[index]` still equals `expected`, atomically; say if it did."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = element_pointer(context, builder, array, args[0], [args[1]])
+        outcome = builder.cmpxchg(pointer, args[2], args[3], "acq_rel", "acquire")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(array, types.int64, array.dtype, array.dtype), emit
+
+
+@instruction
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit of a mask that is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+@instruction
+def count_bits(_: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), emit

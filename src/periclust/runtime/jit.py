@@ -1,0 +1,101 @@
+"""The decorators that compile kernels, and the disk cache that keeps them.
+
+Compiled code neither allocates nor counts references: callers own every array, scratch space
+included. That keeps atomic counters out of hot loops and shortens compilation.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_COMPILED_LAYERS = ("runtime", "geometry", "spatial", "algorithms")
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = _compile(function, nogil=True)
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process
+        compiled._cache = _KernelCache(function)
+    return cast(F, compiled)
+
+
+def routine(function: F) -> F:
+    """Compile a function that only compiled code calls."""
+    return cast(F, _compile(function, no_cpython_wrapper=True))
+
+
+def inline(function: F) -> F:
+    """Compile a small function into each of its callers."""
+    return cast(F, _compile(function, no_cpython_wrapper=True, forceinline=True))
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(
+        function, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
+    resolve = compiled.get_call_template
+
+    def resolve_with_plain_integers(args: Any, keywords: Any) -> Any:
+        # Otherwise each width of integer, and each literal, compiles the callee again.
+        plain = (numba.int64 if isinstance(arg, numba.types.Integer) else arg for arg in args)
+        return resolve(tuple(plain), keywords)
+
+    compiled.get_call_template = resolve_with_plain_integers
+    return compiled
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache, made safe against stale callees and against racing processes."""
+
+    def _use_entry_for(self, signature: Any) -> None:
+        # Processes that add different signatures to one index can swap each other's code.
+        variant = repr((signature, numba.config.BOUNDSCHECK, _processor()))
+        name = f"{self._impl.filename_base}.{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, _source_digest())
+        # New source gets a new data file, so a reader never pairs it with an old index.
+        self._cache_file._data_name_pattern = f"{name}.{_source_digest()[:8]}.{{number}}.nbc"
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # Unlike the parent, skip loading the compiler's registries: a hit does not need them.
+        self._use_entry_for(signature)
+        with suppress(OSError):
+            if (compiled := self._load_overload(signature, target_context)) is not None:
+                return compiled
+        _announce_compilation()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._use_entry_for(signature)
+        with suppress(OSError):  # a full disk costs the next process time, not this one its result
+            self._save_overload(signature, compiled)
+
+
+def _processor() -> Any:
+    """Machines that share a home folder need code of their own."""
+    return numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+
+
+@cache
+def _source_digest() -> str:
+    """Fingerprint all compiled source, as Numba itself watches only a kernel's own file."""
+    package = Path(__file__).parent.parent
+    digest = hashlib.sha256()
+    for layer in _COMPILED_LAYERS:
+        for path in sorted((package / layer).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
+def _announce_compilation() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("periclust: compiling for this machine; later runs reuse the code", file=sys.stderr)

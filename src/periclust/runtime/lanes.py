@@ -1,0 +1,166 @@
+"""Sixteen floats as one value in compiled code, which LLVM maps to any processor's vectors.
+
+Lanes support `+ - * / **`, negation, `abs`, `min` and `max`; a plain float on either
+side stands for sixteen copies. Comparing gives an integer with one bit per lane. With vectors
+explicit, the loop over axes can have any length, so one compilation serves every dimension.
+
+Data for lanes lives in *blocks*: a C-ordered array of shape (n_blocks, n_axes, WIDTH). A *slot*,
+`block * WIDTH + lane`, addresses one point in it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from periclust.runtime.arrays import Floats
+from periclust.runtime.intrinsics import element_pointer, instruction
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Any) -> None:
+        super().__init__(manager, lanes_type, _VECTOR)
+
+
+_LANES = _LanesType()
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
+    function_type = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"{name}.v{WIDTH}f64")
+    return builder.call(function, args, **options)
+
+
+def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    flags = builder.fcmp_ordered(comparison, left, right)
+    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _define(operation: Any, emit: Callable[..., Any], result: Any = _LANES) -> None:
+    """Teach Numba an operation directly: an overload would be compiled at each first use."""
+    if emit.__code__.co_argcount == 2:
+        forms: list[tuple[Any, ...]] = [(_LANES,)]
+    else:
+        forms = [(_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)]
+
+    def typer(left: Any, right: Any = None) -> Any:
+        return result if (left, right)[: 1 + (right is not None)] in forms else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *(_spread(builder, arg) for arg in args))
+
+    type_callable(operation)(lambda _: typer)
+    for form in forms:
+        lower_builtin(operation, *form)(lower)
+
+
+_define(operator.add, lambda build, a, b: build.fadd(a, b))
+_define(operator.sub, lambda build, a, b: build.fsub(a, b))
+_define(operator.mul, lambda build, a, b: build.fmul(a, b))
+_define(operator.truediv, lambda build, a, b: build.fdiv(a, b))
+_define(operator.pow, lambda build, a, b: _call(build, "llvm.pow", _VECTOR, a, b))
+_define(operator.neg, lambda build, a: build.fneg(a))
+_define(abs, lambda build, a: _call(build, "llvm.fabs", _VECTOR, a))
+_define(min, lambda build, a, b: build.select(build.fcmp_ordered("<", b, a), b, a))
+_define(max, lambda build, a, b: build.select(build.fcmp_ordered(">", b, a), b, a))
+_define(operator.le, lambda build, a, b: _mask(build, "<=", a, b), types.int64)
+_define(operator.lt, lambda build, a, b: _mask(build, "<", a, b), types.int64)
+
+
+@instruction
+def fill(_: Any, value: Any) -> Any:
+    """Sixteen copies of a float."""
+    return _LANES(types.float64), lambda context, builder, _, args: _spread(builder, args[0])
+
+
+@instruction
+def value_at(_: Any, lanes: Any, lane: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return types.float64(_LANES, types.int64), emit
+
+
+def _reduction(name: str) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(
+            builder, f"llvm.vector.reduce.{name}", _VECTOR.element, *args, fastmath=["nnan"]
+        )
+
+    return instruction(lambda _, lanes: (types.float64(_LANES), emit))
+
+
+smallest, largest = _reduction("fmin"), _reduction("fmax")
+
+
+def _row_pointer(context: Any, builder: Any, blocks_type: Any, blocks: Any, *index: Any) -> Any:
+    """The address of `blocks[block, axis]`, with the width known at compile time."""
+    block, axis = index
+    if context.enable_boundscheck:
+        return element_pointer(context, builder, blocks_type, blocks, [block, axis, axis.type(0)])
+    struct = context.make_array(blocks_type)(context, builder, blocks)
+    row = builder.add(builder.mul(block, builder.extract_value(struct.shape, 1)), axis)
+    return builder.gep(struct.data, [builder.mul(row, row.type(WIDTH))])
+
+
+@instruction
+def load(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
+    """One coordinate of all the points in a block."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _row_pointer(context, builder, blocks, *args)
+        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+
+    return _LANES(blocks, types.int64, types.int64), emit
+
+
+@instruction
+def pick(_: Any, blocks: Any, slot: Any, axis: Any) -> Any:
+    """One coordinate of the point in a slot."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        width = args[1].type(WIDTH)
+        block, lane = builder.udiv(args[1], width), builder.urem(args[1], width)
+        pointer = _row_pointer(context, builder, blocks, args[0], block, args[2])
+        return builder.load(builder.gep(pointer, [lane]))
+
+    return types.float64(blocks, types.int64, types.int64), emit
+
+
+def empty_blocks(n_blocks: int, n_axes: int) -> Floats:
+    """Blocks that start on a cache line, so that no vector load straddles two."""
+    size = n_blocks * n_axes * WIDTH
+    memory = np.empty(size + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + size].reshape(n_blocks, n_axes, WIDTH)
+
+
+def as_blocks(points: Floats) -> Floats:
+    """Rows as blocks, so that a row's number is its slot. The last row fills the spare lanes."""
+    blocks = empty_blocks(-(-len(points) // WIDTH), points.shape[1])
+    padded = points.take(np.arange(len(blocks) * WIDTH), axis=0, mode="clip")
+    blocks[:] = padded.reshape(len(blocks), WIDTH, points.shape[1]).transpose(0, 2, 1)
+    return blocks
