@@ -1,0 +1,72 @@
+"""Reads the ways in which users describe an axis: a period, a range, or open."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        if self == OPEN:
+            return "None"
+        return repr(self.high) if self.low == 0 else repr((self.low, self.high))
+
+
+OPEN = Axis(-math.inf, math.inf)
+
+
+def parse_axis(given: Any, where: str) -> Axis:
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    if given is None or given == math.inf:
+        return OPEN
+    if _is_number(given):
+        if not given > 0:
+            raise ValueError(
+                f"The period of {where} must be above 0, not {given}. An open axis is None, and "
+                "a range is a pair inside a list: [(low, high)]."
+            )
+        return Axis(0.0, float(given))
+    if isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_number, given)):
+        axis = Axis(float(given[0]), float(given[1]))
+        if axis != OPEN and not 0 < axis.high - axis.low < math.inf:
+            raise ValueError(
+                f"The range of {where} must be finite and run from low to high, so that its "
+                f"period is above 0; it is {tuple(given)}."
+            )
+        return axis
+    raise ValueError(f"Give {where} a period, a range (low, high) or None; {given!r} is neither.")
+
+
+def parse_axes(given: Iterable[Any]) -> list[Axis]:
+    entries = list(given)
+    if not entries:
+        raise ValueError("The box has no axes. For open space, use None.")
+    if _is_matrix(entries):
+        raise ValueError(
+            "A matrix is not a box, because tools disagree on whether its rows or its columns are "
+            "the cell vectors. Use Box.from_vectors(rows), or give ranges as (low, high) tuples."
+        )
+    return [parse_axis(entry, f"axis {index} of the box") for index, entry in enumerate(entries)]
+
+
+def _is_matrix(entries: list[Any]) -> bool:
+    """Whether the entries are square, and not just two ranges."""
+    if len(entries) < 2 or not all(
+        isinstance(row, tuple | list | np.ndarray) and np.shape(row) == (len(entries),)
+        for row in entries
+    ):
+        return False
+    if len(entries) > 2 or isinstance(entries[0], np.ndarray):
+        return True
+    return any(_is_number(low) and _is_number(high) and low >= high for low, high in entries)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

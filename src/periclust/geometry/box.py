@@ -1,0 +1,216 @@
+"""`Box`: which columns wrap around, and where."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from periclust.geometry import checks
+from periclust.geometry.axes import OPEN, Axis, parse_axes, parse_axis
+from periclust.geometry.cell import Cell
+from periclust.geometry.checks import Names
+from periclust.runtime.arrays import Floats, read_only
+from periclust.runtime.workers import Workers
+
+# A cell whose volume is below this share of the product of its edges counts as flat.
+MIN_VOLUME_SHARE = 1e-9
+
+
+class _Vectors(NamedTuple):
+    rows: tuple[tuple[float, ...], ...]
+    periodic: tuple[bool, ...]
+    origin: tuple[float, ...]
+
+
+class Box:
+    """The space in which points lie: each axis periodic or open, or a skewed cell.
+
+    Parameters
+    ----------
+    axes : number, sequence, mapping or None
+        One period for every column; or, per column, a period, a range ``(low, high)`` or
+        ``None`` for an open axis; or the same by column name or position, the rest being open.
+
+    Examples
+    --------
+    >>> box = Box([24, (-180, 180), None])
+    >>> box.wrap([[25.0, 190.0, 7.0]]).tolist()
+    [[1.0, -170.0, 7.0]]
+    >>> float(box.distance([23, 178, 0], [2, -178, 0]))
+    5.0
+    """
+
+    _layout: Axis | list[Axis] | dict[Any, Axis] | _Vectors
+
+    def __init__(self, axes: Any = None) -> None:
+        layout: Any
+        if isinstance(axes, Box):
+            layout = axes._layout
+        elif isinstance(axes, _Vectors):
+            layout = axes
+        elif isinstance(axes, Mapping):
+            layout = {key: parse_axis(axis, f"column {key!r}") for key, axis in axes.items()}
+        elif isinstance(axes, Iterable) and not isinstance(axes, str) and getattr(axes, "ndim", 1):
+            layout = parse_axes(axes)
+        else:
+            layout = parse_axis(axes, "the box")
+        object.__setattr__(self, "_layout", layout)
+
+    @classmethod
+    def from_vectors(
+        cls, rows: ArrayLike, periodic: ArrayLike = True, origin: ArrayLike = 0.0
+    ) -> "Box":
+        """A cell in 2 or 3 dimensions whose edges are the `rows`, each periodic or not."""
+        vectors = checks.as_floats(rows, "The cell")
+        n_axes = len(vectors) if vectors.ndim else 0
+        if vectors.shape != (n_axes, n_axes) or n_axes not in (1, 2, 3):
+            raise ValueError(
+                f"The cell vectors must be the rows of a 2 x 2 or 3 x 3 matrix, not {vectors.shape}."
+            )
+        checks.require_finite(vectors, "The cell")
+        flags = _per_vector(periodic, n_axes, "periodic") != 0
+        corner = _per_vector(origin, n_axes, "origin")
+        # Two-dimensional systems often give their open direction no length.
+        edges = vectors[flags | vectors.any(axis=1)]
+        lengths = np.hypot.reduce(edges, axis=1, keepdims=True, initial=0.0)
+        if not lengths.all() or np.linalg.svdvals(edges / lengths).prod() < MIN_VOLUME_SHARE:
+            raise ValueError(
+                f"The cell is flat: its vectors {vectors.tolist()} enclose no volume. They must "
+                "be linearly independent."
+            )
+        layout = tuple(map(tuple, vectors.tolist())), tuple(flags.tolist()), tuple(corner.tolist())
+        return cls(_Vectors(*layout))
+
+    @classmethod
+    def from_lengths_angles(
+        cls, a: float, b: float, c: float, alpha: float, beta: float, gamma: float
+    ) -> "Box":
+        """A crystallographic cell, angles in degrees: `a` lies along x and `b` in the xy plane."""
+        a, b, c = (checks.positive_number(edge, "A cell length") for edge in (a, b, c))
+        angles = alpha, beta, gamma
+        if not all(isinstance(angle, Real) and 0 < angle < 180 for angle in angles):
+            raise ValueError(f"The cell is flat: its angles {angles} must lie within 0 to 180.")
+        # As sines, so that a right angle gives exactly 0.
+        cos_alpha, cos_beta, cos_gamma = (math.sin(math.radians(90 - float(x))) for x in angles)
+        sin_gamma = math.sin(math.radians(gamma))
+        tilt = (cos_alpha - cos_beta * cos_gamma) / sin_gamma
+        height_squared = 1 - cos_beta**2 - tilt**2
+        if height_squared < 1e-14:
+            raise ValueError(f"The cell is flat: no cell with a volume has the angles {angles}.")
+        return cls.from_vectors(
+            [
+                [a, 0, 0],
+                [b * cos_gamma, b * sin_gamma, 0],
+                [c * cos_beta, c * tilt, c * math.sqrt(height_squared)],
+            ]
+        )
+
+    def resolve(self, n_columns: int, names: Names = None) -> Cell:
+        """The box for data with these columns."""
+        layout = self._layout
+        if self._n_axes not in (None, n_columns):
+            raise ValueError(
+                f"The box has {self._n_axes} axes, but the data has {n_columns} columns."
+            )
+        if isinstance(layout, _Vectors):
+            return Cell.from_vectors(*map(np.array, layout))
+        if isinstance(layout, dict):
+            layout = checks.by_column(layout, OPEN, n_columns, names, "The box")
+        elif isinstance(layout, Axis):
+            layout = [layout] * n_columns
+        low, high = np.array(layout, float).T.copy()
+        return Cell.rectangular(low, high - low, high)
+
+    def wrap(self, X: ArrayLike) -> Floats:
+        """The images of the points inside the box. Those already inside are not changed."""
+        from periclust.geometry.wrapping import wrap
+
+        (points,), cell = self._points(X=X)
+        return np.array(wrap(_rows(points), cell, Workers(None, points.size))).reshape(np.shape(X))
+
+    def displacement(self, A: ArrayLike, B: ArrayLike) -> Floats:
+        """The shortest vectors from `A` to an image of `B`; the two broadcast against each other."""
+        vectors = self._displacements(A, B)
+        is_bare = max(np.ndim(A), np.ndim(B)) < vectors.ndim
+        return vectors[..., 0][()] if is_bare else vectors
+
+    def distance(self, A: ArrayLike, B: ArrayLike) -> Floats:
+        """The Euclidean lengths of `displacement(A, B)`."""
+        from periclust.geometry.displacement import lengths
+
+        vectors = self._displacements(A, B)
+        return lengths(_rows(vectors)).reshape(vectors.shape[:-1])[()]
+
+    def pairwise(self, A: ArrayLike, B: ArrayLike | None = None) -> Floats:
+        """The matrix of distances from each row of `A` to each row of `B` (or of `A` again)."""
+        from periclust.geometry.displacement import pairwise_distances
+
+        (starts, ends), cell = self._points(A=A, B=A if B is None else B)
+        return pairwise_distances(_rows(starts), _rows(ends), cell)
+
+    def _displacements(self, A: ArrayLike, B: ArrayLike) -> Floats:
+        from periclust.geometry.displacement import displacements
+
+        points, cell = self._points(A=A, B=B)
+        starts, ends = np.broadcast_arrays(*points)
+        return displacements(_rows(starts), _rows(ends), cell).reshape(starts.shape)
+
+    def _points(self, **given: Any) -> tuple[list[Floats], Cell]:
+        """Arrays whose last axis holds the coordinates, and the cell that fits them."""
+        arrays, names = [], None
+        for what, values in given.items():
+            names = names or checks.column_names(values)
+            array = checks.as_floats(values, what, names)
+            checks.require_finite(array, what, names)
+            is_bare = array.ndim == 0 or (array.ndim == 1 and self._n_axes == 1 < len(array))
+            arrays.append(array[..., None] if is_bare else array)
+        if len(widths := {array.shape[-1] for array in arrays}) > 1:
+            raise ValueError(f"A and B differ in their number of columns: {sorted(widths)}.")
+        if widths == {0}:
+            raise ValueError("The points have no columns.")
+        return arrays, self.resolve(widths.pop(), names)
+
+    @property
+    def _n_axes(self) -> int | None:
+        if isinstance(self._layout, _Vectors):
+            return len(self._layout.rows)
+        return len(self._layout) if isinstance(self._layout, list) else None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Box cannot be changed; make a new one.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Box) and self._layout == other._layout
+
+    def __hash__(self) -> int:
+        layout = self._layout
+        return hash(frozenset(layout.items()) if isinstance(layout, dict) else tuple(layout))
+
+    def __repr__(self) -> str:
+        if isinstance(self._layout, _Vectors):
+            rows, periodic, origin = self._layout
+            return f"Box.from_vectors({rows}, periodic={periodic}, origin={origin})"
+        return f"Box({self._layout!r})"
+
+
+def as_box(box: Any) -> Box:
+    """What every `box=` argument goes through."""
+    return box if isinstance(box, Box) else Box(box)
+
+
+def _per_vector(values: ArrayLike, n_axes: int, what: str) -> Floats:
+    array = checks.as_floats(values, what)
+    checks.require_finite(array, what)
+    if array.shape not in ((), (n_axes,)):
+        raise ValueError(f"{what} needs one value or {n_axes}, not {array.tolist()}.")
+    return np.full(n_axes, array)
+
+
+def _rows(points: Floats) -> Floats:
+    return read_only(np.ascontiguousarray(points).reshape(-1, points.shape[-1]))

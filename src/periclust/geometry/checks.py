@@ -1,0 +1,162 @@
+"""Turns what users pass into clean arrays, or says what is wrong with it."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from periclust.runtime.arrays import Floats, read_only
+
+T = TypeVar("T")
+Names: TypeAlias = Sequence[Any] | None
+
+MAX_ROWS = 1_000_000_000
+
+
+def as_points(X: Any) -> tuple[Floats, Names]:
+    """`X` as a read-only, finite, C-ordered float64 matrix, and its column names if it has any."""
+    names = column_names(X)
+    shape = np.shape(X) if hasattr(X, "shape") else ()
+    if shape and shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
+    points = as_floats(X, "X", names)
+    if points.shape[:1] == (0,):
+        raise ValueError(f"X has no rows (shape={points.shape}); at least 1 sample is needed.")
+    if points.ndim != 2:
+        raise ValueError(
+            f"X must be a 2D array with one row per point, not of shape {points.shape}. "
+            "Reshape your data with X.reshape(-1, 1) if it is a single column."
+        )
+    if points.shape[1] == 0:
+        raise ValueError(
+            f"X has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
+            "required."
+        )
+    require_finite(points, "X", names)
+    return read_only(points), names
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # not worth importing just to ask
+    return sparse is not None and sparse.issparse(X)
+
+
+def column_names(X: Any) -> Names:
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    return None if names is None else list(names)
+
+
+def as_floats(values: Any, what: str, names: Names = None) -> Floats:
+    """Real numbers as an aligned, C-ordered float64 array. Masked values become NaN."""
+    if is_sparse(values):
+        raise ValueError(f"{what} is a sparse matrix, where a dense one is needed; use .toarray().")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The rows of {what} differ in length.") from error
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {what} must hold real numbers.")
+    if array.dtype.kind in "mMV":
+        raise ValueError(f"{what} must hold real numbers, not {array.dtype}.")
+    try:
+        floats = np.require(array, np.float64, "CA")
+    except (TypeError, ValueError):
+        raise _first_non_number(array, what, names) from None
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, floats)
+    return floats
+
+
+def _first_non_number(array: Any, what: str, names: Names) -> Exception:
+    for index, value in np.ndenumerate(array):
+        try:
+            float(value)
+        except (TypeError, ValueError) as error:
+            message = f"{what} has {str(value)!r} {_place(index, names)}, which is not a number"
+            if isinstance(value, Mapping):  # scikit-learn's checks expect Python's own complaint
+                return TypeError(f"{message}: {error}.")
+            return ValueError(f"{message}.")
+    return ValueError(f"{what} must hold real numbers.")
+
+
+def require_finite(values: Floats, what: str, names: Names = None) -> None:
+    is_finite = np.isfinite(values)
+    if not is_finite.all():
+        index = np.unravel_index(is_finite.argmin(), values.shape)
+        kind = "NaN" if np.isnan(values[index]) else "an infinite value (inf)"
+        raise ValueError(f"{what} has {kind} {_place(index, names)}.")
+
+
+def _place(index: Sequence[Any], names: Names) -> str:
+    if len(index) != 2:
+        return f"in row {index[0]}" if index else "as its value"
+    row, column = index
+    return f"in row {row}, column {column if names is None else repr(names[column])}"
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; it needs one value for each of the "
+            f"{n_rows} rows."
+        )
+    require_finite(weights, "sample_weight")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; some weight must be non-zero.")
+    return read_only(weights)
+
+
+def positive_number(value: Any, what: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{what} must be a finite number above 0, not {value!r}.")
+    return float(value)
+
+
+def positive_integer(value: Any, what: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{what} must be an integer of at least 1, not {value!r}.")
+    return int(value)
+
+
+def one_of(value: Any, choices: Sequence[str], what: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def by_column(
+    given: Mapping[Any, T], default: T, n_columns: int, names: Names, what: str
+) -> list[T]:
+    """Spread values that are keyed by column name or position over all the columns."""
+    values: dict[int, T] = {}
+    for key, value in given.items():
+        column = _find_column(key, n_columns, names, what)
+        if column in values:
+            raise ValueError(f"{what} gives column {key!r} twice.")
+        values[column] = value
+    return [values.get(column, default) for column in range(n_columns)]
+
+
+def _find_column(key: Any, n_columns: int, names: Names, what: str) -> int:
+    if names is not None and key in names:
+        if list(names).count(key) > 1:
+            raise ValueError(f"{what} names column {key!r}, and X has several of that name.")
+        return list(names).index(key)
+    if isinstance(key, Integral):
+        if not -n_columns <= int(key) < n_columns:
+            raise ValueError(f"{what} refers to column {key}, but X has {n_columns} columns.")
+        return int(key) % n_columns
+    if names is None:
+        raise ValueError(
+            f"{what} names column {key!r}, but X has no column names. Pass a data frame, or give "
+            "the column's position."
+        )
+    raise ValueError(f"{what} names column {key!r}, but X has {', '.join(map(repr, names))}.")

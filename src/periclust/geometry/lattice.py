@@ -1,0 +1,92 @@
+"""Which images of a skewed cell can hold a point's nearest neighbour.
+
+Rounding fractional coordinates does not find the nearest image in a skewed cell. Instead, all
+points are wrapped into one *compact* cell, and distances are minimised over a list of lattice
+vectors that provably holds the best one for any two points in that cell.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from periclust.geometry.cell import Cell
+from periclust.runtime.arrays import Floats
+
+MAX_IMAGES = 200_000
+# Wrapping leaves points outside the cell by rounding; this is far more than that.
+_MARGIN = 1e-6
+
+
+def compact(cell: Cell) -> Cell:
+    """The same lattice in a cell with few neighbours. A mildly skewed cell is its own."""
+    if cell.vectors is None:
+        return cell
+    basis = cell.vectors[cell.periodic]
+    reduced = _reduce(basis)
+    if np.abs(basis @ np.linalg.pinv(reduced)).sum(axis=0).max() < 3 + _MARGIN:
+        return cell
+    vectors = cell.vectors.copy()
+    vectors[cell.periodic] = reduced
+    return cell._replace(vectors=vectors)
+
+
+def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Floats | None:
+    """The lattice vectors, shortest first, that can bring two points of a compact cell closest.
+
+    Images that only serve distances above `reach`, in the norm `power`, may be left out.
+    """
+    if cell.vectors is None:
+        return None
+    basis = cell.vectors[cell.periodic]
+    reduced = _reduce(basis)
+    n_vectors, n_axes = basis.shape
+    duals = np.linalg.pinv(basis)
+
+    # Bound the Euclidean length of a nearest displacement, then its fractional coordinates.
+    longest = reach * n_axes ** max(0.5 - 1 / power, 0)
+    if power == 2 or n_vectors == n_axes:
+        covering_radius = np.linalg.norm(reduced) / 2
+        longest = min(longest, covering_radius * n_axes ** abs(0.5 - 1 / power))
+    fractions = longest * np.linalg.norm(duals, axis=0)
+    if power == 2:  # in a reduced basis, the Voronoi cell ends within 3/2 of each vector
+        fractions = np.minimum(fractions, 1.5 * np.abs(reduced @ duals).sum(axis=0))
+    steps = np.floor(1 + fractions + _MARGIN)
+    if np.prod(2 * steps + 1) > MAX_IMAGES:
+        raise ValueError(
+            f"This skewed cell is too thin for this metric and distance: over {MAX_IMAGES:,} "
+            "images could hold a neighbour. Use the Euclidean metric or a smaller eps."
+        )
+    shifts = _combinations(basis, steps.astype(int))
+
+    if power == 2:  # keep those whose Voronoi cell meets the set of differences of two points
+        faces = _combinations(reduced, np.ones(n_vectors, int))
+        limits = np.abs(faces @ basis.T).sum(axis=1) + (faces**2).sum(axis=1) / 2
+        shifts = shifts[(shifts @ faces.T <= limits * (1 + _MARGIN)).all(axis=1)]
+    return shifts[np.argsort((shifts**2).sum(axis=1), kind="stable")]
+
+
+def _combinations(basis: Floats, steps: np.ndarray) -> Floats:
+    """Every sum of up to `steps` of each vector, forwards or backwards."""
+    counts = np.indices(2 * steps + 1).reshape(len(steps), -1).T - steps
+    # Summed without BLAS, so that a shift and its opposite are exact negatives.
+    return np.asarray((counts[:, :, None] * basis).sum(axis=1))
+
+
+def _reduce(basis: Floats) -> Floats:
+    """A Minkowski-reduced basis: shorten each vector by the others until none gets shorter."""
+    basis = basis.copy()
+    is_shortening = len(basis) > 1
+    while is_shortening:
+        is_shortening = False
+        for index, vector in enumerate(basis):
+            others = np.delete(basis, index, axis=0)
+            alone = np.diag(np.round(others @ vector / (others**2).sum(axis=1)))
+            together = np.round(np.linalg.lstsq(others.T, vector)[0])
+            nearby = np.array(list(itertools.product((-1, 0, 1), repeat=len(others))))
+            options = vector - np.vstack([alone, nearby, together + nearby]) @ others
+            best = options[(options**2).sum(axis=1).argmin()]
+            if best @ best < vector @ vector * (1 - 1e-12):
+                basis[index] = best
+                is_shortening = True
+    return basis

@@ -1,0 +1,136 @@
+"""The metrics that run on the tree, and how points are prepared for them."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.geometry import checks
+from periclust.geometry.box import Box, as_box
+from periclust.geometry.cell import Cell
+from periclust.geometry.checks import Names
+from periclust.geometry.lattice import compact
+from periclust.geometry.norms import norm_and_limit
+from periclust.geometry.scaling import resolve_scale
+from periclust.geometry.space import Space
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, read_only
+from periclust.runtime.workers import Workers
+
+_POWERS = {
+    **dict.fromkeys(["euclidean", "l2", "haversine"], 2.0),
+    **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),
+    **dict.fromkeys(["chebyshev", "infinity"], math.inf),
+}
+# Unit vectors carry rounding errors of this size; two places exactly eps apart stay neighbours.
+_CHORD_ROUNDING = 1e-15
+
+
+def power_of(metric: Any, p: Any, metric_params: Mapping[str, Any] | None = None) -> float | None:
+    """The Minkowski power of a metric that runs on the tree, and None for any other."""
+    params = metric_params or {}
+    if not isinstance(params, Mapping):
+        raise ValueError(f"metric_params must be a dict or None, not {metric_params!r}.")
+    if not isinstance(metric, str) or params.keys() - {"p"}:
+        return None
+    if "p" in params and p is not None:
+        warnings.warn(  # scikit-learn's users filter on these words
+            "Parameter p is found in metric_params. The corresponding parameter from __init__ "
+            "is ignored.",
+            SyntaxWarning,
+            stacklevel=2,
+        )
+    p = params.get("p", p)
+    if p is not None and (not isinstance(p, Real) or not float(p) > 0):
+        raise ValueError(f"p must be a number above 0, not {p!r}.")
+    if metric in ("minkowski", "p"):
+        return 2.0 if p is None else float(p)
+    return _POWERS.get(metric)
+
+
+class Metric(NamedTuple):
+    """A box, a scale and a norm, fitted to a data set's columns."""
+
+    cell: Cell  # compact, in the input's units
+    divisors: Floats | None
+    power: float
+    on_sphere: bool
+
+    @classmethod
+    def fit(
+        cls,
+        points: Floats,
+        names: Names,
+        weights: Floats | None,
+        workers: Workers,
+        *,
+        box: Any,
+        scale: Any,
+        power: float = 2.0,
+        on_sphere: bool = False,
+    ) -> "Metric":
+        cell = compact(as_box(box).resolve(points.shape[1], names))
+        if on_sphere and (cell.periodic.any() or scale is not None):
+            raise ValueError(
+                'metric="haversine" takes neither a box nor a scale: the sphere already wraps.'
+            )
+        divisors = resolve_scale(scale, points, names, cell, weights, workers)
+        return cls(cell, divisors, power, on_sphere)
+
+    def coordinates(self, points: Floats, workers: Workers) -> Floats:
+        """The points as the tree measures them: wrapped and scaled, or on the unit sphere."""
+        if self.on_sphere:
+            return _unit_vectors(points, workers)
+        wrapped = wrap(points, self.cell, workers)
+        if self.divisors is None:
+            return wrapped
+        with np.errstate(over="ignore"):
+            scaled = wrapped / self.divisors
+        checks.require_finite(scaled, "X divided by scale")
+        # Scaling can change which basis of a skewed cell is compact.
+        return (
+            read_only(scaled) if self.cell.vectors is None else wrap(scaled, self._scaled, workers)
+        )
+
+    def neighbourhood(self, eps: float) -> tuple[Space, float]:
+        """The space of the `coordinates`, and the largest reduced distance within `eps`."""
+        if self.on_sphere:
+            eps = 2 * math.sin(min(eps, math.pi) / 2) + _CHORD_ROUNDING
+        norm, limit = norm_and_limit(self.power, eps)
+        return Space.of(self._scaled, norm, eps), limit
+
+    @property
+    def _scaled(self) -> Cell:
+        if self.on_sphere:
+            return Box().resolve(3)
+        return self.cell if self.divisors is None else compact(self.cell.divided_by(self.divisors))
+
+
+def _unit_vectors(points: Floats, workers: Workers) -> Floats:
+    """Chords between these grow with the great-circle distance."""
+    if points.shape[1] != 2:
+        raise ValueError(
+            f'metric="haversine" needs 2 columns, latitude and longitude; X has {points.shape[1]}.'
+        )
+    row = np.abs(points[:, 0]).argmax()
+    if abs(points[row, 0]) > math.pi / 2 + 1e-6:
+        raise ValueError(
+            f'metric="haversine" needs latitude, then longitude, in radians; row {row} has the '
+            f"latitude {points[row, 0]:g}, beyond pi/2. Convert degrees with numpy.radians."
+        )
+    vectors = np.empty((len(points), 3))
+
+    def convert(start: int, stop: int) -> None:
+        latitude, longitude = points[start:stop].T
+        radius = np.cos(latitude)
+        vectors[start:stop].T[:] = (
+            radius * np.cos(longitude),
+            radius * np.sin(longitude),
+            np.sin(latitude),
+        )
+
+    workers.over_rows("Projecting", convert, len(points))
+    return read_only(vectors)

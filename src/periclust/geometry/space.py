@@ -1,0 +1,158 @@
+"""Reduced distances from one point or box to the sixteen in a block.
+
+Points and boxes go through one formula whose every step is monotonic, so a bound between boxes
+holds for their points even after rounding, and pruning needs no safety margin.
+"""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+from periclust.geometry.cell import Cell
+from periclust.geometry.lattice import image_shifts
+from periclust.geometry.norms import Norm, accumulate
+from periclust.runtime.arrays import Floats
+from periclust.runtime.jit import inline
+from periclust.runtime.lanes import Lanes, fill, load, pick
+
+
+class Space(NamedTuple):
+    """How to measure between points that lie in one compact cell."""
+
+    periods: Floats  # inf on open axes
+    wraps: bool  # whether any period can matter
+    shifts: Floats | None  # the images of a skewed cell
+    norm: Norm | None
+
+    @classmethod
+    def of(cls, cell: Cell, norm: Norm | None = None, reach: float = math.inf) -> "Space":
+        """Distances are exact up to `reach`, and beyond it never too small."""
+        shifts = image_shifts(cell, 2.0 if norm is None else norm.power, reach)
+        return cls(cell.periods, shifts is None and bool(cell.periodic.any()), shifts, norm)
+
+    def for_one_thread(self) -> "Space":
+        """A copy that `narrowed` may reorder."""
+        return self if self.shifts is None else self._replace(shifts=self.shifts.copy())
+
+
+class Boxes(NamedTuple):
+    """Blocks of lowest and highest corners. Points are boxes whose corners are the same."""
+
+    low: Floats
+    high: Floats
+
+
+class _Measure(IntEnum):
+    POINTS = 0
+    NEAREST = 1
+    FARTHEST = 2
+
+
+@inline
+def between_points(space: Space, points: Floats, slot: int, others: Floats, block: int) -> Lanes:
+    one, many = Boxes(points, points), Boxes(others, others)
+    return _over_images(space, _Measure.POINTS, one, slot, many, block)
+
+
+@inline
+def nearest(space: Space, one: Boxes, slot: int, many: Boxes, block: int) -> Lanes:
+    """No two points of the boxes are closer than this."""
+    return _over_images(space, _Measure.NEAREST, one, slot, many, block)
+
+
+@inline
+def farthest(space: Space, one: Boxes, slot: int, many: Boxes, block: int) -> Lanes:
+    """No two points of the boxes are farther apart than this."""
+    return _over_images(space, _Measure.FARTHEST, one, slot, many, block)
+
+
+@inline
+def _over_images(
+    space: Space, measure: _Measure, one: Boxes, slot: int, many: Boxes, block: int
+) -> Lanes:
+    best = fill(math.inf)
+    for image in range(_count_images(space.shifts)):
+        total = fill(0.0)
+        for axis in range(len(space.periods)):
+            shift = _shift(space.shifts, image, axis)
+            least = pick(one.low, slot, axis) - load(many.high, block, axis) - shift
+            if measure == _Measure.POINTS:
+                near = far = abs(least)
+            else:
+                most = pick(one.high, slot, axis) - load(many.low, block, axis) - shift
+                near, far = max(0.0, max(least, -most)), max(most, -least)
+            gap = far if measure == _Measure.FARTHEST else near
+            if space.wraps:
+                period = space.periods[axis]
+                if measure == _Measure.FARTHEST:
+                    gap = min(min(far, period - near), period / 2)
+                else:
+                    gap = min(near, period - far)
+            total = accumulate(total, gap, space.norm)
+        best = total if image == 0 else min(best, total)
+    return best
+
+
+@inline
+def _count_images(shifts: Floats | None) -> int:
+    if shifts is None:
+        return 1
+    return len(shifts)
+
+
+@inline
+def _shift(shifts: Floats | None, image: int, axis: int) -> float:
+    if shifts is None:
+        return 0.0
+    return shifts[image, axis]  # type: ignore[no-any-return]
+
+
+@inline
+def narrowed(
+    space: Space, limit: float, one: Boxes, slot: int, other: Boxes, other_slot: int
+) -> Space:
+    """The space without the periods and images that cannot bring two boxes within `limit`.
+
+    Most boxes are far from every seam, and so are measured at the price of open space.
+    """
+    wraps = False
+    if space.wraps:
+        for axis in range(len(space.periods)):
+            least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
+            most = pick(one.high, slot, axis) - pick(other.low, other_slot, axis)
+            far = max(most, -least)
+            across = space.periods[axis] - far
+            wraps |= across < far and accumulate(0.0, across, space.norm) <= limit
+    shifts = _images_in_reach(space.shifts, space.norm, limit, one, slot, other, other_slot)
+    return Space(space.periods, wraps, shifts, space.norm)
+
+
+@inline
+def _images_in_reach(
+    shifts: Floats | None,
+    norm: Norm | None,
+    limit: float,
+    one: Boxes,
+    slot: int,
+    other: Boxes,
+    other_slot: int,
+) -> Floats | None:
+    """Move the shifts of use in either direction to the front, in place, and return that part."""
+    if shifts is None:
+        return shifts
+    n_useful = 0
+    for image in range(len(shifts)):
+        forwards = backwards = 0.0
+        for axis in range(shifts.shape[1]):
+            shift = shifts[image, axis]
+            least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
+            most = pick(one.high, slot, axis) - pick(other.low, other_slot, axis)
+            forwards = accumulate(forwards, max(0.0, least - shift, shift - most), norm)
+            backwards = accumulate(backwards, max(0.0, least + shift, -shift - most), norm)
+        if min(forwards, backwards) <= limit:
+            for axis in range(shifts.shape[1]):
+                displaced = shifts[n_useful, axis]
+                shifts[n_useful, axis] = shifts[image, axis]
+                shifts[image, axis] = displaced
+            n_useful += 1
+    return shifts[:n_useful]

@@ -1,0 +1,108 @@
+"""Brings points into a cell. Points that are already inside keep every bit."""
+
+import numpy as np
+
+from periclust.geometry.cell import Cell
+from periclust.runtime.arrays import Flags, Floats, read_only
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.workers import Workers
+
+# A point on a skewed face may compute as just outside it; it is not moved for that.
+_ON_FACE = 1e-13
+# Each round removes fifteen digits of distance from the cell, of at most 308.
+_MAX_ROUNDS = 25
+
+
+def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
+    """The points inside the cell, read-only. Nothing is copied if all are inside already."""
+    points = read_only(points)
+    if not cell.periodic.any():
+        return points
+    n_rows = len(points)
+    wrapped = np.empty_like(points)  # costs nothing until it is written
+
+    def wrap_rows(start: int, stop: int) -> bool:
+        source, target = points[start:stop], wrapped[start:stop]
+        if cell.vectors is None:
+            return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
+        duals = np.linalg.inv(cell.vectors).T.copy()
+        return _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
+
+    def copy_unless_wrapped(start: int, stop: int) -> None:
+        if not is_written[start]:
+            wrapped[start:stop] = points[start:stop]
+
+    is_written = dict(workers.over_rows("Wrapping", lambda a, b: (a, wrap_rows(a, b)), n_rows))
+    if not any(is_written.values()):
+        return points
+    workers.over_rows("Wrapping", copy_unless_wrapped, n_rows)
+    return read_only(wrapped)
+
+
+@kernel
+def _wrap_rectangular(
+    points: Floats, wrapped: Floats, low: Floats, high: Floats, periods: Floats
+) -> bool:
+    """Write the wrapped points, unless all are inside; say whether they were written."""
+    n_rows, n_axes = points.shape
+    is_any_outside = False
+    for row in range(n_rows):
+        for axis in range(n_axes):
+            is_any_outside |= (points[row, axis] < low[axis]) | (points[row, axis] >= high[axis])
+    if not is_any_outside:
+        return False
+    for row in range(n_rows):
+        for axis in range(n_axes):
+            value = points[row, axis]
+            if value < low[axis] or value >= high[axis]:
+                value = _wrap_value(value, low[axis], high[axis], periods[axis])
+            wrapped[row, axis] = value
+    return True
+
+
+@inline
+def _wrap_value(value: float, low: float, high: float, period: float) -> float:
+    # Whole periods are removed in one exact step, so that ties on a lattice stay ties.
+    if abs(value - low) > 2 * period:
+        value = np.fmod(value, period)
+    value -= period * np.floor((value - low) / period)
+    if value < low:
+        value += period
+    return value if low <= value < high else low  # rounding can land exactly on `high`
+
+
+@kernel
+def _wrap_skewed(
+    points: Floats, wrapped: Floats, origin: Floats, vectors: Floats, duals: Floats, periodic: Flags
+) -> bool:
+    """Write the wrapped points, unless all are inside; say whether they were written."""
+    n_rows, n_axes = points.shape
+    is_any_outside = False
+    for row in range(n_rows):
+        for vector in range(n_axes):
+            is_any_outside |= periodic[vector] & (
+                _cells_off(points, row, origin, duals, vector) != 0
+            )
+    if not is_any_outside:
+        return False
+    for row in range(n_rows):
+        for axis in range(n_axes):
+            wrapped[row, axis] = points[row, axis]
+        for _ in range(_MAX_ROUNDS):
+            is_far = False
+            for vector in range(n_axes):
+                count = _cells_off(wrapped, row, origin, duals, vector) if periodic[vector] else 0.0
+                is_far |= abs(count) > 100
+                for axis in range(n_axes):
+                    wrapped[row, axis] -= count * vectors[vector, axis]
+            if not is_far:
+                break
+    return True
+
+
+@inline
+def _cells_off(points: Floats, row: int, origin: Floats, duals: Floats, vector: int) -> float:
+    fraction = 0.0
+    for axis in range(len(origin)):
+        fraction += (points[row, axis] - origin[axis]) * duals[vector, axis]
+    return 0.0 if -_ON_FACE <= fraction < 1 else float(np.floor(fraction + _ON_FACE))
