@@ -1,0 +1,30 @@
+"""Disjoint sets that many threads may merge at once, without locks."""
+
+from periclust.runtime.arrays import Integers
+from periclust.runtime.intrinsics import compare_and_swap
+from periclust.runtime.jit import inline
+
+
+@inline
+def find(parents: Integers, item: int) -> int:
+    """The root of an item's set."""
+    parent = parents[item]
+    while True:
+        grandparent = parents[parent]
+        if grandparent == parent:
+            return int(parent)
+        # A race here is harmless: the item is no root, and any ancestor is a valid parent.
+        parents[item] = grandparent
+        item, parent = grandparent, parents[grandparent]
+
+
+@inline
+def union(parents: Integers, ranks: Integers, one: int, other: int) -> None:
+    """Merge two sets. A set's root is its item of lowest rank, in whatever order it grew."""
+    while True:
+        one, other = find(parents, one), find(parents, other)
+        if one == other:
+            return
+        low, high = (one, other) if ranks[one] < ranks[other] else (other, one)
+        if compare_and_swap(parents, high, high, low):
+            return

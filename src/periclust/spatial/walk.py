@@ -1,0 +1,117 @@
+"""Finds the parts of a tree that lie within reach of a twig, nearest first.
+
+A search takes one twig of queries at a time, so that some hundred points share the descent:
+
+    space, size = start_walk(walk, queries, twig, tree)
+    while size:
+        size -= 1
+        node = walk.nodes[size]
+        if is_twig(tree, node): ...                  # compare leaves, then points
+        else: size = descend(walk, size, space, queries, twig, tree, node)
+
+Between these steps the caller may skip a node, or settle it whole.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.geometry.space import Boxes, Space, between_points, narrowed, nearest
+from periclust.runtime.arrays import Flags, Floats, Integers
+from periclust.runtime.bits import bits
+from periclust.runtime.jit import inline
+from periclust.runtime.lanes import WIDTH, value_at
+from periclust.runtime.workers import Workers
+from periclust.spatial.tree import Tree
+
+
+class Walk(NamedTuple):
+    """One thread's search."""
+
+    space: Space
+    limit: float  # the largest reduced distance that is in reach
+    nodes: Integers  # a stack of the branches still to visit
+    gaps: Floats  # their reduced distances from the twig
+    cancelled: Flags
+
+
+class Search(NamedTuple):
+    """What the threads of a search share."""
+
+    space: Space
+    limit: float
+    workers: Workers
+
+    def over_twigs(
+        self, stage: str, queries: Tree, tree: Tree, task: Callable[[Walk, int, int], object]
+    ) -> None:
+        """Call `task(walk, first twig, stop)` for runs of the queries' twigs."""
+
+        def run(start: int, stop: int) -> None:
+            depth = WIDTH * len(tree.levels)
+            stacks = np.empty(depth, np.int64), np.empty(depth)
+            walk = Walk(self.space.for_one_thread(), self.limit, *stacks, self.workers.cancelled)
+            task(walk, queries.n_leaves + start, queries.n_leaves + stop)
+
+        self.workers.map(stage, run, queries.n_twigs, self.workers.share(queries.n_twigs, most=512))
+
+
+@inline
+def start_walk(walk: Walk, queries: Tree, twig: int, tree: Tree) -> tuple[Space, int]:
+    """Return the part of the space that matters to the twig, and the size of the stack."""
+    top = len(tree.occupied) - 1
+    walk.nodes[0], walk.gaps[0] = top, 0.0
+    space = facing(walk.space, walk.limit, queries, twig, tree, top - 1)
+    return space, 1 if queries.occupied[twig] else 0
+
+
+@inline
+def descend(
+    walk: Walk, size: int, space: Space, queries: Tree, twig: int, tree: Tree, branch: int
+) -> int:
+    """Push the children in reach, with the nearest on top. Return the size of the stack."""
+    if walk.cancelled[0]:
+        return 0
+    gaps = nearest(space, queries.boxes, queries.place[twig], tree.boxes, branch - tree.n_leaves)
+    bottom = size
+    for lane in bits((gaps <= walk.limit) & tree.occupied[branch]):
+        gap, index = value_at(gaps, lane), size
+        while index > bottom and walk.gaps[index - 1] < gap:
+            walk.nodes[index], walk.gaps[index] = walk.nodes[index - 1], walk.gaps[index - 1]
+            index -= 1
+        walk.nodes[index], walk.gaps[index] = tree.first_child[branch] + lane, gap
+        size += 1
+    return size
+
+
+@inline
+def is_twig(tree: Tree, branch: int) -> bool:
+    return bool(tree.first_child[branch] < tree.n_leaves)
+
+
+@inline
+def facing(space: Space, limit: float, queries: Tree, node: int, tree: Tree, other: int) -> Space:
+    """The part of the space that matters between two nodes."""
+    return narrowed(space, limit, queries.boxes, queries.place[node], tree.boxes, tree.place[other])
+
+
+@inline
+def leaves_near(space: Space, limit: float, one: Boxes, slot: int, tree: Tree, twig: int) -> int:
+    """The mask of a twig's leaves that are in reach of a box or point."""
+    gaps = nearest(space, one, slot, tree.boxes, twig - tree.n_leaves)
+    return int((gaps <= limit) & tree.occupied[twig])
+
+
+@inline
+def points_near(space: Space, limit: float, one: Boxes, slot: int, tree: Tree, leaf: int) -> int:
+    """The mask of a leaf's points that are in reach of a box."""
+    gaps = nearest(space, one, slot, Boxes(tree.points, tree.points), leaf)
+    return int((gaps <= limit) & tree.occupied[leaf])
+
+
+@inline
+def neighbours(space: Space, limit: float, points: Floats, slot: int, tree: Tree, leaf: int) -> int:
+    """The mask of a leaf's points within eps of a point. This test alone decides a pair."""
+    distances = between_points(space, points, slot, tree.points, leaf)
+    return int((distances <= limit) & tree.occupied[leaf])
