@@ -1,0 +1,167 @@
+"""Checks DBSCAN's arguments, picks the tree or the graph, and runs it."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
+from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.geometry import checks
+from periclust.geometry.box import as_box
+from periclust.geometry.metric import Metric, power_of
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers, count_threads
+
+if TYPE_CHECKING:
+    from periclust.algorithms.dbscan.on_graph import OnGraph
+
+Engine: TypeAlias = "OnTree | OnGraph"
+
+BORDER_RULES = ("first", "nearest", "noise")
+
+
+def dbscan(
+    X: Any,
+    eps: float = 0.5,
+    *,
+    min_samples: int = 5,
+    box: Any = None,
+    scale: Any = None,
+    metric: str | Callable[..., float] = "minkowski",
+    p: float | None = None,
+    border: str = "first",
+    min_cluster_size: float | None = None,
+    sample_weight: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
+    algorithm: str = "auto",
+    leaf_size: int = 30,
+    n_jobs: int | None = None,
+) -> tuple[Integers, Integers]:
+    """Cluster the rows of `X`; return the core rows and every row's label, with -1 for noise.
+
+    The arguments are those of :class:`periclust.DBSCAN`. As in scikit-learn's function, the
+    default metric is Minkowski, which is Euclidean unless `p` is given.
+
+    Examples
+    --------
+    >>> core_rows, labels = dbscan([[23.5], [0.5], [12.0]], eps=1, min_samples=2, box=24)
+    >>> labels.tolist()
+    [0, 0, -1]
+    """
+    clustering = fit(**locals()).clustering
+    return clustering.core_rows, clustering.labels
+
+
+class Fit(NamedTuple):
+    clustering: Clustering
+    unfiltered: Clustering  # before `min_cluster_size`
+    new_labels: Integers | None  # from the one to the other
+    engine: Engine
+    data: Any
+    weights: Floats | None
+    workers: Workers
+
+
+def fit(
+    X: Any,
+    *,
+    eps: float,
+    min_samples: int,
+    border: str,
+    min_cluster_size: float | None,
+    sample_weight: Any,
+    box: Any,
+    scale: Any,
+    n_jobs: int | None,
+    **search: Any,
+) -> Fit:
+    """`search` holds the arguments that DBSCAN shares with scikit-learn's `NearestNeighbors`."""
+    eps = checks.positive_number(eps, "eps")
+    min_samples = checks.positive_integer(min_samples, "min_samples")
+    checks.one_of(border, BORDER_RULES, "border")
+    checks.one_of(search["algorithm"], ["auto", "ball_tree", "kd_tree", "brute"], "algorithm")
+    checks.positive_integer(search["leaf_size"], "leaf_size")
+    if min_cluster_size is not None:
+        checks.positive_number(min_cluster_size, "min_cluster_size")
+    power = power_of(search["metric"], search["p"], search["metric_params"])
+
+    engine: Engine
+    if power is None or checks.is_sparse(X):
+        engine, data = _prepare_graph(X, eps, box, scale, count_threads(n_jobs), search)
+        weights = checks.as_weights(sample_weight, data.shape[0])
+        workers = Workers(n_jobs, data.shape[0])
+    else:
+        data, names = checks.as_points(X)
+        weights, workers = checks.as_weights(sample_weight, len(data)), Workers(n_jobs, data.size)
+        on_sphere = search["metric"] == "haversine"
+        metric = Metric.fit(
+            data, names, weights, workers, box=box, scale=scale, power=power, on_sphere=on_sphere
+        )
+        engine = OnTree(metric, eps)
+
+    verdicts = engine.cluster(data, weights, min_samples, border, workers)
+    clustering = unfiltered = number_clusters(verdicts, workers)
+    new_labels = None
+    if min_cluster_size is not None:
+        new_labels = unfiltered.labels_of_large(min_cluster_size * WEIGHT_TOLERANCE, weights)
+        clustering = unfiltered.relabelled(new_labels)
+    return Fit(clustering, unfiltered, new_labels, engine, data, weights, workers)
+
+
+def _prepare_graph(
+    X: Any, eps: float, box: Any, scale: Any, n_threads: int, search: dict[str, Any]
+) -> "tuple[OnGraph, Any]":
+    from periclust.algorithms.dbscan.on_graph import OnGraph  # imports scikit-learn
+
+    engine = OnGraph.checked(eps, search, n_threads)
+    data = engine.read(X)
+    is_periodic = as_box(box).resolve(data.shape[1], checks.column_names(X)).periodic.any()
+    if is_periodic or scale is not None:
+        option = "box" if is_periodic else "scale"
+        if checks.is_sparse(X) and not engine.is_precomputed:
+            raise ValueError(f"A sparse X cannot be combined with a {option}; use X.toarray().")
+        raise ValueError(
+            f"metric={search['metric']!r}{' with metric_params' * bool(search['metric_params'])} "
+            f"cannot be combined with a {option}. Only the euclidean, manhattan, chebyshev and "
+            "minkowski metrics are measured column by column."
+        )
+    return engine, data
+
+
+class Predictor(NamedTuple):
+    """What labelling new points needs of a fit. It shares no memory with the fitted input."""
+
+    engine: Engine
+    border: str
+    min_samples: int
+    cores: Any  # including those of clusters that `min_cluster_size` removed
+    core_labels: Integers
+    new_labels: Integers | None
+    fitted: Any  # all rows, kept only where there are no borders and so new points must be counted
+    weights: Floats | None
+
+    @classmethod
+    def of(cls, fit: Fit, border: str, min_samples: int) -> "Predictor":
+        engine, (core_rows, labels, _) = fit.engine, fit.unfiltered
+        cores = engine.subset(fit.data, core_rows, fit.workers)
+        fitted = weights = None
+        if border == "noise":
+            fitted = engine.subset(fit.data, np.arange(len(labels)), fit.workers)
+            weights = None if fit.weights is None else fit.weights.copy()
+        core_labels = labels.take(core_rows)
+        return cls(engine, border, min_samples, cores, core_labels, fit.new_labels, fitted, weights)
+
+    def predict(self, queries: Any, n_jobs: int | None) -> Integers:
+        """Label rows that `engine.read` has checked."""
+        (n_rows, n_columns), engine = queries.shape, self.engine
+        if not len(self.core_labels):
+            return np.full(n_rows, -1, np.intp)
+        workers = Workers(n_jobs, (n_rows + len(self.core_labels)) * n_columns)
+        verdicts = engine.attach(queries, self.cores, self.core_labels, self.border, workers)
+        labels = np.where(verdicts == NOISE, -1, verdicts.astype(np.intp) // 2)
+        if self.border == "noise":
+            needed = self.min_samples
+            labels[~engine.is_dense(queries, self.fitted, self.weights, needed, workers)] = -1
+        return labels if self.new_labels is None else self.new_labels[labels]

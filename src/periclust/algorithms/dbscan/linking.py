@@ -1,0 +1,186 @@
+"""Joins core points that lie within eps of each other.
+
+What is already known to be joined is never measured again: within a leaf through masks, and for
+whole nodes through one member that stands for all. Dense regions therefore cost almost nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.dbscan.numbering import NOISE
+from periclust.geometry.space import Space
+from periclust.runtime.arrays import Integers
+from periclust.runtime.bits import bits
+from periclust.runtime.intrinsics import lowest_bit
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.lanes import WIDTH
+from periclust.spatial.tree import Tree
+from periclust.spatial.union_find import find, union
+from periclust.spatial.walk import (
+    Search,
+    Walk,
+    descend,
+    facing,
+    is_twig,
+    leaves_near,
+    neighbours,
+    points_near,
+    start_walk,
+)
+
+_SPLIT = -1
+
+
+class _Sets(NamedTuple):
+    """Sets only grow, so a thread that reads a stale mask or anchor merely does extra work."""
+
+    parents: Integers  # per slot
+    mates: Integers  # per slot, the lanes of its leaf that are known to be in its set
+    anchors: Integers  # per node, a slot in whose set the whole node is known to be, or _SPLIT
+
+
+def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Integers:
+    """Record each core row's verdict, and return the lowest row of each slot's cluster."""
+    n_slots = len(cores.rows)
+    anchors = np.full(len(cores.occupied), _SPLIT)
+    sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.uint16), anchors)
+    leaders = np.empty(n_slots, np.uint32)
+    stage = "Linking"
+    search.over_twigs(
+        stage, cores, cores, lambda w, a, b: _link_within_leaves(w, cores, sets, a, b)
+    )
+    search.over_twigs(stage, cores, cores, lambda w, a, b: _link_twigs(w, cores, sets, a, b))
+    workers = search.workers
+    workers.map(
+        stage,
+        lambda a, b: _name_leaders(
+            cores.occupied, cores.rows, sets.parents, leaders, verdicts, a, b
+        ),
+        cores.n_leaves,
+        workers.share(cores.n_leaves, most=1 << 16),
+    )
+    return leaders
+
+
+@kernel
+def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> None:
+    for twig in range(start, stop):
+        space = facing(walk.space, walk.limit, tree, twig, tree, twig)
+        for lane in bits(tree.occupied[twig]):
+            leaf = tree.first_child[twig] + lane
+            first_slot, left = leaf * WIDTH, np.int64(tree.occupied[leaf])
+            while left:
+                group = frontier = left & -left
+                while frontier and group != left:
+                    slot = first_slot + lowest_bit(frontier)
+                    found = neighbours(space, walk.limit, tree.points, slot, tree, leaf)
+                    frontier = frontier & (frontier - 1) | found & ~group
+                    group |= found
+                lowest = 1 << 62
+                for point in bits(group):
+                    lowest = min(lowest, tree.rows[first_slot + point] * WIDTH + point)
+                root = first_slot + lowest % WIDTH
+                for point in bits(group):
+                    sets.parents[first_slot + point], sets.mates[first_slot + point] = root, group
+                sets.anchors[leaf] = root if group == tree.occupied[leaf] else _SPLIT
+                left &= ~group
+
+
+@kernel
+def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> None:
+    """Link each twig with itself and with those before it."""
+    for twig in range(start, stop):
+        space, size = start_walk(walk, tree, twig, tree)
+        while size:
+            size -= 1
+            node = first_twig = walk.nodes[size]
+            while not is_twig(tree, first_twig):
+                first_twig = np.int64(tree.first_child[first_twig])
+            if first_twig > twig:
+                continue
+            if sets.anchors[twig] != _SPLIT:
+                _try_to_anchor(tree, sets, node)
+                if _are_joined(sets, twig, node):
+                    continue
+            if is_twig(tree, node):
+                near = facing(space, walk.limit, tree, twig, tree, node)
+                _link_pair(near, walk.limit, tree, sets, twig, node)
+                _try_to_anchor(tree, sets, twig)
+            else:
+                size = descend(walk, size, space, tree, twig, tree, node)
+
+
+@inline
+def _link_pair(space: Space, limit: float, tree: Tree, sets: _Sets, twig: int, other: int) -> None:
+    for lane in bits(leaves_near(space, limit, tree.boxes, tree.place[other], tree, twig)):
+        leaf = tree.first_child[twig] + lane
+        if _are_joined(sets, leaf, other):
+            continue
+        partners = leaves_near(space, limit, tree.boxes, tree.place[leaf], tree, other)
+        if twig == other:
+            partners &= (1 << lane) - 1
+        for partner in bits(partners):
+            _link_leaves(space, limit, tree, sets, leaf, tree.first_child[other] + partner)
+
+
+@inline
+def _link_leaves(
+    space: Space, limit: float, tree: Tree, sets: _Sets, leaf: int, other: int
+) -> None:
+    if _are_joined(sets, leaf, other):
+        return
+    left = points_near(space, limit, tree.boxes, tree.place[other], tree, leaf)
+    while left:
+        slot = leaf * WIDTH + lowest_bit(left)
+        left &= left - 1
+        found = neighbours(space, limit, tree.points, slot, tree, other)
+        if found and sets.anchors[other] != _SPLIT:
+            left &= ~np.int64(sets.mates[slot])
+        while found:
+            neighbour = other * WIDTH + lowest_bit(found)
+            union(sets.parents, tree.rows, slot, neighbour)
+            found &= ~np.int64(sets.mates[neighbour])
+
+
+@inline
+def _are_joined(sets: _Sets, node: int, other: int) -> bool:
+    anchor, other_anchor = sets.anchors[node], sets.anchors[other]
+    if min(anchor, other_anchor) == _SPLIT:
+        return False
+    return find(sets.parents, anchor) == find(sets.parents, other_anchor)
+
+
+@inline
+def _try_to_anchor(tree: Tree, sets: _Sets, branch: int) -> None:
+    if sets.anchors[branch] != _SPLIT:
+        return
+    shared = _SPLIT
+    for lane in bits(tree.occupied[branch]):
+        anchor = sets.anchors[tree.first_child[branch] + lane]
+        if anchor == _SPLIT:
+            return
+        root = find(sets.parents, anchor)
+        if shared != _SPLIT and root != shared:
+            return
+        shared = root
+    sets.anchors[branch] = shared
+
+
+@kernel
+def _name_leaders(
+    occupied: Integers,
+    rows: Integers,
+    parents: Integers,
+    leaders: Integers,
+    verdicts: Integers,
+    start: int,
+    stop: int,
+) -> None:
+    for leaf in range(start, stop):
+        for point in range(WIDTH):
+            leaders[leaf * WIDTH + point] = NOISE
+        for point in bits(occupied[leaf]):
+            slot = leaf * WIDTH + point
+            leaders[slot] = leader = rows[find(parents, slot)]
+            verdicts[rows[slot]] = 2 * leader

@@ -1,0 +1,126 @@
+"""The DBSCAN estimator."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.dbscan import fitting
+from periclust.runtime.arrays import Integers
+
+
+class DBSCAN(ClusterMixin, BaseEstimator):
+    """Exact density-based clustering, in open space or in a box that wraps around.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        Points at a distance of at most `eps` are neighbours. It is in scaled units.
+    min_samples : int, default=5
+        A point is *core* if its neighbours, itself included, weigh this much.
+        With 1, the clusters are friends-of-friends groups.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str or callable, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "haversine" takes
+        latitude and longitude in radians. "precomputed", callables and scikit-learn's other
+        metrics work without a box.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    border : {"first", "nearest", "noise"}, default="first"
+        Where a point goes that is within `eps` of a core point but is not core: to the
+        lowest-numbered such cluster, as in scikit-learn; to the nearest core point's; or to noise.
+    min_cluster_size : float, default=None
+        Clusters that weigh less become noise.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm, leaf_size
+        Passed to scikit-learn's neighbour search where that is used. They never change the result.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their lowest core row. Noise is -1.
+    core_sample_indices_ : ndarray of shape (n_core_samples,)
+        The rows of the clusters' core points.
+    components_ : ndarray of shape (n_core_samples, n_features)
+        A copy of those rows.
+    n_clusters_ : int
+
+    Examples
+    --------
+    >>> hours = [[23.5], [0.5], [12.0]]
+    >>> model = DBSCAN(eps=1, min_samples=2, box=24).fit(hours)
+    >>> model.labels_.tolist(), model.predict([[1.25], [6.0]]).tolist()
+    ([0, 0, -1], [0, -1])
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        box: Any = None,
+        scale: Any = None,
+        metric: str | Callable[..., float] = "euclidean",
+        p: float | None = None,
+        border: str = "first",
+        min_cluster_size: float | None = None,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.box = box
+        self.scale = scale
+        self.metric = metric
+        self.p = p
+        self.border = border
+        self.min_cluster_size = min_cluster_size
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
+        validate_data(self, X, skip_check_array=True)
+        self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
+        self._predictor = fitting.Predictor.of(fit, self.border, self.min_samples)
+        if not self.n_clusters_:
+            self.components_ = np.empty((0, fit.data.shape[1]))
+        elif fit.new_labels is None and self.metric != "precomputed":
+            self.components_ = self._predictor.cores
+        else:
+            self.components_ = fit.data[self.core_sample_indices_]
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        """Cluster the rows of `X` and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Integers:
+        """Label new points by the border rule. The fitted rows get their `labels_`.
+
+        With ``border="noise"``, a point gets a label only if the fitted rows within `eps` of it
+        weigh `min_samples`.
+        """
+        check_is_fitted(self)
+        queries = self._predictor.engine.read(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self._predictor.predict(queries, self.n_jobs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = self.box is None and self.scale is None
+        return tags
