@@ -53,7 +53,7 @@ class Box:
             layout = axes
         elif isinstance(axes, Mapping):
             layout = {key: parse_axis(axis, f"column {key!r}") for key, axis in axes.items()}
-        elif isinstance(axes, Iterable) and not isinstance(axes, str) and getattr(axes, "ndim", 1):
+        elif isinstance(axes, Iterable) and not _is_scalar(axes):
             layout = parse_axes(axes)
         else:
             layout = parse_axis(axes, "the box")
@@ -68,7 +68,7 @@ class Box:
         n_axes = len(vectors) if vectors.ndim else 0
         if vectors.shape != (n_axes, n_axes) or n_axes not in (1, 2, 3):
             raise ValueError(
-                f"The cell vectors must be the rows of a 2 x 2 or 3 x 3 matrix, not {vectors.shape}."
+                f"The cell must be a 2 x 2 or 3 x 3 matrix of row vectors, not {vectors.shape}."
             )
         checks.require_finite(vectors, "The cell")
         flags = _per_vector(periodic, n_axes, "periodic") != 0
@@ -132,7 +132,7 @@ class Box:
         return np.array(wrap(_rows(points), cell, Workers(None, points.size))).reshape(np.shape(X))
 
     def displacement(self, A: ArrayLike, B: ArrayLike) -> Floats:
-        """The shortest vectors from `A` to an image of `B`; the two broadcast against each other."""
+        """The shortest vectors from `A` to an image of `B`, broadcast against each other."""
         vectors = self._displacements(A, B)
         is_bare = max(np.ndim(A), np.ndim(B)) < vectors.ndim
         return vectors[..., 0][()] if is_bare else vectors
@@ -202,6 +202,10 @@ class Box:
 def as_box(box: Any) -> Box:
     """What every `box=` argument goes through."""
     return box if isinstance(box, Box) else Box(box)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str) or getattr(value, "ndim", None) == 0
 
 
 def _per_vector(values: ArrayLike, n_axes: int, what: str) -> Floats:

@@ -62,7 +62,7 @@ def as_floats(values: Any, what: str, names: Names = None) -> Floats:
     if array.dtype.kind in "mMV":
         raise ValueError(f"{what} must hold real numbers, not {array.dtype}.")
     try:
-        floats = np.require(array, np.float64, "CA")
+        floats = np.require(array, np.float64, ["C", "A"])
     except (TypeError, ValueError):
         raise _first_non_number(array, what, names) from None
     if isinstance(values, np.ma.MaskedArray):

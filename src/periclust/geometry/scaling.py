@@ -48,7 +48,7 @@ def spreads(
     wrapped = wrap(points, cell, workers)
     shares = None if weights is None else weights / weights.max()
 
-    def spread(column: int, _: int) -> float:
+    def spread(column: int, _stop: int) -> float:
         values = wrapped[:, column]
         # An exact change of unit keeps the squares from overflowing.
         unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])

@@ -25,7 +25,7 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
         source, target = points[start:stop], wrapped[start:stop]
         if cell.vectors is None:
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
-        duals = np.linalg.inv(cell.vectors).T.copy()
+        duals = np.ascontiguousarray(np.linalg.inv(cell.vectors).T, np.float64)
         return _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
 
     def copy_unless_wrapped(start: int, stop: int) -> None:

@@ -32,7 +32,7 @@ def bits(_: Any, mask: Any) -> Any:
     return _BitsType()(types.int64), emit
 
 
-@lower_builtin("iternext", _BitsType)
+@lower_builtin("iternext", _BitsType)  # type: ignore[untyped-decorator]
 @iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     left = builder.load(args[0])

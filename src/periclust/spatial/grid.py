@@ -36,7 +36,7 @@ class Grid(NamedTuple):
 
 @kernel
 def fit_grid(grid: Grid, points: Floats, rows: Integers) -> int:
-    """Lay a grid with a few rows per cell over the rows. Return its bits: 0 if all rows coincide."""
+    """Fit a grid with a few rows per cell. Return its bits, or 0 if all the rows coincide."""
     step = max(len(rows) // _SAMPLE_SIZE if len(rows) < 16384 else len(rows) // 1021, 1)
     while not _measure_extents(grid, points, rows, step):
         if step == 1:

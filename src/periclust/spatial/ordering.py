@@ -91,7 +91,7 @@ def _sort_by_cell(
         return first, own.counts
 
     counts = dict(workers.over_rows("Sorting", count, len(rows)))
-    position = np.sum(list(counts.values()), axis=0, dtype=np.uint32)
+    position: Integers = np.stack(list(counts.values())).sum(axis=0, dtype=np.uint32)
     open_cells(position, n_bits, order.depths[start : stop + 1])
     edges = np.unique(np.append(position[: 1 << n_bits], len(rows)))
     positions = {}

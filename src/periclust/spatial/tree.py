@@ -71,7 +71,7 @@ def _empty_tree(leaves: Leaves, n_axes: int) -> Tree:
     if n_leaves * WIDTH >= 2**32:
         raise ValueError("X has too many rows to be indexed in one piece.")
     capacity = 2 * n_leaves + 64
-    occupied = np.empty(capacity, np.uint16)
+    occupied = np.empty(capacity, np.int32)
     first_child, place = np.zeros(capacity, np.uint32), np.empty(capacity, np.uint32)
     occupied[:n_leaves] = (1 << np.diff(leaves.starts)) - 1
     levels, depths = [0, n_leaves], leaves.depths.copy()

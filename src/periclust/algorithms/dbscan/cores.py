@@ -76,7 +76,7 @@ def _count_twigs(
     for twig in range(start, stop):
         for index in range(WIDTH**2):
             count.totals[index] = 0.0
-        leaves = np.int64(queries.occupied[twig])  # those with pending points
+        leaves = queries.occupied[twig]  # those with pending points
         shared = 0.0  # the weight of the branches within eps of the whole twig
         space, size = start_walk(walk, queries, twig, tree)
         while size and leaves and shared < count.enough:
@@ -131,7 +131,7 @@ def _count_pair(
     count: _Count,
     enough: float,
 ) -> int:
-    """Count one twig's points around another's. Return the leaves that still have pending points."""
+    """Count one twig's points around another's. Return the leaves with points still pending."""
     other_place, first_partner = tree.place[other], tree.first_child[other]
     points = Boxes(queries.points, queries.points)
     for lane in bits(leaves & leaves_near(space, limit, tree.boxes, other_place, queries, twig)):
@@ -142,7 +142,7 @@ def _count_pair(
         whole, whole_weight = (spans <= limit) & tree.occupied[other], 0.0
         for partner in bits(whole):
             whole_weight += count.node_weights[first_partner + partner]
-        pending = np.int64(count.pending[leaf])
+        pending = count.pending[leaf]
         if whole_weight >= enough:
             for point in range(WIDTH):
                 count.totals[lane * WIDTH + point] += whole_weight

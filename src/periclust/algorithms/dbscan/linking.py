@@ -44,7 +44,7 @@ def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Integers:
     """Record each core row's verdict, and return the lowest row of each slot's cluster."""
     n_slots = len(cores.rows)
     anchors = np.full(len(cores.occupied), _SPLIT)
-    sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.uint16), anchors)
+    sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.int16), anchors)
     leaders = np.empty(n_slots, np.uint32)
     stage = "Linking"
     search.over_twigs(
@@ -69,7 +69,7 @@ def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: i
         space = facing(walk.space, walk.limit, tree, twig, tree, twig)
         for lane in bits(tree.occupied[twig]):
             leaf = tree.first_child[twig] + lane
-            first_slot, left = leaf * WIDTH, np.int64(tree.occupied[leaf])
+            first_slot, left = leaf * WIDTH, tree.occupied[leaf]
             while left:
                 group = frontier = left & -left
                 while frontier and group != left:
@@ -96,7 +96,7 @@ def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> N
             size -= 1
             node = first_twig = walk.nodes[size]
             while not is_twig(tree, first_twig):
-                first_twig = np.int64(tree.first_child[first_twig])
+                first_twig = tree.first_child[first_twig]
             if first_twig > twig:
                 continue
             if sets.anchors[twig] != _SPLIT:
@@ -136,11 +136,11 @@ def _link_leaves(
         left &= left - 1
         found = neighbours(space, limit, tree.points, slot, tree, other)
         if found and sets.anchors[other] != _SPLIT:
-            left &= ~np.int64(sets.mates[slot])
+            left &= ~sets.mates[slot]
         while found:
             neighbour = other * WIDTH + lowest_bit(found)
             union(sets.parents, tree.rows, slot, neighbour)
-            found &= ~np.int64(sets.mates[neighbour])
+            found &= ~sets.mates[neighbour]
 
 
 @inline

@@ -83,5 +83,5 @@ def _number(
 @kernel
 def _label(verdicts: Integers, numbers: Integers, labels: Integers) -> None:
     for row in range(len(verdicts)):
-        is_noise = verdicts[row] == NOISE
-        labels[row] = numbers[min(np.int64(verdicts[row]) >> 1, len(numbers) - 1)] | -np.int64(is_noise)
+        leader = min(verdicts[row] // 2, len(numbers) - 1)
+        labels[row] = numbers[leader] | -1 * (verdicts[row] == NOISE)

@@ -1,0 +1,1 @@
+"""Timings beside the peers. Run one with `python -m benchmarks.NAME` from the repository root."""

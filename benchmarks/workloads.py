@@ -1,0 +1,45 @@
+"""Seeded point sets in the unit box."""
+
+import math
+
+import numpy as np
+
+
+def uniform(n_points, n_axes, seed=0):
+    return np.random.default_rng(seed).random((n_points, n_axes))
+
+
+def blobs(n_points, n_axes, n_blobs=50, width=0.02, noise=0.05, seed=0):
+    """Gaussian blobs that wrap around, over a uniform background."""
+    rng = np.random.default_rng(seed)
+    points = rng.random((n_blobs, n_axes))[rng.integers(n_blobs, size=n_points)]
+    points += width * rng.standard_normal(points.shape)
+    is_noise = rng.random(n_points) < noise
+    points[is_noise] = rng.random((is_noise.sum(), n_axes))
+    return points % 1
+
+
+def filaments(n_points, n_strands=200, seed=0):
+    """Thin straight strands in 3D."""
+    rng = np.random.default_rng(seed)
+    starts, spans = rng.random((n_strands, 3)), 0.2 * rng.standard_normal((n_strands, 3))
+    strand = rng.integers(n_strands, size=n_points)
+    along = starts[strand] + spans[strand] * rng.random((n_points, 1))
+    return (along + 0.003 * rng.standard_normal((n_points, 3))) % 1
+
+
+def clumps(n_points, n_clumps=2000, seed=0):
+    """Halo-like clumps in 3D, of very unequal mass, whose density diverges at the centre."""
+    rng = np.random.default_rng(seed)
+    masses = rng.pareto(1, n_clumps) + 1
+    clump = rng.choice(n_clumps, n_points, p=masses / masses.sum())
+    directions = rng.standard_normal((n_points, 3))
+    radii = 0.004 * np.cbrt(masses[clump]) * rng.random(n_points) ** 1.5
+    offsets = directions * (radii / np.linalg.norm(directions, axis=1))[:, None]
+    return (rng.random((n_clumps, 3))[clump] + offsets) % 1
+
+
+def eps_for(n_neighbours, n_points, n_axes):
+    """The radius that holds so many uniform points on average."""
+    unit_ball = math.pi ** (n_axes / 2) / math.gamma(n_axes / 2 + 1)
+    return (n_neighbours / n_points / unit_ball) ** (1 / n_axes)
