@@ -1,0 +1,84 @@
+"""Times the command from file to labelled file, beside the fit alone and a plain DuckDB copy.
+
+python benchmarks/files.py [--rows N] [--repeats N]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from periclust import dbscan
+
+COMMAND = [sys.executable, "-m", "periclust"]
+MIN_SAMPLES = 5
+
+
+def best_time(action, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def time_process(command, repeats):
+    return best_time(lambda: subprocess.run(command, check=True, capture_output=True), repeats)
+
+
+def uniform_points(n_rows):
+    """Points in the unit cube, and the eps that gives each about five neighbours."""
+    return np.random.default_rng(0).random((n_rows, 3)), (5 / n_rows / (4 / 3 * np.pi)) ** (1 / 3)
+
+
+def fit_command(source, eps):
+    options = f"--box 1 --eps {eps} --min-samples {MIN_SAMPLES} --json"
+    return [*COMMAND, "dbscan", source, *options.split()]
+
+
+def start_up(folder):
+    X, eps = uniform_points(32_768)
+    np.save(source := folder / "small.npy", X)
+    for name, command in {
+        "periclust dbscan --help": [*COMMAND, "dbscan", "--help"],
+        "periclust dbscan on 32,768 points": fit_command(source, eps),
+        "import sklearn.cluster": [sys.executable, "-c", "import sklearn.cluster"],
+    }.items():
+        print(f"{name:36}{time_process(command, repeats=5):6.2f} s")
+
+
+def file_to_file(folder, suffix, n_rows, repeats):
+    X, eps = uniform_points(n_rows)
+    _, labels = dbscan(X, eps, min_samples=MIN_SAMPLES, box=1.0)
+    source, target = folder / f"in.{suffix}", folder / f"out.{suffix}"
+    db = duckdb.connect()
+    db.sql("SET enable_progress_bar = false")
+    db.register("points", dict(zip("xyz", X.T, strict=True)))
+    db.sql(f"COPY points TO '{source}'")
+
+    fit = best_time(lambda: dbscan(X, eps, min_samples=MIN_SAMPLES, box=1.0), repeats)
+    copy = best_time(lambda: db.sql(f"COPY (FROM '{source}') TO '{target}'"), repeats)
+    whole = time_process([*fit_command(source, eps), "-o", target], repeats)
+    if not np.array_equal(
+        db.sql(f"SELECT cluster FROM '{target}'").fetchnumpy()["cluster"], labels
+    ):
+        sys.exit(f"the labels in the {suffix} file are not the library's")
+    print(f"{suffix:10}{fit:8.2f}{copy:8.2f}{whole:10.2f}{whole / (fit + copy):24.2f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        start_up(Path(name))
+        print(f"\n{'seconds':10}{'fit':>8}{'copy':>8}{'command':>10}{'command / (fit + copy)':>24}")
+        for suffix in ("parquet", "csv"):
+            file_to_file(Path(name), suffix, arguments.rows, arguments.repeats)

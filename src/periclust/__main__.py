@@ -1,0 +1,3 @@
+from periclust.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The `periclust` command. Commands import what they need when they run, so --help is quick."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import periclust
+from periclust.cli import demo, density
+from periclust.cli.options import with_option_groups
+
+app = typer.Typer(
+    help="Exact, fast clustering for data that wraps around: boxes, angles, times of day.",
+    epilog="Example: periclust demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (demo.demo, density.dbscan):
+    app.command()(with_option_groups(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"periclust {periclust.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Exit with 0, with 2 for bad input or usage, or with 130 on Ctrl-C."""
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        app(arguments, prog_name="periclust")
+    except Exception as error:
+        if interrupted:  # DuckDB and Numba turn Ctrl-C into errors of their own
+            sys.exit(130)
+        if not isinstance(error, ValueError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,138 @@
+"""The options that every command on a table shares, as groups that a command takes whole."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Threads to use.  [default: every core]")
+]
+PLOT_HELP = "Save a picture as .png, .svg or .pdf."
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file, its columns and the space that they lie in."""
+
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help="Text (may be compressed), Parquet, Excel, .npy or .npz; - is standard input.",
+        ),
+    ]
+    col: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:CYCLE]",
+            help="Use this column; repeatable. CYCLE is a period, LO..HI, deg, rad, or for time "
+            "stamps day, week or year.  [default: every numeric column]",
+        ),
+    ] = None
+    box: Annotated[
+        str | None,
+        Option(metavar="PERIODS", help="One period for all columns, or one each: 10,-5..5,open."),
+    ] = None
+    cell: Annotated[
+        str | None,
+        Option(metavar="A,B,C,ALPHA,BETA,GAMMA", help="A skewed cell by lengths and degrees."),
+    ] = None
+    vector: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X,Y[,Z][:open]",
+            help="A skewed cell by its vectors; give the option once for each.",
+        ),
+    ] = None
+    scale: Annotated[
+        str | None,
+        Option(
+            metavar="auto|none|DIVISORS",
+            help="Divide each column by its spread, or by the numbers given: 1,30.  "
+            "[default: auto if a time cycle is mixed with other columns, else none]",
+        ),
+    ] = None
+    weight: Annotated[
+        str | None, Option(metavar="NAME", help="Take each row's weight from this column.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file does not show of how it is written."""
+
+    na: Annotated[
+        list[str] | None,
+        Option(metavar="CODE", help="Skip rows with this code in a used column; repeatable."),
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None
+    timezone: Annotated[
+        str | None,
+        Option(
+            metavar="ZONE",
+            help="Convert time stamps to this zone, such as Europe/Warsaw; those that name no "
+            "zone are taken as UTC.  [default: the clock time as written]",
+        ),
+    ] = None
+    sep: Annotated[
+        str | None, Option(metavar="CHAR", help="The separator: a character, tab or space.")
+    ] = None
+    header: Annotated[
+        int | None, Option(min=0, metavar="LINE", help="The line with the names; 0 for none.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")
+    ] = None
+    sheet: Annotated[
+        str | None,
+        Option("--sheet", "--array", metavar="NAME", help="A workbook's sheet or a .npz's array."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Results:
+    """Where the results go."""
+
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the rows with their clusters as .csv, .tsv, .parquet or .xlsx, or the "
+            "labels alone as .npy; - is CSV on standard output.",
+        ),
+    ] = None
+    json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False
+    plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def run(**options: Any) -> None:
+        for name, group in groups.items():
+            options[name] = group(**{field: options.pop(field) for field in fields[name]})
+        command(**options)
+
+    flat = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, parameter in parameters.items()
+        for field in fields.get(name, {name: parameter}).values()
+    ]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {field.name: field.annotation for field in flat}
+    return run

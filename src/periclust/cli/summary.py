@@ -1,0 +1,120 @@
+"""What a run found, for people or as JSON."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.geometry.box import Box
+from periclust.geometry.scaling import spreads
+from periclust.io.points import Points
+
+_CLUSTERS_SHOWN = 10
+_ROWS_FOR_SHARES = 100_000
+
+
+@dataclass(frozen=True)
+class Summary:
+    points: Points
+    box: Box | None
+    scale: NDArray[np.float64] | None
+    labels: NDArray[Any]
+    facts: Mapping[str, Any]
+    centers: NDArray[np.float64] | None
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.labels + 1)[1:]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            "n_points": len(self.labels),
+            "n_skipped": self.points.n_skipped,
+            "n_clusters": len(self.sizes),
+            "n_noise": len(self.labels) - int(self.sizes.sum()),
+        }
+
+    @property
+    def divisors(self) -> list[float]:
+        return [1.0] * len(self.points.names) if self.scale is None else self.scale.tolist()
+
+    def print_json(self, notes: Sequence[str]) -> None:
+        columns = zip(self.points.names, self.points.cycles, self.divisors, strict=True)
+        found = {**self.counts, **self.facts, "sizes": self.sizes.tolist()}
+        if self.centers is not None:
+            found["centers"] = self.centers.tolist()
+        found["columns"] = [
+            {"name": name, "range": cycle and [cycle.low, cycle.high], "scale": divisor}
+            for name, cycle, divisor in columns
+        ]
+        print(json.dumps(found | {"notes": notes}))
+
+    def print_tables(self, notes: Sequence[str], stderr: bool) -> None:
+        from rich.console import Console
+        from rich.table import Column, Table
+
+        console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+        def printable(text: str) -> str:
+            text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+            return text.encode(console.encoding, "replace").decode(console.encoding)
+
+        console.print(self._headline(), style="bold")
+        console.print(", ".join(f"{name} {value:,.6g}" for name, value in self.facts.items()))
+        for head, *rows in (self._column_rows(), self._cluster_rows()):
+            table = Table(*(Column(printable(h), overflow="fold") for h in head), box=None)
+            for row in rows:
+                table.add_row(*map(printable, row))
+            if rows:
+                console.print("", table)
+        if notes:
+            console.print("", *map(printable, notes), sep="\n")
+
+    def _headline(self) -> str:
+        n_points, n_skipped, n_clusters, n_noise = self.counts.values()
+        found = f"{_counted(n_clusters, 'cluster')} in {_counted(n_points, 'point')}"
+        noise = f", {n_noise:,} of them noise" if n_noise else ""
+        skipped = f"; {_counted(n_skipped, 'row')} skipped for missing values" if n_skipped else ""
+        return found + noise + skipped
+
+    def _column_rows(self) -> list[list[str]]:
+        rows = [["Column", "Wraps", "Divided by", "Share of spread"]]
+        unwrapped = "no" if self.box is None or any(self.points.cycles) else "skewed cell"
+        for name, cycle, divisor, share in zip(
+            self.points.names, self.points.cycles, self.divisors, self._shares(), strict=True
+        ):
+            rows.append([name, str(cycle or unwrapped), f"{divisor:.4g}", f"{share:.0%}"])
+        return rows
+
+    def _shares(self) -> NDArray[np.float64]:
+        """Each column's part of the squared distance between points, from a sample of them."""
+        X, weights = self.points.X, self.points.weights
+        if len(X) > _ROWS_FOR_SHARES:
+            rows = np.random.default_rng(0).integers(len(X), size=_ROWS_FOR_SHARES)
+            X, weights = X[rows], None if weights is None else weights[rows]
+        # The columns of a skewed cell have no cycles, and are measured as they lie.
+        cell = Box(self.box if any(self.points.cycles) else None).resolve(X.shape[1])
+        spread = spreads(X, cell, None if weights is None else np.abs(weights)) / self.divisors
+        variance = np.where(np.ptp(X, axis=0) > 0, spread / spread.max(), 0) ** 2
+        return np.asarray(variance / (variance.sum() or 1))
+
+    def _cluster_rows(self) -> list[list[str]]:
+        rows = [["Cluster", "Size", *(self.points.names if self.centers is not None else ())]]
+        for label in np.argsort(-self.sizes, kind="stable")[:_CLUSTERS_SHOWN]:
+            rows.append([str(label), f"{self.sizes[label]:,}"])
+            if self.centers is not None:
+                for cycle, value in zip(self.points.cycles, self.centers[label], strict=True):
+                    rows[-1].append(cycle.show(value) if cycle else f"{value:.6g}")
+        if len(self.sizes) > _CLUSTERS_SHOWN:
+            rows.append([f"{len(self.sizes) - _CLUSTERS_SHOWN:,} more", "..."])
+        return rows
+
+
+def _counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
