@@ -83,7 +83,7 @@ def _borders_on_line(
                 break
             least, borders = cost, moved
             windows.move_to(borders, gaps, weights, workers)
-    return borders
+    return np.asarray(borders)
 
 
 def _borders_on_circle(

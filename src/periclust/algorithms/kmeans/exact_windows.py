@@ -205,7 +205,7 @@ def _advance(
                 apart = reaches[other] + reach
                 cost = so_far[other] + apart * apart / (lightnesses[other] + lightness)
                 if cost < least:
-                    least, parent = cost, other
+                    least, parent = cost, np.uint64(other)
             costs[place], parents[place] = least + heads[_SCATTER, target + place], parent
             place += 2 * stride
         stride //= 2
