@@ -104,6 +104,17 @@ def value_at(_: Any, lanes: Any, lane: Any) -> Any:
     return types.float64(_LANES, types.int64), emit
 
 
+@instruction
+def shifted(_: Any, lanes: Any, first: Any) -> Any:
+    """Every value moved up a lane, with a new first one. The last drops out."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = ir.VectorType(cgutils.int32_t, WIDTH)([WIDTH, *range(WIDTH - 1)])
+        return builder.shuffle_vector(args[0], _spread(builder, args[1]), order)
+
+    return _LANES(_LANES, types.float64), emit
+
+
 def _reduction(name: str) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(
@@ -135,6 +146,18 @@ def load(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
         return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
 
     return _LANES(blocks, types.int64, types.int64), emit
+
+
+@instruction
+def store(_: Any, blocks: Any, block: Any, axis: Any, lanes: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _row_pointer(context, builder, blocks, *args[:3])
+        builder.store(args[3], builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.none(blocks, types.int64, types.int64, _LANES), emit
 
 
 @instruction
