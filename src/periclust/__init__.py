@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from periclust.algorithms.choosing.distances import k_distances
+    from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.dbscan import dbscan
     from periclust.estimators.dbscan import DBSCAN
     from periclust.geometry.box import Box
 
-__all__ = ["DBSCAN", "Box", "dbscan"]
+__all__ = ["DBSCAN", "Box", "dbscan", "k_distances", "suggest_eps"]
 
 # Names load on first use, because importing Numba and scikit-learn takes seconds.
 _HOMES = {
     "Box": "geometry.box",
     "DBSCAN": "estimators.dbscan",
     "dbscan": "algorithms.dbscan",
+    "k_distances": "algorithms.choosing.distances",
+    "suggest_eps": "algorithms.choosing.eps",
 }
 _MODULES = ("datasets", "plot")
 

@@ -1,0 +1,1 @@
+"""Choosing parameters from the data: eps by the k-distance curve, and k by the silhouette."""

@@ -1,0 +1,182 @@
+"""The distances from a tree's points to their k nearest, each point itself included.
+
+The points of a leaf search together, outwards: their own leaf, then the rest of its parent, and
+so on to the root. Their reach is therefore short almost from the start.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.geometry.metric import Metric
+from periclust.geometry.ruler import Ruler
+from periclust.geometry.space import Boxes, Space, between_points, nearest
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.bits import bits
+from periclust.runtime.intrinsics import count_bits
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    empty_blocks,
+    fill,
+    largest,
+    load,
+    pick,
+    shifted,
+    store,
+    value_at,
+)
+from periclust.runtime.workers import Workers
+from periclust.spatial.tree import Tree, build_tree
+from periclust.spatial.walk import Search, Walk, descend, facing
+
+_SCRATCH_FLOATS = 1 << 17
+
+
+class Index(NamedTuple):
+    """A tree, with what it takes to search it at any distance."""
+
+    tree: Tree
+    ruler: Ruler
+    search: Search
+
+    @classmethod
+    def of(cls, points: Floats, metric: Metric, workers: Workers) -> "Index":
+        tree = build_tree(metric.coordinates(points, workers), workers)
+        with np.errstate(over="ignore"):
+            ruler = Ruler.of(metric, tree.boxes.high[-1, :, 0] - tree.boxes.low[-1, :, 0])
+        return cls(tree, ruler, Search(ruler.space, math.inf, workers))
+
+
+class _Shortlists(NamedTuple):
+    """The shortest reduced distances found so far."""
+
+    k: int
+    ranked: Floats  # per query, rows of lanes that together ascend
+    lengths: Integers  # per lane of the leaf in hand, how many distances it has been offered
+    reach: Floats  # one block: per lane of the leaf in hand, its k-th distance
+
+
+def query_nearest(
+    index: Index, k: int, lanes: Integers, summarise: Callable[[Floats], Floats]
+) -> Floats:
+    """One value for each point in `lanes`, a mask per leaf, in the order of their slots.
+
+    `summarise` gets the reduced distances of some points, k ascending ones in each row, and makes
+    one value of each row. Thus the whole table is never held. The tree needs at least k points.
+    """
+    tree, n_rows = index.tree, -(-k // WIDTH)
+    starts = np.append(0, np.cumsum(np.bitwise_count(lanes), dtype=np.int64))
+    values = np.empty(starts[-1])
+    step = max(_SCRATCH_FLOATS // (n_rows * WIDTH**2), 1)
+
+    def query_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
+        first_leaf, leaf_stop = leaves_of(tree, first_twig, twig_stop)
+        ranked = empty_blocks(min(step, leaf_stop - first_leaf) * WIDTH, n_rows)
+        lists = _Shortlists(k, ranked, np.empty(WIDTH, np.int64), empty_blocks(1, 1))
+        for start in range(first_leaf, leaf_stop, step):
+            stop = min(start + step, leaf_stop)
+            _query_leaves(walk, tree, lanes, lists, start, stop)
+            table = ranked.reshape(len(ranked), -1)[: starts[stop] - starts[start], :k]
+            values[starts[start] : starts[stop]] = summarise(table)
+
+    index.search.over_twigs("Finding neighbours", tree, tree, query_twigs)
+    return values
+
+
+def leaves_of(tree: Tree, first_twig: int, twig_stop: int) -> tuple[int, int]:
+    """Where the leaves of a run of twigs start and stop."""
+    return int(tree.first_child[first_twig]), int(tree.first_child[twig_stop])
+
+
+def slots_of(lanes: Integers) -> Integers:
+    """The slots in a mask per leaf."""
+    return np.flatnonzero(np.unpackbits(lanes.astype("<u2").view(np.uint8), bitorder="little") > 0)
+
+
+@kernel
+def _query_leaves(
+    walk: Walk, tree: Tree, lanes: Integers, lists: _Shortlists, start: int, stop: int
+) -> None:
+    first_list = 0
+    for leaf in range(start, stop):
+        asking = np.int64(lanes[leaf])
+        store(lists.reach, 0, 0, fill(0.0))
+        for lane in bits(asking):
+            lists.reach[0, 0, lane], lists.lengths[lane] = math.inf, 0
+        for query in range(first_list, first_list + count_bits(asking)):
+            for row in range(lists.ranked.shape[1]):
+                store(lists.ranked, query, row, fill(math.inf))
+
+        limit, searched, ancestor = largest(load(lists.reach, 0, 0)), -1, leaf
+        while limit > 0 and ancestor < len(tree.occupied) - 1:
+            space, size = start_within(walk, limit, tree, leaf, ancestor)
+            while size:
+                size -= 1
+                node = walk.nodes[size]
+                if node == searched or walk.gaps[size] >= limit:
+                    continue
+                keen = gaps_to(space, tree, node, leaf) < load(lists.reach, 0, 0)
+                if keen and node >= tree.n_leaves:
+                    size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)
+                elif keen:
+                    for lane in bits(keen):
+                        slot = leaf * WIDTH + lane
+                        distances = between_points(space, tree.points, slot, tree.points, node)
+                        closer = (distances < lists.reach[0, 0, lane]) & tree.occupied[node]
+                        query = first_list + count_bits(asking & ((1 << lane) - 1))
+                        _admit(lists, query, lane, distances, closer)
+                    limit = largest(load(lists.reach, 0, 0))
+            searched, ancestor = ancestor, parent_of(tree, ancestor)
+        first_list += count_bits(asking)
+
+
+@inline
+def _admit(lists: _Shortlists, query: int, lane: int, distances: Lanes, chosen: int) -> None:
+    """Insert some distances into a query's list, without a comparison that could be misguessed."""
+    ranked = lists.ranked
+    if lists.k <= WIDTH:
+        row = load(ranked, query, 0)
+        for other in bits(chosen):
+            row = min(row, max(shifted(row, 0.0), value_at(distances, other)))
+        store(ranked, query, 0, row)
+    else:
+        for other in bits(chosen):
+            distance = value_at(distances, other)
+            at = min(lists.lengths[lane], lists.k - 1) // WIDTH
+            lists.lengths[lane] += 1
+            while at and ranked[query, at - 1, WIDTH - 1] > distance:
+                carried = ranked[query, at - 1, WIDTH - 1]
+                store(ranked, query, at, shifted(load(ranked, query, at), carried))
+                at -= 1
+            row = load(ranked, query, at)
+            store(ranked, query, at, min(row, max(shifted(row, 0.0), distance)))
+    lists.reach[0, 0, lane] = pick(
+        ranked, query * WIDTH + (lists.k - 1) % WIDTH, (lists.k - 1) // WIDTH
+    )
+
+
+@inline
+def start_within(walk: Walk, limit: float, tree: Tree, leaf: int, node: int) -> tuple[Space, int]:
+    """Like `start_walk`, for a leaf that searches one of its ancestors."""
+    walk.nodes[0], walk.gaps[0] = node, 0.0
+    return facing(walk.space, limit, tree, leaf, tree, node), 1
+
+
+@inline
+def with_limit(walk: Walk, limit: float) -> Walk:
+    return Walk(walk.space, limit, walk.nodes, walk.gaps, walk.cancelled)
+
+
+@inline
+def parent_of(tree: Tree, node: int) -> int:
+    return int(tree.n_leaves + tree.place[node] // WIDTH)
+
+
+@inline
+def gaps_to(space: Space, tree: Tree, node: int, leaf: int) -> Lanes:
+    """How near each point of a leaf comes to a node's box."""
+    return nearest(space, tree.boxes, tree.place[node], Boxes(tree.points, tree.points), leaf)
