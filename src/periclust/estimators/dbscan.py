@@ -16,11 +16,13 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    eps : float, default=0.5
+    eps : float or "auto", default=0.5
         Points at a distance of at most `eps` are neighbours. It is in scaled units.
+        "auto" takes it from :func:`periclust.suggest_eps`.
     min_samples : int, default=5
         A point is *core* if its neighbours, itself included, weigh this much.
         With 1, the clusters are friends-of-friends groups.
+        With ``eps="auto"``, None chooses it from the number of columns.
     box : Box or whatever Box takes, default=None
         Which columns wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default=None
@@ -52,6 +54,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     components_ : ndarray of shape (n_core_samples, n_features)
         A copy of those rows.
     n_clusters_ : int
+    eps_, min_samples_ : float, int
+        The values used, whether given or chosen.
 
     Examples
     --------
@@ -63,9 +67,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        eps: float = 0.5,
+        eps: float | str = 0.5,
         *,
-        min_samples: int = 5,
+        min_samples: int | None = 5,
         box: Any = None,
         scale: Any = None,
         metric: str | Callable[..., float] = "euclidean",
@@ -95,7 +99,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
         validate_data(self, X, skip_check_array=True)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
-        self._predictor = fitting.Predictor.of(fit, self.border, self.min_samples)
+        self.eps_, self.min_samples_ = fit.eps, fit.min_samples
+        self._predictor = fitting.Predictor.of(fit, self.border, fit.min_samples)
         if not self.n_clusters_:
             self.components_ = np.empty((0, fit.data.shape[1]))
         elif fit.new_labels is None and self.metric != "precomputed":

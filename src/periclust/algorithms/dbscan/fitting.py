@@ -1,10 +1,12 @@
 """Checks DBSCAN's arguments, picks the tree or the graph, and runs it."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from periclust.algorithms.choosing.eps import EpsSuggestion, suggest
 from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
@@ -24,9 +26,9 @@ BORDER_RULES = ("first", "nearest", "noise")
 
 def dbscan(
     X: Any,
-    eps: float = 0.5,
+    eps: float | str = 0.5,
     *,
-    min_samples: int = 5,
+    min_samples: int | None = 5,
     box: Any = None,
     scale: Any = None,
     metric: str | Callable[..., float] = "minkowski",
@@ -62,13 +64,16 @@ class Fit(NamedTuple):
     data: Any
     weights: Floats | None
     workers: Workers
+    eps: float
+    min_samples: int
+    suggestion: EpsSuggestion | None  # if eps was "auto"
 
 
 def fit(
     X: Any,
     *,
-    eps: float,
-    min_samples: int,
+    eps: Any,
+    min_samples: Any,
     border: str,
     min_cluster_size: float | None,
     sample_weight: Any,
@@ -78,8 +83,10 @@ def fit(
     **search: Any,
 ) -> Fit:
     """`search` holds the arguments that DBSCAN shares with scikit-learn's `NearestNeighbors`."""
-    eps = checks.positive_number(eps, "eps")
-    min_samples = checks.positive_integer(min_samples, "min_samples")
+    is_automatic, suggestion = isinstance(eps, str) and eps == "auto", None
+    if not is_automatic:
+        eps = checks.positive_number(eps, "eps")
+        min_samples = checks.positive_integer(min_samples, "min_samples")
     checks.one_of(border, BORDER_RULES, "border")
     checks.one_of(search["algorithm"], ["auto", "ball_tree", "kd_tree", "brute"], "algorithm")
     checks.positive_integer(search["leaf_size"], "leaf_size")
@@ -89,6 +96,8 @@ def fit(
 
     engine: Engine
     if power is None or checks.is_sparse(X):
+        if is_automatic:
+            raise ValueError('eps="auto" needs a dense X and a Minkowski or the haversine metric.')
         engine, data = _prepare_graph(X, eps, box, scale, count_threads(n_jobs), search)
         weights = checks.as_weights(sample_weight, data.shape[0])
         workers = Workers(n_jobs, data.shape[0])
@@ -99,6 +108,15 @@ def fit(
         metric = Metric.fit(
             data, names, weights, workers, box=box, scale=scale, power=power, on_sphere=on_sphere
         )
+        if is_automatic:
+            suggestion = suggest(data, metric, min_samples, weights, workers)
+            eps, min_samples = suggestion.eps, suggestion.min_samples
+            if not suggestion.clear:
+                warnings.warn(
+                    f"The k-distances have no knee, so eps={eps:g} is only a guess: the data may "
+                    "have no clusters that are denser than their surroundings.",
+                    stacklevel=3,
+                )
         engine = OnTree(metric, eps)
 
     verdicts = engine.cluster(data, weights, min_samples, border, workers)
@@ -107,7 +125,18 @@ def fit(
     if min_cluster_size is not None:
         new_labels = unfiltered.labels_of_large(min_cluster_size * WEIGHT_TOLERANCE, weights)
         clustering = unfiltered.relabelled(new_labels)
-    return Fit(clustering, unfiltered, new_labels, engine, data, weights, workers)
+    return Fit(
+        clustering,
+        unfiltered,
+        new_labels,
+        engine,
+        data,
+        weights,
+        workers,
+        eps,
+        min_samples,
+        suggestion,
+    )
 
 
 def _prepare_graph(
