@@ -123,7 +123,7 @@ def narrowed(
             far = max(most, -least)
             across = space.periods[axis] - far
             wraps |= across < far and accumulate(0.0, across, space.norm) <= limit
-    shifts = _images_in_reach(space.shifts, space.norm, limit, one, slot, other, other_slot)
+    (shifts,) = _images_in_reach(space.shifts, space.norm, limit, one, slot, other, other_slot)
     return Space(space.periods, wraps, shifts, space.norm)
 
 
@@ -136,10 +136,10 @@ def _images_in_reach(
     slot: int,
     other: Boxes,
     other_slot: int,
-) -> Floats | None:
+) -> tuple[Floats | None]:
     """Move the shifts of use in either direction to the front, in place, and return that part."""
     if shifts is None:
-        return shifts
+        return (shifts,)
     n_useful = 0
     for image in range(len(shifts)):
         forwards = backwards = 0.0
@@ -155,4 +155,4 @@ def _images_in_reach(
                 shifts[n_useful, axis] = shifts[image, axis]
                 shifts[image, axis] = displaced
             n_useful += 1
-    return shifts[:n_useful]
+    return (shifts[:n_useful],)  # without reference counts, Numba returns no bare view
