@@ -24,10 +24,12 @@ def compact(cell: Cell) -> Cell:
         return cell
     basis = cell.vectors[cell.periodic]
     reduced = _reduce(basis)
-    if np.abs(basis @ np.linalg.pinv(reduced)).sum(axis=0).max() < 3 + _MARGIN:
-        return cell
+    duals = np.linalg.pinv(reduced)
     vectors = cell.vectors.copy()
-    vectors[cell.periodic] = reduced
+    if np.abs(basis @ duals).sum(axis=0).max() >= 3 + _MARGIN:
+        vectors[cell.periodic] = reduced
+    # Along a leaning open vector, points of one cell could be any number of periods apart.
+    vectors[~cell.periodic] -= vectors[~cell.periodic] @ duals @ reduced
     return cell._replace(vectors=vectors)
 
 
