@@ -46,3 +46,13 @@ def count_bits(_: Any, mask: Any) -> Any:
         return builder.ctpop(args[0])
 
     return types.int64(types.int64), emit
+
+
+@instruction
+def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
+    """A sum that the compiler may regroup, which lets it turn the loop into vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(*args, flags=["reassoc"])
+
+    return types.float64(types.float64, types.float64), emit

@@ -127,6 +127,34 @@ def _reduction(name: str) -> Callable[..., Any]:
 smallest, largest = _reduction("fmin"), _reduction("fmax")
 
 
+@instruction
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, by halves, so that every processor rounds alike."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        while half := value.type.count // 2:
+            places = ir.VectorType(cgutils.int32_t, half)
+            low = builder.shuffle_vector(value, value, places(list(range(half))))
+            high = builder.shuffle_vector(value, value, places(list(range(half, 2 * half))))
+            value = builder.fadd(low, high)
+        return builder.extract_element(value, cgutils.int32_t(0))
+
+    return types.float64(_LANES), emit
+
+
+@instruction
+def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes whose bit is set and `other` in the rest; each is lanes or a float."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low_bits = builder.trunc(args[0], ir.IntType(WIDTH))
+        flags = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), WIDTH))
+        return builder.select(flags, _spread(builder, args[1]), _spread(builder, args[2]))
+
+    return _LANES(types.int64, chosen, other), emit
+
+
 def _row_pointer(context: Any, builder: Any, blocks_type: Any, blocks: Any, *index: Any) -> Any:
     """The address of `blocks[block, axis]`, with the width known at compile time."""
     block, axis = index
