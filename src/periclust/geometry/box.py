@@ -151,6 +151,23 @@ class Box:
         (starts, ends), cell = self._points(A=A, B=A if B is None else B)
         return pairwise_distances(_rows(starts), _rows(ends), cell)
 
+    def mean(self, X: ArrayLike, weights: ArrayLike | None = None) -> Floats:
+        """The point in the box with the least weighted sum of squared distances to the rows.
+
+        It is exact in a rectangular box. In a skewed cell it is a local minimum, the best that
+        iteration reaches from eight of the rows. A flat sequence is read as one column.
+        """
+        from periclust.geometry.lattice import compact
+        from periclust.geometry.mean import mean_of
+        from periclust.geometry.wrapping import wrap
+
+        is_bare = checks.column_names(X) is None and checks.as_floats(X, "X").ndim == 1
+        points, names = checks.as_points(checks.as_floats(X, "X")[:, None] if is_bare else X)
+        shares = checks.as_masses(weights, len(points), "weights")
+        cell, workers = self.resolve(points.shape[1], names), Workers(None, points.size)
+        mean = mean_of(wrap(points, compact(cell), workers), compact(cell), shares, workers)
+        return np.array(wrap(mean[None], cell, workers))[(0, 0) if is_bare else 0]  # type: ignore[no-any-return]
+
     def _displacements(self, A: ArrayLike, B: ArrayLike) -> Floats:
         from periclust.geometry.displacement import displacements
 

@@ -97,21 +97,29 @@ def _place(index: Sequence[Any], names: Names) -> str:
     return f"in row {row}, column {column if names is None else repr(names[column])}"
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+def as_weights(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> Floats | None:
     if sample_weight is None:
         return None
-    weights = as_floats(sample_weight, "sample_weight")
+    weights = as_floats(sample_weight, what)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(
-            f"sample_weight has shape {weights.shape}; it needs one value for each of the "
-            f"{n_rows} rows."
+            f"{what} has shape {weights.shape}; it needs one value for each of the {n_rows} rows."
         )
-    require_finite(weights, "sample_weight")
+    require_finite(weights, what)
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row; some weight must be non-zero.")
+        raise ValueError(f"{what} is zero for every row; some weight must be non-zero.")
     return read_only(weights)
+
+
+def as_masses(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> Floats | None:
+    """Weights for a mean, which has no meaning if any is negative."""
+    weights = as_weights(sample_weight, n_rows, what)
+    if weights is not None and weights.min() < 0:
+        row = weights.argmin()
+        raise ValueError(f"{what} must not be negative, but is {weights[row]:g} in row {row}.")
+    return weights
 
 
 def positive_number(value: Any, what: str) -> float:

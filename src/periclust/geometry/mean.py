@@ -1,10 +1,19 @@
-"""The least-squares mean along one axis, periodic or open."""
+"""The least-squares (Fréchet) mean: along one axis, and of groups of points in a cell."""
 
 import math
 
 import numpy as np
 
-from periclust.runtime.arrays import Floats
+from periclust.geometry.cell import Cell
+from periclust.geometry.displacement import shorten
+from periclust.geometry.space import Space
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.workers import Workers
+
+_MAX_SKEWED_STEPS = 1000
+_SKEWED_STARTS = 8
 
 
 def mean_and_variance(values: Floats, period: float, weights: Floats | None) -> tuple[float, float]:
@@ -12,28 +21,216 @@ def mean_and_variance(values: Floats, period: float, weights: Floats | None) -> 
 
     The values lie within one period; the mean may lie up to a period above them.
     """
-    if weights is None:
-        weights = np.ones(len(values))
-        values = values if period == math.inf else np.sort(values)
-    elif period < math.inf:
+    if period < math.inf and weights is not None:
         order = np.argsort(values)
         values, weights = values[order], weights[order]
-    if period < math.inf:
-        values = values.copy()
-        values[: _best_cut(values, period, weights)] += period
+    elif period < math.inf:
+        values = np.sort(values)
+    return _mean_of_ordered(
+        read_only(np.ascontiguousarray(values)),
+        float(period),
+        read_only(np.ones(len(values)) if weights is None else np.ascontiguousarray(weights)),
+    )
+
+
+@kernel
+def _mean_of_ordered(values: Floats, period: float, weights: Floats) -> tuple[float, float]:
+    heaviest, weight = 0, 0.0
+    for index in range(len(values)):
+        heaviest = index if weights[index] > weights[heaviest] else heaviest
+        weight += weights[index]
+    cut = _best_cut(values, period, weights, weight) if period < math.inf else 0
     # Measured from one of the values, so that a constant column has exactly no variance.
-    anchor = values[weights.argmax()]
-    mean = np.average(values - anchor, weights=weights)
-    return anchor + mean, np.average((values - anchor - mean) ** 2, weights=weights)
+    anchor, lift = values[heaviest], period if heaviest < cut else 0.0
+    mean = variance = 0.0
+    for index in range(len(values)):
+        offset = values[index] - anchor + ((period if index < cut else 0.0) - lift)
+        mean += weights[index] * offset
+    mean /= weight
+    for index in range(len(values)):
+        offset = values[index] - anchor + ((period if index < cut else 0.0) - lift)
+        variance += weights[index] * (offset - mean) ** 2
+    return anchor + mean + (
+        period if anchor + mean < values[0] and lift else 0.0
+    ), variance / weight
 
 
-def _best_cut(ordered: Floats, period: float, weights: Floats) -> int:
+@inline
+def _best_cut(ordered: Floats, period: float, weights: Floats, weight: float) -> int:
     """How many of the lowest values to move up a period for the least variance.
 
     The optimum is the plain mean of one of the ways to cut the circle open.
     """
-    turns = (ordered - ordered[0]) / period
-    shares = weights / weights.sum()
-    moved = np.cumsum(shares)
-    change = 2 * (np.cumsum(shares * turns) - moved * (shares @ turns)) + moved * (1 - moved)
-    return (int(change.argmin()) + 1) % len(ordered)
+    mean = 0.0
+    for index in range(len(ordered)):
+        mean += weights[index] / weight * ((ordered[index] - ordered[0]) / period)
+    best, least, moved, pull = 0, 0.0, 0.0, 0.0
+    for index in range(len(ordered) - 1):
+        share = weights[index] / weight
+        moved += share
+        pull += share * ((ordered[index] - ordered[0]) / period - mean)
+        change = 2 * pull + moved * (1 - moved)
+        if change < least and (moved < 0.5 or change < -1e-14):  # near 1, `moved` is inexact
+            best, least = index + 1, change
+    return best
+
+
+def mean_of(points: Floats, cell: Cell, weights: Floats | None, workers: Workers) -> Floats:
+    """The mean of points inside a compact cell; if it is skewed, the best of several local ones."""
+    labels = np.zeros(len(points), np.int64)
+    if cell.vectors is None:
+        return np.asarray(group_means(points, labels, 1, cell, weights, workers)[0])
+    shares = np.ones(len(points)) if weights is None else weights / weights.max()
+    # The starts are quantiles of the sorted points, so row order and repeated rows do not matter.
+    order = np.lexsort(points.T)
+    running = np.cumsum(shares[order])
+    quantiles = (np.arange(_SKEWED_STARTS) + 0.5) / _SKEWED_STARTS * running[-1]
+    means = [
+        group_means(points, labels, 1, cell, weights, workers, points[[row]])
+        for row in order[np.unique(np.searchsorted(running, quantiles))]
+    ]
+    unit, space = _unit(cell.vectors), Space.of(cell)
+    costs = [
+        _moments(points, labels, shares, mean, space, unit, workers)[2].sum() for mean in means
+    ]
+    return np.asarray(means[np.argmin(costs)][0])
+
+
+def group_means(
+    points: Floats,
+    labels: Integers,
+    n_groups: int,
+    cell: Cell,
+    weights: Floats | None,
+    workers: Workers,
+    starts: Floats | None = None,
+) -> Floats:
+    """Each group's mean, for points inside a compact cell. Rows labelled below 0 are left out.
+
+    The means are exact in a rectangular cell. In a skewed one they are the local minima below
+    `starts`, by default a heaviest member. A group without weight keeps its start, or is NaN.
+    """
+    labels = np.ascontiguousarray(labels, np.int64)
+    shares = np.ones(len(points)) if weights is None else weights / weights.max()
+    means = np.full((n_groups, points.shape[1]), np.nan) if starts is None else starts.copy()
+    if starts is None or cell.vectors is None:
+        _take_heaviest(read_only(points), labels, shares, np.zeros(n_groups), means)
+    is_known = ~np.isnan(means[:, 0])
+    space = Space.of(cell)
+    unit = _unit(cell.periods[cell.periodic] if cell.vectors is None else cell.vectors)
+    for _ in range(_MAX_SKEWED_STEPS):
+        weight, sums, squares, low, high = _moments(
+            points, labels, shares, means, space, unit, workers
+        )
+        weight[weight == 0] = np.inf
+        steps = sums / weight
+        means += steps
+        if cell.vectors is None:
+            reach = np.maximum(high - steps, steps - low)
+            variances = squares / weight - (np.where(cell.periodic, steps, 0) / unit) ** 2
+            in_doubt = _may_be_local(cell, reach, np.sqrt(np.abs(variances)) * unit)
+            _solve_by_sorting(points, labels, weights, cell, in_doubt, means, workers)
+        means[is_known] = wrap(means[is_known], cell, workers)
+        if cell.vectors is None or np.abs(steps).max() <= 1e-13 * max(unit, _unit(means[is_known])):
+            break
+    return means
+
+
+def _unit(lengths: Floats) -> float:
+    """A length that keeps squares from overflowing."""
+    return float(np.abs(lengths).max(initial=0)) or 1.0
+
+
+def _may_be_local(cell: Cell, reach: Floats, spread: Floats) -> Integers:
+    """The (group, axis) pairs whose plain mean is not proved to be the best on the circle.
+
+    Moving a mean by t costs t^2, and wins 2 L times the mean length by which values then lie past
+    its antipode. That length is convex in t, 0 up to L/2 - reach, and at most spread/2 at L/2.
+    """
+    periods = np.where(cell.periodic, cell.periods, np.nan)
+    share = np.maximum(reach / periods, 0.25)
+    return np.argwhere(spread / periods >= 3.99 * share * (0.5 - share))
+
+
+def _solve_by_sorting(
+    points: Floats,
+    labels: Integers,
+    weights: Floats | None,
+    cell: Cell,
+    pairs: Integers,
+    means: Floats,
+    workers: Workers,
+) -> None:
+    if not len(pairs):
+        return
+    keys = (np.maximum(labels, -1) + 1).astype(np.min_scalar_type(len(means)))  # radix sorted
+    order, edges = np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()
+
+    def solve(start: int, stop: int) -> None:
+        for group, axis in pairs[start:stop].tolist():
+            rows = order[edges[group] : edges[group + 1]]
+            shares = None if weights is None else weights[rows] / weights[rows].max()
+            values = points[:, axis][rows]
+            means[group, axis] = mean_and_variance(values, cell.periods[axis], shares)[0]
+
+    workers.map("Averaging", solve, len(pairs), workers.share(len(pairs)))
+
+
+@kernel
+def _take_heaviest(
+    points: Floats, labels: Integers, weights: Floats, heaviest: Floats, anchors: Floats
+) -> None:
+    for row in range(len(points)):
+        if labels[row] >= 0 and weights[row] > heaviest[labels[row]]:
+            heaviest[labels[row]] = weights[row]
+            for axis in range(points.shape[1]):
+                anchors[labels[row], axis] = points[row, axis]
+
+
+def _moments(
+    points: Floats,
+    labels: Integers,
+    weights: Floats,
+    anchors: Floats,
+    space: Space,
+    unit: float,
+    workers: Workers,
+) -> Floats:
+    """Per group and axis: the weight, and the sum, squares, least and most of the displacements."""
+
+    def add(start: int, stop: int) -> Floats:
+        moments, rows = np.zeros((5, *anchors.shape)), slice(start, stop)
+        part = read_only(points[rows]), labels[rows], weights[rows]
+        _add_moments(*part, anchors, space, unit, moments, np.empty(points.shape[1] + 16))
+        return moments
+
+    chunk = max(len(points) // 16, 1 << 15, 16 * len(anchors))
+    parts = np.array(workers.map("Averaging", add, len(points), chunk))
+    return np.array([*parts[:, :3].sum(axis=0), parts[:, 3].min(axis=0), parts[:, 4].max(axis=0)])
+
+
+@kernel
+def _add_moments(
+    points: Floats,
+    labels: Integers,
+    weights: Floats,
+    anchors: Floats,
+    space: Space,
+    unit: float,
+    moments: Floats,
+    scratch: Floats,
+) -> None:
+    step, per_unit = scratch[: points.shape[1]], 1 / unit
+    for row in range(len(points)):
+        group, weight = labels[row], weights[row]
+        if group < 0 or weight == 0:
+            continue
+        for axis in range(len(step)):
+            step[axis] = points[row, axis] - anchors[group, axis]
+        shorten(step, space.periods, space.shifts)
+        for axis in range(len(step)):
+            moments[0, group, axis] += weight
+            moments[1, group, axis] += weight * step[axis]
+            moments[2, group, axis] += weight * (step[axis] * per_unit) ** 2
+            moments[3, group, axis] = min(moments[3, group, axis], step[axis])
+            moments[4, group, axis] = max(moments[4, group, axis], step[axis])
