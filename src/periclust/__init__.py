@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.dbscan import dbscan
     from periclust.estimators.dbscan import DBSCAN
+    from periclust.estimators.kmeans import KMeans
     from periclust.geometry.box import Box
 
-__all__ = ["DBSCAN", "Box", "dbscan", "k_distances", "suggest_eps"]
+__all__ = ["DBSCAN", "Box", "KMeans", "dbscan", "k_distances", "suggest_eps"]
 
 # Names load on first use, because importing Numba and scikit-learn takes seconds.
 _HOMES = {
     "Box": "geometry.box",
     "DBSCAN": "estimators.dbscan",
+    "KMeans": "estimators.kmeans",
     "dbscan": "algorithms.dbscan",
     "k_distances": "algorithms.choosing.distances",
     "suggest_eps": "algorithms.choosing.eps",

@@ -1,0 +1,191 @@
+"""k-means from a user's arguments to a result in the user's units."""
+
+import math
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.kmeans import lloyd, seeding
+from periclust.algorithms.kmeans.assigning import assigner_for
+from periclust.algorithms.kmeans.exact import optimal_centers
+from periclust.algorithms.kmeans.frame import Frame, read_points, unit_for
+from periclust.algorithms.kmeans.lloyd import Problem
+from periclust.geometry import checks
+from periclust.geometry.displacement import pairwise_distances
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.workers import Workers
+
+
+class Fit(NamedTuple):
+    centers: Floats  # in the input's units and ranges
+    labels: Integers
+    inertia: float  # in scaled units
+    n_iter: int
+    n_found: int  # the clusters that have any weight
+    frame: Frame
+
+
+def fit(
+    X: Any,
+    n_clusters: int = 8,
+    *,
+    box: Any = None,
+    scale: Any = None,
+    sample_weight: Any = None,
+    init: Any = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    algorithm: str = "auto",
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Fit:
+    """Cluster the rows of `X`. The arguments are those of `periclust.KMeans`."""
+    data, names = read_points(X)
+    n_clusters = checks.positive_integer(n_clusters, "n_clusters")
+    if n_clusters > len(data):
+        raise ValueError(
+            f"n_samples={len(data)} should be >= n_clusters={n_clusters}: there are more clusters "
+            "than rows."
+        )
+    max_iter = checks.positive_integer(max_iter, "max_iter")
+    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
+        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
+    init, n_init = _read_init(init, n_init, n_clusters, data.shape[1])
+    is_exact = _is_exact(algorithm, init, data.shape[1])
+    rng = seeding.as_generator(random_state)
+    weights, weight_unit = _read_weights(sample_weight, len(data))
+    workers = _workers(n_jobs, data, n_clusters)
+    frame, all_points = Frame.fit(data, names, weights, workers, box, scale)
+
+    points = all_points
+    if weights is not None and not weights.all():
+        points, weights = read_only(points[weights > 0]), weights[weights > 0]
+    assigner = assigner_for(points, weights, frame.space, workers)
+    problem = Problem(points, weights, frame.cell, frame.space, assigner, workers)
+    runs: Iterable[tuple[Floats, int]]
+    if is_exact:
+        runs = [(_optimal_centers(problem, n_clusters), 1)]
+    else:
+        tolerance = tol and tol * lloyd.mean_variance(problem)
+        starts = _starts(problem, frame, data, init, n_init, n_clusters, rng)
+        runs = (lloyd.run(problem, start, max_iter, tolerance) for start in starts)
+
+    best = None
+    for found, n_iter in runs:
+        # Labels come from the centres as they are reported, so that `predict` repeats them.
+        centers, labels = frame.restore(found, workers), np.empty(len(points), np.int32)
+        totals = assigner.assign(frame.coordinates(centers, workers), labels)
+        cost = float(totals.squares.sum())
+        if best is None or cost < best.inertia * (1 - 1e-12):  # rounding must not decide ties
+            best = Fit(centers, labels, cost, n_iter, int(np.count_nonzero(totals.weights)), frame)
+    assert best is not None
+    if points is not all_points:
+        best = best._replace(labels=_nearest(frame, best.centers, all_points, None, workers)[0])
+    return best._replace(inertia=best.inertia * frame.unit * weight_unit * frame.unit)
+
+
+def predict(
+    frame: Frame,
+    centers: Floats,
+    points: Floats,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> tuple[Integers, float]:
+    """The nearest centre of each of `read_points`' rows, and their inertia."""
+    weights, weight_unit = _read_weights(sample_weight, len(points))
+    workers = _workers(n_jobs, points, len(centers))
+    labels, cost = _nearest(frame, centers, frame.coordinates(points, workers), weights, workers)
+    return labels, cost * frame.unit * weight_unit * frame.unit
+
+
+def distances(frame: Frame, centers: Floats, points: Floats, n_jobs: int | None = None) -> Floats:
+    """From each of `read_points`' rows to each centre, in scaled units."""
+    workers = _workers(n_jobs, points, len(centers))
+    starts, ends = frame.coordinates(points, workers), frame.coordinates(centers, workers)
+    result = pairwise_distances(starts, ends, frame.cell)
+    if frame.unit != 1:
+        result *= frame.unit
+    return result
+
+
+def _nearest(
+    frame: Frame, centers: Floats, points: Floats, weights: Floats | None, workers: Workers
+) -> tuple[Integers, float]:
+    labels = np.empty(len(points), np.int32)
+    assigner = assigner_for(points, weights, frame.space, workers)
+    totals = assigner.assign(frame.coordinates(centers, workers), labels)
+    return labels, float(totals.squares.sum())
+
+
+def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
+    # Passes are many and short, so threads pay off later than in a job of one pass.
+    return Workers(n_jobs, points.size * (n_clusters + 16) // 256)
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats | None, float]:
+    weights = checks.as_masses(sample_weight, n_rows)
+    unit = 1.0 if weights is None else unit_for(weights.max())
+    return None if weights is None else weights / unit, unit
+
+
+def _read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[Any, int]:
+    is_auto = isinstance(n_init, str) and n_init == "auto"
+    n_init = 10 if is_auto else checks.positive_integer(n_init, 'n_init, unless it is "auto",')
+    if isinstance(init, str):
+        checks.one_of(init, ["k-means++", "random"], "An init given as text")
+        return init, 1 if is_auto and init == "k-means++" else n_init
+    return (init, n_init) if callable(init) else (_as_centers(init, n_clusters, n_columns), 1)
+
+
+def _as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
+    centers = checks.as_floats(init, "init")
+    if centers.shape != (n_clusters, n_columns):
+        raise ValueError(
+            f"init has the shape {centers.shape}, but {n_clusters} centres in {n_columns} columns "
+            f"have the shape {(n_clusters, n_columns)}."
+        )
+    checks.require_finite(centers, "init")
+    return centers
+
+
+def _is_exact(algorithm: Any, init: Any, n_columns: int) -> bool:
+    checks.one_of(algorithm, ["auto", "exact", "lloyd", "elkan"], "algorithm")
+    if algorithm == "exact" and n_columns != 1:
+        raise ValueError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
+    return algorithm == "exact" or (
+        algorithm == "auto" and n_columns == 1 and isinstance(init, str)
+    )
+
+
+def _optimal_centers(problem: Problem, n_clusters: int) -> Floats:
+    """Rising from the start of the range. The last one repeats if there are too few values."""
+    period, workers = float(problem.cell.periods[0]), problem.workers
+    found = optimal_centers(problem.points[:, 0], problem.weights, period, n_clusters, workers)
+    centers = np.sort(wrap(np.reshape(found, (-1, 1)), problem.cell, workers), axis=0)
+    return centers.take(np.arange(n_clusters), axis=0, mode="clip")
+
+
+def _starts(
+    problem: Problem,
+    frame: Frame,
+    data: Floats,
+    init: Any,
+    n_init: int,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    points, weights, workers = problem.points, problem.weights, problem.workers
+    for _ in range(n_init):
+        if callable(init):
+            given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
+            yield frame.coordinates(_as_centers(given, n_clusters, data.shape[1]), workers)
+        elif not isinstance(init, str):
+            yield frame.coordinates(init, workers)
+        elif init == "random":
+            yield points[seeding.random_rows(len(points), weights, n_clusters, rng)]
+        else:
+            yield points[seeding.plus_plus(points, weights, frame.space, n_clusters, rng, workers)]

@@ -1,0 +1,32 @@
+"""What one pass over the points yields, however it finds their nearest centres."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from periclust.runtime.arrays import Floats, Integers
+
+
+class Totals(NamedTuple):
+    """Per cluster, weighted sums over its points, each at the image nearest to the centre."""
+
+    weights: Floats
+    squares: Floats  # of distances from the centre
+    pulls: Floats  # of displacements from the centre
+
+    @classmethod
+    def zeros(cls, n_clusters: int, n_axes: int) -> "Totals":
+        return cls(np.zeros(n_clusters), np.zeros(n_clusters), np.zeros((n_clusters, n_axes)))
+
+    @classmethod
+    def sum(cls, parts: list["Totals"]) -> "Totals":
+        """Added in order, so that the rounding does not depend on the threads."""
+        for part in parts[1:]:
+            for whole, more in zip(parts[0], part, strict=True):
+                whole += more
+        return parts[0]
+
+
+class Assigner(Protocol):
+    def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
+        """Give each point to its nearest centre, the first of equals. Fill `labels` if given."""

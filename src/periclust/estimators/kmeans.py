@@ -1,0 +1,145 @@
+"""The KMeans estimator."""
+
+import warnings
+from typing import Any, Self
+
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.kmeans import fitting
+from periclust.algorithms.kmeans.frame import Frame, read_points
+from periclust.runtime.arrays import Floats, Integers
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means with least-squares means, in open space or in a box that wraps around.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    init : {"k-means++", "random"}, array or callable, default="k-means++"
+        The first centres. An array is in the input's units, and so is what
+        ``init(X, n_clusters, random_state)`` returns.
+    n_init : int or "auto", default="auto"
+        How many starts to try. "auto" is 1 for "k-means++" and otherwise 10. Given centres are
+        tried once.
+    max_iter : int, default=300
+        The most passes of one start.
+    tol : float, default=1e-4
+        A start ends when the squared steps of its centres add up to no more than this share of
+        the mean variance of the columns. With 0 it ends when nothing moves.
+    algorithm : {"auto", "exact", "lloyd", "elkan"}, default="auto"
+        "exact" finds the global optimum of one column. "auto" takes it for one column without
+        given centres, and otherwise "lloyd". "elkan" is "lloyd", whose result it shares.
+    random_state : int, RandomState, Generator or None, default=None
+        One seed gives one result on any number of threads.
+    copy_x, verbose
+        Accepted for scikit-learn's sake. `X` is never changed, and nothing is printed.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        In the input's units and ranges.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre, the first of equals.
+    inertia_ : float
+        The weighted sum of squared distances to those centres, in scaled units.
+    n_iter_ : int
+        The passes of the best start; 1 for the exact solver.
+
+    Examples
+    --------
+    >>> model = KMeans(2, box=24, random_state=0).fit([[23], [1], [11], [13]])
+    >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_
+    ([0.0, 12.0], 4.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        box: Any = None,
+        scale: Any = None,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "auto",
+        random_state: Any = None,
+        copy_x: bool = True,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.box = box
+        self.scale = scale
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        options = self.get_params(deep=False)
+        del options["copy_x"], options["verbose"]
+        fit = fitting.fit(X, sample_weight=sample_weight, **options)
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_, self.labels_ = fit.centers, fit.labels
+        self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
+        self._frame, self._n_features_out = fit.frame, len(fit.centers)
+        if fit.n_found < self.n_clusters:
+            warnings.warn(  # scikit-learn's users filter on these words
+                f"Number of distinct clusters ({fit.n_found}) found smaller than n_clusters "
+                f"({self.n_clusters}). Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        """Cluster the rows of `X` and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
+        """Cluster the rows of `X` and return their distances to the centres."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Integers:
+        """The nearest centre of each row."""
+        return fitting.predict(*self._read(X), None, self.n_jobs)[0]
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each centre, in scaled units."""
+        return fitting.distances(*self._read(X), self.n_jobs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of `X` about the fitted centres."""
+        return -fitting.predict(*self._read(X), sample_weight, self.n_jobs)[1]
+
+    def _read(self, X: Any) -> tuple[Frame, Floats, Floats]:
+        check_is_fitted(self)
+        points, _ = read_points(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self._frame, read_points(self.cluster_centers_)[0], points
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
