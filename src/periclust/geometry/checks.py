@@ -134,6 +134,16 @@ def positive_integer(value: Any, what: str) -> int:
     return int(value)
 
 
+def cluster_count(value: Any, n_rows: int) -> int:
+    n_clusters = positive_integer(value, "n_clusters")
+    if n_clusters > n_rows:
+        raise ValueError(
+            f"n_samples={n_rows} should be >= n_clusters={n_clusters}: there are more clusters "
+            "than rows."
+        )
+    return n_clusters
+
+
 def one_of(value: Any, choices: Sequence[str], what: str) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -1,13 +1,14 @@
 """Sixteen floats as one value in compiled code, which LLVM maps to any processor's vectors.
 
-Lanes support `+ - * / **`, negation, `abs`, `min` and `max`; a plain float on either
-side stands for sixteen copies. Comparing gives an integer with one bit per lane. With vectors
-explicit, the loop over axes can have any length, so one compilation serves every dimension.
+Lanes support `+ - * / **`, negation, `abs`, `sqrt`, `asin`, `min` and `max`; a plain float on
+either side stands for sixteen copies. Comparing gives an integer with one bit per lane. With
+vectors explicit, the loop over axes can have any length, so one compilation serves every dimension.
 
 Data for lanes lives in *blocks*: a C-ordered array of shape (n_blocks, n_axes, WIDTH). A *slot*,
 `block * WIDTH + lane`, addresses one point in it.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -84,6 +85,8 @@ _define(operator.truediv, lambda build, a, b: build.fdiv(a, b))
 _define(operator.pow, lambda build, a, b: _call(build, "llvm.pow", _VECTOR, a, b))
 _define(operator.neg, lambda build, a: build.fneg(a))
 _define(abs, lambda build, a: _call(build, "llvm.fabs", _VECTOR, a))
+_define(math.sqrt, lambda build, a: _call(build, "llvm.sqrt", _VECTOR, a))
+_define(math.asin, lambda build, a: _call(build, "llvm.asin", _VECTOR, a))
 _define(min, lambda build, a, b: build.select(build.fcmp_ordered("<", b, a), b, a))
 _define(max, lambda build, a, b: build.select(build.fcmp_ordered(">", b, a), b, a))
 _define(operator.le, lambda build, a, b: _mask(build, "<=", a, b), types.int64)
