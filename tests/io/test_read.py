@@ -188,7 +188,9 @@ def test_excel(load, tmp_path):
             sheet.write_row(3 + i, 1, row)
             sheet.write(3 + i, 3, datetime(2024, 1, 2, 6 * i, 0), stamp)
             sheet.write(3 + i, 4, 'say "hi",\nthen go')
+            sheet.write(3 + i, 5, i / 2, book.add_format({"num_format": "[h]:mm"}))
     assert load(path).X.tolist() == POINTS
+    assert load(path, "5:day").X.ravel().tolist() == [0, 12, 0]
     assert load(path, "time:week").X.ravel().tolist() == [1, 1.25, 1.5]
     with pytest.raises(ValueError, match=r"sheets are \['empty', 'wind'\]"):
         load(path, sheet="rain")

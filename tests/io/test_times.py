@@ -55,6 +55,13 @@ def test_stored_stamps_and_epoch_counts(load, tmp_path, unit):
         assert found == pytest.approx([expected(moment, unit) for moment in MOMENTS])
 
 
+def test_a_data_frame_keeps_its_own_clock(load, tmp_path):
+    stamps = pd.to_datetime(["2024-01-15 12:00", "2024-07-15 12:00"]).tz_localize("Europe/Warsaw")
+    pd.DataFrame({"time": stamps}).to_parquet(path := tmp_path / "a.parquet")
+    assert load(path, "time:day").X.ravel().tolist() == [12, 12]
+    assert load(path, "time:day", timezone="UTC").X.ravel().tolist() == [11, 10]
+
+
 def test_times_of_day(load):
     cells = ["24:00", "12:00 AM", "12:30 pm", "3 PM", "0130 UTC", "18.00.00", "7:15:36", ""]
     points = load(table(*cells), "time:day")

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook
@@ -46,7 +46,9 @@ def read_sheet(table: Table, path: Path, *, sheet: str | None, header: int | Non
 
 
 def _exact(cell: object) -> object:
-    """A workbook stores 12 as 12.0."""
+    """The cell as it was typed: a workbook stores 12 as 12.0, and 24:00 as one day."""
+    if isinstance(cell, timedelta) and (seconds := round(cell.total_seconds())) >= 0:
+        return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 

@@ -1,6 +1,7 @@
 """The one reader: a path or standard input in, a `Table` out."""
 
 import glob
+import json
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -66,6 +67,11 @@ def _read_parquet(table: Table, path: Path) -> None:
     table.names = table.db.sql(f"FROM {source}").columns
     aliases = ", ".join(f"c{i}" for i in range(len(table.names)))
     table.db.sql(f"CREATE VIEW cells({aliases}) AS FROM {source}")
+    query = f"SELECT value FROM parquet_kv_metadata({pattern}) WHERE key = 'pandas'"
+    for (frame,) in table.db.sql(query).fetchall():
+        for column in json.loads(frame).get("columns", ()):
+            if "/" in (zone := (column.get("metadata") or {}).get("timezone") or ""):
+                table.zones[column["name"]] = zone
 
 
 def _numpy_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:

@@ -43,6 +43,7 @@ class Table:
         self.names: list[str] = []  # as written, so possibly blank or repeated
         self.notes: list[str] = []  # what the reader decided, for the summary
         self.separator: str | None = None  # of a text file
+        self.zones: dict[str, str] = {}  # of columns that store their stamps in UTC, where known
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)
 

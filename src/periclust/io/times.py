@@ -18,12 +18,15 @@ _COMPACT_STAMPS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%
 
 def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     """Hours into the `day`, days into the `week` from Monday, or the fraction of the `year`."""
-    seconds = _seconds(cells, needs_date=unit != "day" or bool(cells.spelling.timezone))
+    zone = cells.spelling.timezone or cells.table.zones.get(cells.name)
+    seconds = _seconds(cells, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
     if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
         raise ValueError(f"column {cells.name!r} has no times of day; use :week or :year")
-    if cells.spelling.timezone:
-        seconds = _clock_in(cells.spelling.timezone, seconds, cells)
+    if zone:
+        seconds = _clock_in(zone, seconds, cells)
+    elif cells.kind == "time" and cells.table.types[cells.column].endswith("ZONE"):
+        cells.table.notes.append(f"{cells.name!r} is stored in UTC; --timezone gives local time.")
     if unit == "day":
         return seconds % _DAY / 3600
     if unit == "week":
@@ -38,11 +41,8 @@ def _seconds(cells: Cells, needs_date: bool) -> NDArray[np.float64]:
     table, column = cells.table, cells.column
     expected = "a date" if needs_date else "a time"
     if cells.kind == "time":
-        type_ = table.types[column]
-        if needs_date and not type_.startswith(("DATE", "TIMESTAMP")):
+        if needs_date and not table.types[column].startswith(("DATE", "TIMESTAMP")):
             raise ValueError(f"column {cells.name!r} has times of day but no dates")
-        if type_.endswith("ZONE") and not cells.spelling.timezone:
-            table.notes.append(f"{cells.name!r} is stored in UTC; --timezone gives local time.")
         return cells.evaluate(f"epoch(c{column})", expected)
     if cells.holds_numbers() and not _holds_clock_times(cells):
         return _seconds_from_numbers(cells)
