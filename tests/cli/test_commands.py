@@ -57,12 +57,21 @@ def test_json_and_output(run):
         ("--eps 1.3 --box 10 --metric minkowski --p 3", [0, 0, -1]),
         ("--eps 1.5 --box 10 --min-cluster-size 3", [-1, -1, -1]),
         ("--eps 0.8 --box 10 --scale 2,2 --jobs 1", [0, 0, -1]),
+        ("--eps 1.1 --vector 10,0 --vector 9,10", [0, 0, -1]),
+        ("--eps 1.1 --vector 10,0 --vector 9,10:open", [-1, -1, -1]),
     ],
 )
 def test_options_reach_the_algorithm(run, options, labels):
     np.save("a.npy", [[0.5, 0.5], [9.5, 9.5], [5, 5]])
     assert run("dbscan a.npy --min-samples 2 -o out.npy", options).status == 0
     assert np.load("out.npy").tolist() == labels
+
+
+def test_cell_by_lengths_and_angles(run):
+    np.save("a.npy", [[0, 0, 0], [5, 8.6, 0]])
+    command = "dbscan a.npy --eps 0.1 --min-samples 1 --json --cell"
+    assert run(command, "10,10,10,90,90,60").json["sizes"] == [2]
+    assert run(command, "10,10,10,90,90,90").json["sizes"] == [1, 1]
 
 
 def test_weights_and_borders(run):
