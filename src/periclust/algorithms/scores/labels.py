@@ -1,0 +1,26 @@
+"""Labels of any type as numbers from 0."""
+
+from typing import Any
+
+import numpy as np
+
+from periclust.runtime.arrays import Integers
+
+
+def as_codes(labels: Any, what: str, n_rows: int | None = None) -> tuple[Integers, Integers]:
+    """Each row's place among the sorted distinct labels, and the size of each of those."""
+    array = np.asarray(labels)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or not len(array):
+        raise ValueError(f"{what} must hold one label per row, but has the shape {array.shape}.")
+    if n_rows not in (None, len(array)):
+        raise ValueError(f"{what} has {len(array):,} labels for {n_rows:,} rows.")
+    try:
+        if (is_missing := array != array).any():
+            raise ValueError(f"{what} has no label (NaN) in row {is_missing.argmax()}.")
+        distinct = np.unique(array)
+    except TypeError:
+        raise ValueError(f"{what} has missing labels, or mixes numbers with text.") from None
+    codes = np.searchsorted(distinct, array)
+    return codes, np.bincount(codes)
