@@ -7,20 +7,44 @@ if TYPE_CHECKING:
     from periclust.algorithms.choosing.distances import k_distances
     from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.dbscan import dbscan
+    from periclust.algorithms.scores.agreement import compare
+    from periclust.algorithms.scores.scatter import wcss
+    from periclust.algorithms.scores.silhouette import silhouette_samples, silhouette_score
+    from periclust.estimators.cmeans import FuzzyCMeans
     from periclust.estimators.dbscan import DBSCAN
     from periclust.estimators.kmeans import KMeans
+    from periclust.estimators.medoids import KMedoids
     from periclust.geometry.box import Box
 
-__all__ = ["DBSCAN", "Box", "KMeans", "dbscan", "k_distances", "suggest_eps"]
+__all__ = [
+    "DBSCAN",
+    "Box",
+    "FuzzyCMeans",
+    "KMeans",
+    "KMedoids",
+    "compare",
+    "dbscan",
+    "k_distances",
+    "silhouette_samples",
+    "silhouette_score",
+    "suggest_eps",
+    "wcss",
+]
 
 # Names load on first use, because importing Numba and scikit-learn takes seconds.
 _HOMES = {
     "Box": "geometry.box",
     "DBSCAN": "estimators.dbscan",
+    "FuzzyCMeans": "estimators.cmeans",
     "KMeans": "estimators.kmeans",
+    "KMedoids": "estimators.medoids",
+    "compare": "algorithms.scores.agreement",
     "dbscan": "algorithms.dbscan",
     "k_distances": "algorithms.choosing.distances",
+    "silhouette_samples": "algorithms.scores.silhouette",
+    "silhouette_score": "algorithms.scores.silhouette",
     "suggest_eps": "algorithms.choosing.eps",
+    "wcss": "algorithms.scores.scatter",
 }
 _MODULES = ("datasets", "plot")
 

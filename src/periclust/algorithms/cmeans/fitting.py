@@ -1,0 +1,177 @@
+"""Fuzzy c-means from a user's arguments to a result in the user's units."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.cmeans.memberships import Cloud, memberships_of, pull_on
+from periclust.algorithms.kmeans import fitting as kmeans
+from periclust.algorithms.kmeans.frame import Frame
+from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.geometry import checks
+from periclust.geometry.cell import Cell
+from periclust.geometry.displacement import displacements
+from periclust.geometry.mean import mean_and_variance
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+
+MAX_M = 100  # beyond it, memberships to the power m vanish in floats
+MAX_MEMBERSHIPS = 2_000_000_000
+# A centre that starts on a point can be held there by that point's membership of 1.
+_KMEANS_PASSES = 5
+
+
+class Fit(NamedTuple):
+    centers: Floats  # in the input's units and ranges
+    memberships: Floats
+    labels: Integers
+    objective: float  # in scaled units
+    n_iter: int
+    has_converged: bool
+    n_found: int  # the distinct centres
+    frame: Frame
+
+
+class _Problem(NamedTuple):
+    cloud: Cloud
+    points: Floats
+    weights: Floats | None
+    cell: Cell
+    workers: Workers
+
+
+class _Run(NamedTuple):
+    centers: Floats
+    objective: float
+    n_iter: int
+    has_converged: bool
+
+
+def fit(
+    X: Any,
+    n_clusters: int = 8,
+    *,
+    m: float = 2.0,
+    box: Any = None,
+    scale: Any = None,
+    sample_weight: Any = None,
+    init: Any = "k-means++",
+    n_init: int = 1,
+    max_iter: int = 1000,
+    tol: float = 1e-4,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Fit:
+    """Cluster the rows of `X`. The arguments are those of `periclust.FuzzyCMeans`."""
+    data, names = checks.as_points(X)
+    n_clusters = checks.cluster_count(n_clusters, len(data))
+    if not isinstance(m, Real) or not 1 < float(m) <= MAX_M:
+        raise ValueError(f"m must be a number above 1 and at most {MAX_M}, not {m!r}.")
+    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
+        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
+    n_init = checks.positive_integer(n_init, "n_init")
+    max_iter = checks.positive_integer(max_iter, "max_iter")
+    weights, rng = checks.as_masses(sample_weight, len(data)), as_generator(random_state)
+    workers = _workers(n_jobs, data, n_clusters)
+    frame, all_points = Frame.fit(data, names, weights, workers, box, scale)
+    points, shares, heaviest = all_points, None, 1.0
+    if weights is not None:
+        heaviest = weights.max()
+        points, shares = points[weights > 0], weights[weights > 0] / heaviest
+    cloud = Cloud.of(frame.space, points, shares, float(m))
+    problem = _Problem(cloud, points, shares, frame.cell, workers)
+
+    def start(attempt: int) -> Floats:
+        if not isinstance(init, str):
+            return frame.coordinates(kmeans._as_centers(init, n_clusters, data.shape[1]), workers)
+        options = {"box": box, "scale": scale, "sample_weight": weights, "n_jobs": n_jobs}
+        algorithm = "lloyd" if attempt else "auto"  # the exact solver would repeat itself
+        found = kmeans.fit(
+            X,
+            n_clusters,
+            init=init,
+            n_init=1,
+            max_iter=_KMEANS_PASSES,
+            algorithm=algorithm,
+            random_state=rng,
+            **options,
+        )
+        return frame.coordinates(found.centers, workers)
+
+    attempts = range(n_init if isinstance(init, str) else 1)
+    runs = (_iterate(problem, start(attempt), max_iter, float(tol)) for attempt in attempts)
+    best = min(runs, key=lambda run: run.objective)
+    centers = frame.restore(best.centers, workers)
+    memberships = predict(frame, centers, float(m), data, n_jobs)
+    return Fit(
+        centers,
+        memberships,
+        memberships.argmax(axis=1),
+        best.objective * frame.unit * heaviest * frame.unit,
+        best.n_iter,
+        best.has_converged,
+        len(np.unique(centers, axis=0)),
+        frame,
+    )
+
+
+def predict(frame: Frame, centers: Floats, m: float, points: Floats, n_jobs: int | None) -> Floats:
+    """The memberships of rows in the input's units."""
+    workers = _workers(n_jobs, points, len(centers))
+    cloud = Cloud.of(frame.space, frame.coordinates(points, workers), None, m)
+    return memberships_of(cloud, frame.coordinates(centers, workers), workers)
+
+
+def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
+    if len(points) * n_clusters > MAX_MEMBERSHIPS:
+        raise ValueError(
+            f"{len(points):,} rows in {n_clusters:,} clusters have more memberships than the limit "
+            f"of {MAX_MEMBERSHIPS:,}."
+        )
+    return Workers(n_jobs, points.size * n_clusters // 100)
+
+
+def _iterate(problem: _Problem, centers: Floats, max_iter: int, tol: float) -> _Run:
+    """Alternate between memberships and centres. Neither step raises the objective."""
+    cloud, _, _, cell, workers = problem
+    n_iter, has_converged = 0, False
+    while n_iter < max_iter and not has_converged:
+        n_iter += 1
+        pull = pull_on(cloud, centers, workers)
+        tolerance = tol * math.sqrt(pull.objective / pull.weights.sum())
+        moved = centers + pull.offsets / np.where(pull.weights > 0, pull.weights, 1)[:, None]
+        has_converged = np.linalg.norm(moved - centers, axis=1).max() <= tolerance
+        moved = wrap(moved, cell, workers)
+        # Following the nearest images can end in a mean that is only locally the best.
+        if has_converged and cell.vectors is None and cell.periodic.any():
+            exact = _exact_means(problem, centers, moved)
+            steps = displacements(moved, exact, cell)
+            has_converged = np.linalg.norm(steps, axis=1).max() <= tolerance + _rounding(cell)
+            moved = exact
+        centers = moved
+    return _Run(centers, pull_on(cloud, centers, workers).objective, n_iter, bool(has_converged))
+
+
+def _rounding(cell: Cell) -> float:
+    """How far two ways to compute one mean may disagree."""
+    return 1e-12 * float(np.abs([cell.low, cell.high])[:, cell.periodic].max())
+
+
+def _exact_means(problem: _Problem, centers: Floats, local_means: Floats) -> Floats:
+    """The least-squares means under the memberships that the centres imply."""
+    cloud, points, weights, cell, workers = problem
+    memberships, means = memberships_of(cloud, centers, workers), local_means.copy()
+    orders = {axis: np.argsort(points[:, axis]) for axis in np.flatnonzero(cell.periodic)}
+    columns = {axis: points[:, axis][order] for axis, order in orders.items()}
+
+    def solve(center: int, _: int) -> None:
+        pulls = memberships[:, center] ** cloud.m * (1.0 if weights is None else weights)
+        for axis, order in orders.items() if pulls.any() else ():
+            period = cell.periods[axis]
+            means[center, axis] = mean_and_variance(columns[axis], period, pulls.take(order))[0]
+
+    workers.map("Averaging", solve, len(centers), 1)
+    return wrap(means, cell, workers)

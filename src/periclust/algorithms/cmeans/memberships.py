@@ -1,0 +1,177 @@
+"""The memberships that given centres imply, and the pull of the points on those centres."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.geometry.space import Space, between_points
+from periclust.runtime.arrays import Floats
+from periclust.runtime.jit import inline, kernel, routine
+from periclust.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    as_blocks,
+    empty_blocks,
+    fill,
+    load,
+    pick,
+    store,
+    value_at,
+    where,
+)
+from periclust.runtime.workers import Workers
+
+# Tasks are cut by the size of the data alone, so that sums do not depend on the threads.
+_NUMBERS_PER_TASK = 1_000_000
+_FEWEST_BLOCKS = 32
+
+
+class Cloud(NamedTuple):
+    """The points, as the kernels take them."""
+
+    space: Space
+    points: Floats  # blocks
+    weights: Floats  # blocks, with 0 in the spare lanes
+    n_points: int
+    m: float
+
+    @classmethod
+    def of(cls, space: Space, points: Floats, weights: Floats | None, m: float) -> "Cloud":
+        blocks = as_blocks(points)
+        padded = np.zeros((len(blocks), 1, WIDTH))
+        padded.ravel()[: len(points)] = 1.0 if weights is None else weights
+        return cls(space, blocks, padded, len(points), m)
+
+
+class Pull(NamedTuple):
+    """Sums over the points, each weighted by its membership to the power m."""
+
+    weights: Floats  # per centre
+    offsets: Floats  # per centre and axis, of the shortest displacements to the points
+    objective: float
+
+
+def memberships_of(cloud: Cloud, centers: Floats, workers: Workers) -> Floats:
+    result, blocks = np.empty((cloud.n_points, len(centers))), as_blocks(centers)
+
+    def write(start: int, stop: int) -> None:
+        _write_memberships(cloud, blocks, empty_blocks(len(centers), 2), result, start, stop)
+
+    workers.map("Assigning", write, len(cloud.points), _chunk(centers))
+    return result
+
+
+def pull_on(cloud: Cloud, centers: Floats, workers: Workers) -> Pull:
+    (n_centers, n_axes), blocks = centers.shape, as_blocks(centers)
+
+    def add(start: int, stop: int) -> Floats:
+        sums = empty_blocks(n_centers, n_axes + 2)
+        sums[:] = 0
+        _add_pull(cloud, blocks, empty_blocks(n_centers, 2), sums, start, stop)
+        return np.asarray(sums.sum(axis=2))
+
+    sums = np.sum(workers.map("Clustering", add, len(cloud.points), _chunk(centers)), axis=0)
+    return Pull(sums[:, n_axes], sums[:, :n_axes], float(sums[:, n_axes + 1].sum()))
+
+
+def _chunk(centers: Floats) -> int:
+    return max(_NUMBERS_PER_TASK // (WIDTH * centers.size), _FEWEST_BLOCKS, len(centers))
+
+
+_SQUARE, _CLOSENESS = 0, 1  # rows of `scratch`
+
+
+@routine
+def _closeness(cloud: Cloud, centers: Floats, scratch: Floats, block: int) -> tuple[Lanes, Lanes]:
+    """Memberships before their division by the sum. Return that sum and the least square.
+
+    They are taken relative to the nearest centre, so no power overflows and 0 is a fine distance.
+    """
+    least, total = fill(math.inf), fill(0.0)
+    for center in range(len(scratch)):
+        square = between_points(cloud.space, centers, center, cloud.points, block)
+        store(scratch, center, _SQUARE, square)
+        least = min(least, square)
+    for center in range(len(scratch)):
+        square = load(scratch, center, _SQUARE)
+        closeness = _power(where(square <= least, 1.0, least / square), 1 / (cloud.m - 1))
+        store(scratch, center, _CLOSENESS, closeness)
+        total = total + closeness
+    return total, least
+
+
+@inline
+def _power(base: Lanes, exponent: float) -> Lanes:
+    """The exponents of m = 2, 1.5 and 3 are spared the general routine, which takes each lane."""
+    if exponent == 1:
+        return base
+    if exponent == 2:
+        return base * base
+    return math.sqrt(base) if exponent == 0.5 else base**exponent
+
+
+@kernel
+def _write_memberships(
+    cloud: Cloud, centers: Floats, scratch: Floats, result: Floats, start: int, stop: int
+) -> None:
+    for block in range(start, stop):
+        total, _ = _closeness(cloud, centers, scratch, block)
+        for center in range(len(scratch)):
+            membership = load(scratch, center, _CLOSENESS) / total
+            for lane in range(min(WIDTH, cloud.n_points - block * WIDTH)):
+                result[block * WIDTH + lane, center] = value_at(membership, lane)
+
+
+@kernel
+def _add_pull(
+    cloud: Cloud, centers: Floats, scratch: Floats, sums: Floats, start: int, stop: int
+) -> None:
+    n_axes = cloud.points.shape[1]
+    for block in range(start, stop):
+        total, least = _closeness(cloud, centers, scratch, block)
+        common = load(cloud.weights, block, 0) * _power(1.0 / total, cloud.m)
+        for center in range(len(scratch)):
+            square = load(scratch, center, _SQUARE)
+            # closeness ** m, since closeness ** (m - 1) is the ratio of the squares.
+            ratio = where(square <= least, 1.0, least / square)
+            pull = common * load(scratch, center, _CLOSENESS) * ratio
+            _add_offsets(cloud, cloud.space.shifts, centers, center, block, pull, square, sums)
+            store(sums, center, n_axes, load(sums, center, n_axes) + pull)
+            store(sums, center, n_axes + 1, load(sums, center, n_axes + 1) + pull * square)
+
+
+@inline
+def _add_offsets(
+    cloud: Cloud,
+    shifts: Floats | None,
+    centers: Floats,
+    center: int,
+    block: int,
+    pull: Lanes,
+    square: Lanes,
+    sums: Floats,
+) -> None:
+    """Add each point's shortest displacement from the centre, times its pull."""
+    points = cloud.points
+    for axis in range(points.shape[1]):
+        offset = load(points, block, axis) - pick(centers, center, axis)
+        period = cloud.space.periods[axis]
+        offset = where(offset < -period / 2, offset + period, offset)
+        offset = where(period / 2 < offset, offset - period, offset)
+        store(sums, center, axis, load(sums, center, axis) + pull * offset)
+    if shifts is None:
+        return
+    # A skewed cell has no periods: add the shift of the image that gave each point's square.
+    waiting = (1 << WIDTH) - 1
+    for image in range(len(shifts)):
+        reached = fill(0.0)
+        for axis in range(points.shape[1]):
+            gap = pick(centers, center, axis) - load(points, block, axis) - shifts[image, axis]
+            reached = reached + gap * gap
+        found = waiting & (reached <= square)
+        if found:
+            waiting &= ~found
+            for axis in range(points.shape[1]):
+                shift = where(found, pull * shifts[image, axis], 0.0)
+                store(sums, center, axis, load(sums, center, axis) + shift)

@@ -1,0 +1,1 @@
+"""k-medoids by FasterPAM. `fitting.fit` is the outline."""

@@ -1,0 +1,114 @@
+"""The FuzzyCMeans estimator."""
+
+import warnings
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.cmeans import fitting
+from periclust.estimators.warning import warn_of_few_clusters
+from periclust.geometry import checks
+from periclust.runtime.arrays import Floats, Integers
+
+
+class FuzzyCMeans(ClusterMixin, BaseEstimator):
+    """Clusters to which each row belongs by degrees, in open space or in a box that wraps around.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    m : float, default=2.0
+        The fuzziness, above 1 and at most 100. Near 1 the result is that of k-means.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    init : {"k-means++", "random"} or array, default="k-means++"
+        How to seed the short run of k-means that gives the first centres, or those centres in the
+        input's units.
+    n_init : int, default=1
+        How many starts to try. Given centres are tried once.
+    max_iter : int, default=1000
+        The most passes of one start.
+    tol : float, default=1e-4
+        A start ends when no centre moves by more than this share of the clusters' radius, the
+        root mean square distance under the weights of the objective.
+    random_state : int, RandomState, Generator or None, default=None
+        One seed gives one result on any number of threads.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        In the input's units and ranges.
+    membership_ : ndarray of shape (n_samples, n_clusters)
+        Each row adds up to 1.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each row's largest membership.
+    inertia_ : float
+        The objective: the weighted sum of ``membership ** m * distance ** 2``, in scaled units.
+    n_iter_ : int
+        The passes of the best start.
+
+    Examples
+    --------
+    >>> model = FuzzyCMeans(2, box=24, init=[[2], [10]]).fit([[23], [1], [11], [13]])
+    >>> model.predict_proba([[0], [3], [18]]).round(2).tolist()
+    [[1.0, 0.0], [0.9, 0.1], [0.5, 0.5]]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        m: float = 2.0,
+        box: Any = None,
+        scale: Any = None,
+        init: Any = "k-means++",
+        n_init: int = 1,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.m = m
+        self.box = box
+        self.scale = scale
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_, self.membership_ = fit.centers, fit.memberships
+        self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.objective, fit.n_iter
+        self._frame, self._m = fit.frame, float(self.m)
+        warn_of_few_clusters(fit.n_found, self.n_clusters)
+        if not fit.has_converged and self.tol:
+            message = f"The centres were still moving after max_iter={self.max_iter} passes."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        """Cluster the rows of `X` and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Integers:
+        """The cluster of each row's largest membership, which is that of its nearest centre."""
+        return self.predict_proba(X).argmax(axis=1)  # type: ignore[no-any-return]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's membership of each cluster."""
+        check_is_fitted(self)
+        points, _ = checks.as_points(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return fitting.predict(self._frame, self.cluster_centers_, self._m, points, self.n_jobs)

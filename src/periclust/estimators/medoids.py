@@ -1,0 +1,110 @@
+"""The KMedoids estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.medoids import fitting
+from periclust.estimators.warning import warn_of_few_clusters
+from periclust.geometry import checks
+from periclust.runtime.arrays import Floats, Integers
+
+
+class KMedoids(ClusterMixin, BaseEstimator):
+    """Clusters around rows of the data, chosen for the least sum of distances, in any box.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "haversine" takes
+        latitude and longitude in radians.
+    p : float, default=None
+        The power of the "minkowski" metric, at most 32; None is 2.
+    n_init : int, default=2
+        How many random starts to try. They run side by side.
+    max_iter : int, default=100
+        The most passes over the candidates in one start.
+    random_state : int, RandomState, Generator or None, default=None
+        One seed gives one result on any number of threads, and for any order of the rows.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The rows that are the centres, in the order of their coordinates.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        Those rows, wrapped into the box.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest medoid, the first of equals.
+    inertia_ : float
+        The weighted sum of the distances to those medoids, in scaled units.
+    n_iter_ : int
+        The passes of the best start.
+
+    Examples
+    --------
+    >>> model = KMedoids(2, box=24).fit([[23], [0], [2], [11], [12], [15]])
+    >>> model.medoid_indices_.tolist(), model.inertia_
+    ([1, 4], 7.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        box: Any = None,
+        scale: Any = None,
+        metric: str = "euclidean",
+        p: float | None = None,
+        n_init: int = 2,
+        max_iter: int = 100,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.box = box
+        self.scale = scale
+        self.metric = metric
+        self.p = p
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
+        validate_data(self, X, skip_check_array=True)
+        self.medoid_indices_, self.cluster_centers_ = fit.medoid_rows, fit.centers
+        self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.inertia, fit.n_iter
+        self._predictor = fit.predictor
+        warn_of_few_clusters(fit.n_found, self.n_clusters)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        """Cluster the rows of `X` and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Integers:
+        """The nearest medoid of each row."""
+        return self._nearest(X)[0]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the sum of the distances from the rows of `X` to their nearest medoids."""
+        _, distances = self._nearest(X)
+        weights = checks.as_masses(sample_weight, len(distances))
+        return -float(np.sum(distances if weights is None else distances * weights))
+
+    def _nearest(self, X: Any) -> tuple[Integers, Floats]:
+        check_is_fitted(self)
+        points, _ = checks.as_points(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self._predictor.nearest(points, self.n_jobs)
