@@ -7,14 +7,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from periclust.algorithms.kmeans.exact import optimal_centers
+from periclust.algorithms.kmeans import exact
 from periclust.runtime.workers import Workers
 
 
 def solve(values, k, period=math.inf, weights=None, n_jobs=None):
     values = np.asarray(values, float)
     weights = None if weights is None else np.asarray(weights, float)
-    return optimal_centers(values, weights, period, k, Workers(n_jobs, len(values)))
+    return exact.optimal_centers(values, weights, period, k, Workers(n_jobs, len(values)))
 
 
 def inertia(values, centers, period=math.inf, weights=None):
@@ -155,3 +155,15 @@ def test_memory_does_not_grow_with_clusters():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_skipping_dear_cuts_loses_nothing(shape, monkeypatch):
+    rng = np.random.default_rng(4)
+    for k in (1, 2, 3, 5, 12) * 3:
+        values, weights = SHAPES[shape](rng, 3000), rng.lognormal(0, k % 3, 3000)
+        found = inertia(values, solve(values, k, 1.0, weights), 1.0, weights)
+        with monkeypatch.context() as patch:
+            patch.setattr(exact, "_MARGIN", 1.0)  # no cut is then too dear
+            expected = inertia(values, solve(values, k, 1.0, weights), 1.0, weights)
+        assert found == pytest.approx(expected, rel=1e-12)

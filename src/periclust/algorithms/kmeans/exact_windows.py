@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.runtime.arrays import Flags, Floats, Integers
+from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.workers import Workers
 
 # Rows of `heads` and `tails`: squared deviations, the mean's distance from the joint, 1 / weight.
 _SCATTER, _REACH, _LIGHTNESS = 0, 1, 2
-# The first cuts are halved this often before each part goes to a thread.
-_SPLITS = 3
 
 
 class Windows(NamedTuple):
@@ -39,9 +37,14 @@ class Windows(NamedTuple):
         self.first_slots[:] = np.append(borders, len(weights)) + np.arange(len(borders) + 1)
         workers.map("Summing", lambda side, _: _sum_moments(self, gaps, weights, side == 0), 2, 1)
 
+    @property
+    def borders(self) -> Integers:
+        return self.first_slots[:-1] - np.arange(len(self.first_slots) - 1)
+
     def slots(self, first: int) -> tuple[Integers, Integers]:
-        """The lowest and highest slot of every window, going round from the `first`."""
-        return np.roll(self.first_slots[:-1], -first), np.roll(self.first_slots[1:] - 1, -first)
+        """The lowest and highest slot of every window, as rows, going round from the `first`."""
+        order = (first + np.arange(len(self.first_slots) - 1)[None]) % (len(self.first_slots) - 1)
+        return self.first_slots[order], self.first_slots[order + 1] - 1
 
     def borders_at(self, slots: Integers) -> Integers:
         return slots - (np.searchsorted(self.first_slots, slots, side="right") - 1)
@@ -50,54 +53,26 @@ class Windows(NamedTuple):
 class _Scratch(NamedTuple):
     costs: Floats  # per slot in play, the least cost up to the end of its window
     parents: Integers  # and the previous border on that way, counted from its lowest slot
-    lows: Integers  # a stack of the parts that are still to be searched
-    highs: Integers
-    path: Integers
 
 
-def best_cycle(
-    windows: Windows, low: Integers, high: Integers, workers: Workers
-) -> tuple[float, Integers]:
-    """The least cost with each border within its `low` and `high` slots, and those borders.
+def best_paths(
+    windows: Windows, cuts: Integers, lows: Integers, highs: Integers, workers: Workers
+) -> tuple[Floats, Integers]:
+    """For each slot of the first border, the *cut*, the least cost and the slots that give it.
 
-    The best borders rise with the first, the *cut*, so each cut that is solved halves the rest.
+    The other borders stay within that cut's row of `lows` and `highs`.
     """
-    parts, found = [(low, high)], []
+    costs, paths = np.empty(len(cuts)), np.empty_like(lows)
+    paths[:, 0] = cuts
 
-    def solve(parts: list[tuple[Integers, Integers]]) -> list[tuple[float, Integers]]:
-        return workers.map(
-            "Solving", lambda i, _: _solve(windows, *parts[i], workers), len(parts), 1
-        )
+    def solve(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        n_slots = int((highs[rows, 1:] - lows[rows, 1:] + 1).sum(axis=1).max()) + 2
+        scratch = _Scratch(np.empty(n_slots), np.empty(n_slots, np.int32))
+        _solve_cuts(windows, scratch, lows[rows], highs[rows], paths[rows], costs[rows])
 
-    for _ in range(_SPLITS):
-        cuts = [(low[0] + high[0]) // 2 for low, high in parts]
-        solved = solve(
-            [
-                (_cut(low, cut), _cut(high, cut))
-                for (low, high), cut in zip(parts, cuts, strict=True)
-            ]
-        )
-        found += solved
-        halves = []
-        for (low, high), (_, path) in zip(parts, solved, strict=True):
-            halves += [(low, _cut(path, path[0] - 1)), (_cut(path, path[0] + 1), high)]
-        parts = [(low, high) for low, high in halves if low[0] <= high[0]]
-    return min(found + solve(parts), key=lambda cost_and_path: cost_and_path[0])
-
-
-def _cut(slots: Integers, cut: int) -> Integers:
-    return np.append(cut, slots[1:])
-
-
-def _solve(
-    windows: Windows, low: Integers, high: Integers, workers: Workers
-) -> tuple[float, Integers]:
-    n_slots = int((high - low + 1)[1:].sum()) + 2
-    lows, highs = np.empty((2, int(high[0] - low[0]).bit_length() + 2, len(low)), np.int64)
-    lows[0], highs[0] = low, high
-    scratch = _Scratch(np.empty(n_slots), np.empty(n_slots, np.int32), lows, highs, low.copy())
-    best = low.copy()
-    return _search_cuts(windows, scratch, best, workers.cancelled), best
+    workers.map("Solving", solve, len(cuts), workers.share(len(cuts)))
+    return costs, paths
 
 
 @kernel
@@ -128,33 +103,24 @@ def _sum_moments(windows: Windows, gaps: Floats, weights: Floats, is_head: bool)
 
 
 @kernel
-def _search_cuts(windows: Windows, scratch: _Scratch, best: Integers, cancelled: Flags) -> float:
-    """Solve every cut of the part on the stack, middle first, and leave the winner in `best`."""
-    lows, highs, path = scratch.lows, scratch.highs, scratch.path
-    least, top = math.inf, 0
-    while top >= 0 and not cancelled[0]:
-        if lows[top, 0] > highs[top, 0]:
-            top -= 1
-            continue
-        cut = (lows[top, 0] + highs[top, 0]) // 2
-        cost = _best_path(windows, scratch, cut, lows[top], highs[top])
-        for border in range(len(path)):
-            if cost < least:
-                best[border] = path[border]
-            lows[top + 1, border] = lows[top, border]
-            lows[top, border] = highs[top + 1, border] = path[border]
-        least = min(least, cost)
-        lows[top, 0], highs[top + 1, 0] = cut + 1, cut - 1
-        top += 1
-    return least
+def _solve_cuts(
+    windows: Windows,
+    scratch: _Scratch,
+    lows: Integers,
+    highs: Integers,
+    paths: Integers,
+    costs: Floats,
+) -> None:
+    for row in range(len(costs)):
+        costs[row] = _best_path(windows, scratch, lows[row], highs[row], paths[row])
 
 
 @routine
 def _best_path(
-    windows: Windows, scratch: _Scratch, cut: int, low: Integers, high: Integers
+    windows: Windows, scratch: _Scratch, low: Integers, high: Integers, path: Integers
 ) -> float:
     """Dynamic programming from the cut, through one window after another, back to the cut."""
-    n_borders = len(low)
+    n_borders, cut = len(path), path[0]
     scratch.costs[0] = windows.tails[_SCATTER, cut]
     source, n_sources, start = cut, 1, 0
     for border in range(1, n_borders + 1):
@@ -171,8 +137,7 @@ def _best_path(
     for border in range(n_borders - 1, 0, -1):
         place = scratch.parents[start + place]
         start -= high[border] - low[border] + 1
-        scratch.path[border] = low[border] + place
-    scratch.path[0] = cut
+        path[border] = low[border] + place
     return cost  # type: ignore[no-any-return]
 
 
