@@ -16,11 +16,14 @@ def as_codes(labels: Any, what: str, n_rows: int | None = None) -> tuple[Integer
         raise ValueError(f"{what} must hold one label per row, but has the shape {array.shape}.")
     if n_rows not in (None, len(array)):
         raise ValueError(f"{what} has {len(array):,} labels for {n_rows:,} rows.")
+    if array.dtype.kind == "i" and int(array.max()) - int(array.min()) <= 2 * len(array):
+        offsets = array.astype(np.intp) - array.min()  # the usual labels need no sorting
+        sizes = np.bincount(offsets)
+        return (np.cumsum(sizes > 0) - 1)[offsets], sizes[sizes > 0]
     try:
         if (is_missing := array != array).any():
             raise ValueError(f"{what} has no label (NaN) in row {is_missing.argmax()}.")
-        distinct = np.unique(array)
+        _, codes, sizes = np.unique(array, return_inverse=True, return_counts=True)
     except TypeError:
         raise ValueError(f"{what} has missing labels, or mixes numbers with text.") from None
-    codes = np.searchsorted(distinct, array)
-    return codes, np.bincount(codes)
+    return codes, sizes
