@@ -67,30 +67,48 @@ def farthest(space: Space, one: Boxes, slot: int, many: Boxes, block: int) -> La
 
 
 @inline
+def diameters(space: Space, boxes: Boxes, block: int) -> Lanes:
+    """No two points of one box are farther apart than this."""
+    total = fill(0.0)
+    for axis in range(len(space.periods)):
+        extent = load(boxes.high, block, axis) - load(boxes.low, block, axis)
+        total = accumulate(total, min(extent, space.periods[axis] / 2), space.norm)
+    return total
+
+
+@inline
 def _over_images(
     space: Space, measure: _Measure, one: Boxes, slot: int, many: Boxes, block: int
 ) -> Lanes:
+    if space.wraps:  # decided out here, so that the loop over axes stays in registers
+        return _over_axes(space, measure, True, 0, one, slot, many, block)
     best = fill(math.inf)
     for image in range(_count_images(space.shifts)):
-        total = fill(0.0)
-        for axis in range(len(space.periods)):
-            shift = _shift(space.shifts, image, axis)
-            least = pick(one.low, slot, axis) - load(many.high, block, axis) - shift
-            if measure == _Measure.POINTS:
-                near = far = abs(least)
-            else:
-                most = pick(one.high, slot, axis) - load(many.low, block, axis) - shift
-                near, far = max(0.0, max(least, -most)), max(most, -least)
-            gap = far if measure == _Measure.FARTHEST else near
-            if space.wraps:
-                period = space.periods[axis]
-                if measure == _Measure.FARTHEST:
-                    gap = min(min(far, period - near), period / 2)
-                else:
-                    gap = min(near, period - far)
-            total = accumulate(total, gap, space.norm)
+        total = _over_axes(space, measure, False, image, one, slot, many, block)
         best = total if image == 0 else min(best, total)
     return best
+
+
+@inline
+def _over_axes(
+    space: Space, measure: _Measure, wraps: bool, image: int, one: Boxes, slot: int, many: Boxes, block: int
+) -> Lanes:
+    total = fill(0.0)
+    for axis in range(len(space.periods)):
+        shift, period = _shift(space.shifts, image, axis), space.periods[axis]
+        # How far the one lies above the many, and below them; negative where they overlap.
+        above = pick(one.low, slot, axis) - load(many.high, block, axis) - shift
+        below = load(many.low, block, axis) - pick(one.high, slot, axis) - (0.0 - shift)
+        if measure == _Measure.POINTS:
+            near = far = abs(above)
+        else:
+            near, far = max(max(above, below), 0.0), -min(above, below)
+        if measure == _Measure.FARTHEST:
+            gap = min(min(far, period - near), period / 2) if wraps else far
+        else:
+            gap = min(near, period - far) if wraps else near
+        total = accumulate(total, gap, space.norm)
+    return total
 
 
 @inline

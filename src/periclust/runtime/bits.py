@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model
 
-from periclust.runtime.intrinsics import instruction
+from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
 
 
 class _BitsType(types.SimpleIteratorType):
@@ -39,3 +39,37 @@ def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any
     result.set_valid(builder.icmp_unsigned("!=", left, left.type(0)))
     result.yield_(builder.cttz(left, cgutils.false_bit))
     builder.store(builder.and_(left, builder.sub(left, left.type(1))), args[0])
+
+
+_BITS_OF_BYTE = b"".join(
+    bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)
+)
+
+
+@instruction
+def append_bits(_: Any, queue: Any, size: Any, base: Any, mask: Any) -> Any:
+    """Append `base + bit` for each bit of a 16-bit mask, without a branch; return the new size.
+
+    The sixteen entries after `size` may be overwritten.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, size, base, mask = args
+        table = context.insert_const_bytes(builder.module, _BITS_OF_BYTE, "bits_of_byte")
+        table = builder.bitcast(table, ir.VectorType(cgutils.int8_t, 8).as_pointer())
+        entries = ir.VectorType(context.get_value_type(queue.dtype), 8)
+        element_pointer(context, builder, queue, array, [builder.add(size, size.type(15))])
+        for offset in (0, 8):
+            byte = builder.and_(builder.lshr(mask, mask.type(offset)), mask.type(255))
+            found = builder.zext(builder.load(builder.gep(table, [byte]), align=1), entries)
+            start = builder.trunc(builder.add(base, base.type(offset)), entries.element)
+            target = element_pointer(context, builder, queue, array, [size])
+            builder.store(
+                builder.add(found, broadcast(builder, start, 8)),
+                builder.bitcast(target, entries.as_pointer()),
+                align=1,
+            )
+            size = builder.add(size, builder.ctpop(byte))
+        return size
+
+    return types.int64(queue, types.int64, types.int64, types.int64), emit

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -16,6 +17,12 @@ def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, ind
     return cgutils.get_item_pointer(
         context, builder, array_type, struct, index, boundscheck=context.enable_boundscheck
     )
+
+
+def broadcast(builder: Any, value: Any, width: int) -> Any:
+    vector = ir.VectorType(value.type, width)(ir.Undefined)
+    first = builder.insert_element(vector, value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, width)(None))
 
 
 @instruction
@@ -56,3 +63,18 @@ def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
         return builder.fadd(*args, flags=["reassoc"])
 
     return types.float64(types.float64, types.float64), emit
+
+
+@instruction
+def prefetch_row(_: Any, matrix: Any, row: Any) -> Any:
+    """Start loading the first entries of a row that will be read soon."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = element_pointer(context, builder, matrix, args[0], [args[1], args[1].type(0)])
+        for_reading, to_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
+        hint = [builder.bitcast(pointer, cgutils.voidptr_t), for_reading, to_all_caches, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in hint])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.int64), emit

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.types import Integer, unliteral
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,7 +47,7 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
     def resolve_with_plain_integers(args: Any, keywords: Any) -> Any:
         # Otherwise each width of integer, and each literal, compiles the callee again.
-        plain = (numba.int64 if isinstance(arg, numba.types.Integer) else arg for arg in args)
+        plain = (numba.int64 if isinstance(arg, Integer) else unliteral(arg) for arg in args)
         return resolve(tuple(plain), keywords)
 
     compiled.get_call_template = resolve_with_plain_integers

@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from periclust.runtime.arrays import Floats
-from periclust.runtime.intrinsics import element_pointer, instruction
+from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -43,10 +43,7 @@ _LANES = _LanesType()
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+    return value if value.type == _VECTOR else broadcast(builder, value, WIDTH)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
@@ -56,8 +53,13 @@ def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> A
 
 
 def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
-    flags = builder.fcmp_ordered(comparison, left, right)
-    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
+    mask = ir.IntType(64)(0)
+    for first in range(0, WIDTH, 4):
+        quarter = ir.VectorType(cgutils.int32_t, 4)(list(range(first, first + 4)))
+        parts = (builder.shuffle_vector(side, side, quarter) for side in (left, right))
+        flags = builder.bitcast(builder.fcmp_ordered(comparison, *parts), ir.IntType(4))
+        mask = builder.or_(mask, builder.shl(builder.zext(flags, mask.type), mask.type(first)))
+    return mask
 
 
 def _define(operation: Any, emit: Callable[..., Any], result: Any = _LANES) -> None:
@@ -88,7 +90,7 @@ _define(abs, lambda build, a: _call(build, "llvm.fabs", _VECTOR, a))
 _define(math.sqrt, lambda build, a: _call(build, "llvm.sqrt", _VECTOR, a))
 _define(math.asin, lambda build, a: _call(build, "llvm.asin", _VECTOR, a))
 _define(min, lambda build, a, b: build.select(build.fcmp_ordered("<", b, a), b, a))
-_define(max, lambda build, a, b: build.select(build.fcmp_ordered(">", b, a), b, a))
+_define(max, lambda build, a, b: _call(build, "llvm.maxnum", _VECTOR, a, b, fastmath=["nnan", "nsz"]))
 _define(operator.le, lambda build, a, b: _mask(build, "<=", a, b), types.int64)
 _define(operator.lt, lambda build, a, b: _mask(build, "<", a, b), types.int64)
 

@@ -12,7 +12,7 @@ import numpy as np
 from periclust.geometry.space import Boxes
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.intrinsics import count_bits
+from periclust.runtime.intrinsics import count_bits, prefetch_row
 from periclust.runtime.jit import kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, largest, load, smallest
 from periclust.runtime.workers import Workers
@@ -121,6 +121,8 @@ def _fill_twigs(tree: Tree, points: Floats, leaves: Leaves, start: int, stop: in
         first_leaf = np.int64(tree.first_child[twig])
         for leaf in range(first_leaf, first_leaf + count_bits(tree.occupied[twig])):
             first, last = np.int64(leaves.starts[leaf]), leaves.starts[leaf + 1] - 1
+            for ahead in range(first + 3 * WIDTH, min(last + 1 + 3 * WIDTH, len(leaves.rows))):
+                prefetch_row(points, leaves.rows[ahead])
             for lane in range(WIDTH):
                 row = tree.rows[leaf * WIDTH + lane] = leaves.rows[min(first + lane, last)]
                 for axis in range(points.shape[1]):

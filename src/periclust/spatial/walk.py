@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.space import Boxes, Space, between_points, narrowed, nearest
+from periclust.geometry.space import Boxes, Space, between_points, diameters, farthest, narrowed, nearest
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline
@@ -94,6 +94,22 @@ def is_twig(tree: Tree, branch: int) -> bool:
 def facing(space: Space, limit: float, queries: Tree, node: int, tree: Tree, other: int) -> Space:
     """The part of the space that matters between two nodes."""
     return narrowed(space, limit, queries.boxes, queries.place[node], tree.boxes, tree.place[other])
+
+
+@inline
+def is_all_near(space: Space, limit: float, queries: Tree, twig: int, tree: Tree, node: int) -> bool:
+    """Whether every point of a node is in reach of every point of a twig."""
+    if node == len(tree.place) - 1:
+        return False  # the top has no box
+    place = tree.place[node]
+    spans = farthest(space, queries.boxes, queries.place[twig], tree.boxes, place // WIDTH)
+    return bool((spans <= limit) >> place % WIDTH & 1)
+
+
+@inline
+def cliques(space: Space, limit: float, tree: Tree, branch: int) -> int:
+    """The mask of a branch's children whose points are all in reach of each other."""
+    return int((diameters(space, tree.boxes, branch - tree.n_leaves) <= limit) & tree.occupied[branch])
 
 
 @inline

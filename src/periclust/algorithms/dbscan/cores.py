@@ -4,24 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.space import Boxes, Space, farthest
+from periclust.geometry.space import Space, farthest
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH
+from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, load, store
+from periclust.spatial.pairs import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
 from periclust.spatial.tree import Tree
-from periclust.spatial.walk import (
-    Search,
-    Walk,
-    descend,
-    facing,
-    is_twig,
-    leaves_near,
-    neighbours,
-    points_near,
-    start_walk,
-)
+from periclust.spatial.walk import Search, Walk, cliques, descend, facing, is_all_near, is_twig, leaves_near, start_walk
 
 # Ten weights of 0.1 reach 1 in whatever order they are added.
 WEIGHT_TOLERANCE = 1 - 2.0**-44
@@ -40,7 +31,7 @@ class _Count(NamedTuple):
     needed: float
     enough: float  # where counting may stop: never, if some weights are negative
     totals: Floats  # scratch, per slot of the twig in hand
-    pending: Integers  # per leaf, the queries still being counted
+    lanes: Floats  # the same, as blocks
 
 
 def take_census(
@@ -58,12 +49,14 @@ def take_census(
         enough = needed if weights.min() >= 0 else np.inf
         weights = weights.take(tree.rows)
         leaf_weights = weights.reshape(-1, WIDTH).sum(1, where=np.arange(WIDTH) < sizes[:, None])
-    node_weights, pending = tree.fold(np.add, leaf_weights), everyone.copy()
-    census = Census(np.empty_like(everyone), np.empty_like(everyone))
+    node_weights = tree.fold(np.add, leaf_weights)
+    pending = queries._replace(occupied=queries.occupied.copy())  # points leave it when settled
+    census = Census(everyone.copy(), np.empty_like(everyone))
 
     def count_twigs(walk: Walk, start: int, stop: int) -> None:
-        count = _Count(weights, node_weights, needed, enough, np.empty(WIDTH**2), pending)
-        _count_twigs(walk, queries, tree, count, census, start, stop)
+        totals = empty_blocks(WIDTH, 1)
+        count = _Count(weights, node_weights, needed, enough, totals.ravel(), totals)
+        _count_twigs(walk, Queue.empty(), pending, tree, count, census, start, stop)
 
     search.over_twigs("Counting neighbours", queries, tree, count_twigs)
     return census
@@ -71,99 +64,75 @@ def take_census(
 
 @kernel
 def _count_twigs(
-    walk: Walk, queries: Tree, tree: Tree, count: _Count, census: Census, start: int, stop: int
+    walk: Walk, queue: Queue, pending: Tree, tree: Tree, count: _Count, census: Census, start: int, stop: int
 ) -> None:
     for twig in range(start, stop):
-        for index in range(WIDTH**2):
+        for index in range(TWIG_SLOTS):
             count.totals[index] = 0.0
-        leaves = queries.occupied[twig]  # those with pending points
+        leaves = pending.occupied[twig]
         shared = 0.0  # the weight of the branches within eps of the whole twig
-        space, size = start_walk(walk, queries, twig, tree)
-        while size and leaves and shared < count.enough:
+        space, size = start_walk(walk, pending, twig, tree)
+        # Only what is small beside eps can have a whole node within reach.
+        small_leaves = cliques(space, walk.limit, pending, twig)
+        while size and pending.occupied[twig] and shared < count.enough:
             size -= 1
             node = walk.nodes[size]
-            if node < len(tree.place) - 1 and _is_within(
-                space, walk.limit, queries, twig, tree, node
-            ):
+            if small_leaves == leaves and is_all_near(space, walk.limit, pending, twig, tree, node):
                 shared += count.node_weights[node]
             elif is_twig(tree, node):
-                near = facing(space, walk.limit, queries, twig, tree, node)
-                leaves = _count_pair(
-                    near,
-                    walk.limit,
-                    queries,
-                    twig,
-                    leaves,
-                    tree,
-                    node,
-                    count,
-                    count.enough - shared,
-                )
+                near = facing(space, walk.limit, pending, twig, tree, node)
+                _count_pair(queue, near, walk.limit, pending, twig, small_leaves, tree, node, count, shared)
             else:
-                size = descend(walk, size, space, queries, twig, tree, node)
+                size = descend(walk, size, space, pending, twig, tree, node)
 
-        for lane in bits(queries.occupied[twig]):
-            leaf, core, company = queries.first_child[twig] + lane, 0, 0
-            for point in range(WIDTH):
-                total = shared + count.totals[lane * WIDTH + point]
-                core |= (total >= count.needed) << point
-                company |= _may_have_company(total, count.weights) << point
-            census.core[leaf] = core & queries.occupied[leaf]
-            census.fringe[leaf] = company & ~core & queries.occupied[leaf]
-
-
-@inline
-def _is_within(space: Space, limit: float, queries: Tree, twig: int, tree: Tree, node: int) -> bool:
-    place = tree.place[node]
-    spans = farthest(space, queries.boxes, queries.place[twig], tree.boxes, place // WIDTH)
-    return bool((spans <= limit) >> place % WIDTH & 1)
+        for lane in bits(leaves):
+            leaf, totals = pending.first_child[twig] + lane, load(count.lanes, lane, 0) + shared
+            core, company = count.needed <= totals, _may_have_company(totals, count.weights)
+            census.fringe[leaf] = census.core[leaf] & company & ~core
+            census.core[leaf] &= core
 
 
 @inline
 def _count_pair(
+    queue: Queue,
     space: Space,
     limit: float,
-    queries: Tree,
+    pending: Tree,
     twig: int,
-    leaves: int,
+    small_leaves: int,
     tree: Tree,
     other: int,
     count: _Count,
-    enough: float,
-) -> int:
-    """Count one twig's points around another's. Return the leaves with points still pending."""
-    other_place, first_partner = tree.place[other], tree.first_child[other]
-    points = Boxes(queries.points, queries.points)
-    for lane in bits(leaves & leaves_near(space, limit, tree.boxes, other_place, queries, twig)):
-        leaf = queries.first_child[twig] + lane
-        spans = farthest(
-            space, queries.boxes, queries.place[leaf], tree.boxes, other - tree.n_leaves
-        )
-        whole, whole_weight = (spans <= limit) & tree.occupied[other], 0.0
+    shared: float,
+) -> None:
+    """Count the points of another twig around the pending points of this one."""
+    first_leaf, first_partner = pending.first_child[twig], tree.first_child[other]
+    enough = count.enough - shared
+    near = leaves = leaves_near(space, limit, tree.boxes, tree.place[other], pending, twig)
+    for lane in bits(leaves & small_leaves):
+        place = pending.place[first_leaf + lane]
+        spans = farthest(space, pending.boxes, place, tree.boxes, other - tree.n_leaves)
+        whole, weight = (spans <= limit) & tree.occupied[other], 0.0
         for partner in bits(whole):
-            whole_weight += count.node_weights[first_partner + partner]
-        pending = count.pending[leaf]
-        if whole_weight >= enough:
-            for point in range(WIDTH):
-                count.totals[lane * WIDTH + point] += whole_weight
-            pending = 0
-        for point in bits(
-            pending & points_near(space, limit, tree.boxes, other_place, queries, leaf)
-        ):
-            slot = leaf * WIDTH + point
-            total = count.totals[lane * WIDTH + point] + whole_weight
-            for partner in bits(leaves_near(space, limit, points, slot, tree, other) & ~whole):
-                found = neighbours(
-                    space, limit, queries.points, slot, tree, first_partner + partner
-                )
-                total += _weigh(found, first_partner + partner, count.weights)
-                if total >= enough:
-                    break
-            count.totals[lane * WIDTH + point] = total
-            pending &= ~((total >= enough) << point)
-        count.pending[leaf] = pending
-        leaves &= ~((pending == 0) << lane)
-    return leaves
+            weight += count.node_weights[first_partner + partner]
+        store(count.lanes, lane, 0, load(count.lanes, lane, 0) + weight)
+        queue.wanted[lane] = ~whole
+        pending.occupied[first_leaf + lane] &= load(count.lanes, lane, 0) < enough
+        leaves &= ~((pending.occupied[first_leaf + lane] == 0) << lane)
+
+    size = queue_points(queue, space, limit, pending, twig, leaves, tree, other)
+    while size:
+        measure_round(queue, size, space, limit, pending, twig, tree, other)
+        n_waiting = 0
+        for entry in range(size):
+            point = queue.points[entry]
+            count.totals[point] += _weigh(queue.found[entry], queue.met[entry], count.weights)
+            n_waiting = requeue(queue, entry, n_waiting, -1 * (count.totals[point] < enough))
+        size = n_waiting
+    for lane in bits(near):
+        queue.wanted[lane] = -1
+        pending.occupied[first_leaf + lane] &= load(count.lanes, lane, 0) < enough
+        pending.occupied[twig] &= ~((pending.occupied[first_leaf + lane] == 0) << lane)
 
 
 @inline
@@ -177,5 +146,5 @@ def _weigh(lanes: int, leaf: int, weights: Floats | None) -> float:
 
 
 @inline
-def _may_have_company(total: float, weights: Floats | None) -> bool:
-    return weights is not None or total > 1
+def _may_have_company(totals: Lanes, weights: Floats | None) -> int:
+    return int(1.0 < totals) if weights is None else -1
