@@ -91,7 +91,14 @@ def _over_images(
 
 @inline
 def _over_axes(
-    space: Space, measure: _Measure, wraps: bool, image: int, one: Boxes, slot: int, many: Boxes, block: int
+    space: Space,
+    measure: _Measure,
+    wraps: bool,
+    image: int,
+    one: Boxes,
+    slot: int,
+    many: Boxes,
+    block: int,
 ) -> Lanes:
     total = fill(0.0)
     for axis in range(len(space.periods)):

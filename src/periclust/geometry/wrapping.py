@@ -24,6 +24,8 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
     def wrap_rows(start: int, stop: int) -> bool:
         source, target = points[start:stop], wrapped[start:stop]
         if cell.vectors is None:
+            if cell.low.max() <= source.min() and source.max() < cell.high.min():
+                return False
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
         duals = np.ascontiguousarray(np.linalg.inv(cell.vectors).T, np.float64)
         return _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)

@@ -53,6 +53,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> A
 
 
 def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    # By quarters, which takes fewer steps on AVX2 than packing all sixteen flags.
     mask = ir.IntType(64)(0)
     for first in range(0, WIDTH, 4):
         quarter = ir.VectorType(cgutils.int32_t, 4)(list(range(first, first + 4)))
@@ -90,9 +91,12 @@ _define(abs, lambda build, a: _call(build, "llvm.fabs", _VECTOR, a))
 _define(math.sqrt, lambda build, a: _call(build, "llvm.sqrt", _VECTOR, a))
 _define(math.asin, lambda build, a: _call(build, "llvm.asin", _VECTOR, a))
 _define(min, lambda build, a, b: build.select(build.fcmp_ordered("<", b, a), b, a))
-_define(max, lambda build, a, b: _call(build, "llvm.maxnum", _VECTOR, a, b, fastmath=["nnan", "nsz"]))
+_define(
+    max, lambda build, a, b: _call(build, "llvm.maxnum", _VECTOR, a, b, fastmath=["nnan", "nsz"])
+)
 _define(operator.le, lambda build, a, b: _mask(build, "<=", a, b), types.int64)
 _define(operator.lt, lambda build, a, b: _mask(build, "<", a, b), types.int64)
+_define(operator.gt, lambda build, a, b: _mask(build, ">", a, b), types.int64)
 
 
 @instruction
@@ -160,7 +164,18 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return _LANES(types.int64, chosen, other), emit
 
 
-def _row_pointer(context: Any, builder: Any, blocks_type: Any, blocks: Any, *index: Any) -> Any:
+@instruction
+def if_at_most(_: Any, lanes: Any, limit: Any, value: Any) -> Any:
+    """`value` in the lanes up to `limit` and 0 in the rest; faster than going through a mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_ordered("<=", args[0], _spread(builder, args[1]))
+        return builder.select(flags, _spread(builder, args[2]), _VECTOR(None))
+
+    return _LANES(_LANES, types.float64, types.float64), emit
+
+
+def row_pointer(context: Any, builder: Any, blocks_type: Any, blocks: Any, *index: Any) -> Any:
     """The address of `blocks[block, axis]`, with the width known at compile time."""
     block, axis = index
     if context.enable_boundscheck:
@@ -175,7 +190,7 @@ def load(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
     """One coordinate of all the points in a block."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _row_pointer(context, builder, blocks, *args)
+        pointer = row_pointer(context, builder, blocks, *args)
         return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
 
     return _LANES(blocks, types.int64, types.int64), emit
@@ -186,8 +201,10 @@ def store(_: Any, blocks: Any, block: Any, axis: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _row_pointer(context, builder, blocks, *args[:3])
-        builder.store(args[3], builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+        pointer = row_pointer(context, builder, blocks, *args[:3])
+        vector = ir.VectorType(context.get_value_type(blocks.dtype), WIDTH)
+        lanes = builder.fptrunc(args[3], vector)  # does nothing for float64
+        builder.store(lanes, builder.bitcast(pointer, vector.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.none(blocks, types.int64, types.int64, _LANES), emit
@@ -200,17 +217,17 @@ def pick(_: Any, blocks: Any, slot: Any, axis: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         width = args[1].type(WIDTH)
         block, lane = builder.udiv(args[1], width), builder.urem(args[1], width)
-        pointer = _row_pointer(context, builder, blocks, args[0], block, args[2])
+        pointer = row_pointer(context, builder, blocks, args[0], block, args[2])
         return builder.load(builder.gep(pointer, [lane]))
 
-    return types.float64(blocks, types.int64, types.int64), emit
+    return blocks.dtype(blocks, types.int64, types.int64), emit
 
 
-def empty_blocks(n_blocks: int, n_axes: int) -> Floats:
+def empty_blocks(n_blocks: int, n_axes: int, dtype: Any = np.float64) -> Floats:
     """Blocks that start on a cache line, so that no vector load straddles two."""
     size = n_blocks * n_axes * WIDTH
-    memory = np.empty(size + 8)
-    start = -memory.ctypes.data % 64 // 8
+    memory = np.empty(size + 16, dtype)
+    start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + size].reshape(n_blocks, n_axes, WIDTH)
 
 

@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.intrinsics import prefetch_row
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
 from periclust.spatial.grid import UNCUT, Grid, count_cells, fit_grid, open_cells, scatter
+
+_LOOKAHEAD = 512
 
 
 class Leaves(NamedTuple):
@@ -114,6 +117,8 @@ def _cut_leaves(
         if order.depths[end] != UNCUT:
             starts[n_leaves] = start
             n_leaves += 1
+            for ahead in range(start + _LOOKAHEAD, min(end + _LOOKAHEAD, stop)):
+                prefetch_row(points, order.rows[ahead])  # hides the wait for the next cell's rows
             start = end
             continue
         while order.depths[end] == UNCUT:

@@ -17,7 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.space import Boxes, Space, between_points, diameters, farthest, narrowed, nearest
+from periclust.geometry.space import (
+    Boxes,
+    Space,
+    between_points,
+    diameters,
+    farthest,
+    narrowed,
+    nearest,
+)
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline
@@ -97,7 +105,9 @@ def facing(space: Space, limit: float, queries: Tree, node: int, tree: Tree, oth
 
 
 @inline
-def is_all_near(space: Space, limit: float, queries: Tree, twig: int, tree: Tree, node: int) -> bool:
+def is_all_near(
+    space: Space, limit: float, queries: Tree, twig: int, tree: Tree, node: int
+) -> bool:
     """Whether every point of a node is in reach of every point of a twig."""
     if node == len(tree.place) - 1:
         return False  # the top has no box
@@ -109,7 +119,9 @@ def is_all_near(space: Space, limit: float, queries: Tree, twig: int, tree: Tree
 @inline
 def cliques(space: Space, limit: float, tree: Tree, branch: int) -> int:
     """The mask of a branch's children whose points are all in reach of each other."""
-    return int((diameters(space, tree.boxes, branch - tree.n_leaves) <= limit) & tree.occupied[branch])
+    return int(
+        (diameters(space, tree.boxes, branch - tree.n_leaves) <= limit) & tree.occupied[branch]
+    )
 
 
 @inline

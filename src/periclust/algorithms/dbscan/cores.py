@@ -4,15 +4,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.space import Space, farthest
+from periclust.geometry.space import Space, between_points, farthest
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, load, store
-from periclust.spatial.pairs import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
+from periclust.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    empty_blocks,
+    fill,
+    if_at_most,
+    load,
+    pick,
+    store,
+    total,
+    where,
+)
+from periclust.runtime.workers import Workers
+from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
 from periclust.spatial.tree import Tree
-from periclust.spatial.walk import Search, Walk, cliques, descend, facing, is_all_near, is_twig, leaves_near, start_walk
+from periclust.spatial.walk import (
+    Search,
+    Walk,
+    cliques,
+    descend,
+    facing,
+    is_all_near,
+    is_twig,
+    leaves_near,
+    points_near,
+    start_walk,
+)
 
 # Ten weights of 0.1 reach 1 in whatever order they are added.
 WEIGHT_TOLERANCE = 1 - 2.0**-44
@@ -26,10 +49,11 @@ class Census(NamedTuple):
 
 
 class _Count(NamedTuple):
-    weights: Floats | None  # per slot
+    weights: Floats | None  # a block per leaf
     node_weights: Floats
     needed: float
     enough: float  # where counting may stop: never, if some weights are negative
+    is_own_tree: bool  # whether the queries are the counted points
     totals: Floats  # scratch, per slot of the twig in hand
     lanes: Floats  # the same, as blocks
 
@@ -41,49 +65,82 @@ def take_census(
     everyone = queries.occupied[: queries.n_leaves]
     if weights is None and min_samples == 1 and queries is tree:
         return Census(everyone, np.zeros_like(everyone))
-    sizes = np.bitwise_count(tree.occupied[: tree.n_leaves])
+    leaf_weights = np.bitwise_count(tree.occupied[: tree.n_leaves]).astype(float)
     needed = enough = min_samples * WEIGHT_TOLERANCE
-    if weights is None:
-        leaf_weights = sizes.astype(float)
-    else:
+    if weights is not None:
         enough = needed if weights.min() >= 0 else np.inf
-        weights = weights.take(tree.rows)
-        leaf_weights = weights.reshape(-1, WIDTH).sum(1, where=np.arange(WIDTH) < sizes[:, None])
+        weights = _weigh_slots(tree, weights, leaf_weights, search.workers)
     node_weights = tree.fold(np.add, leaf_weights)
     pending = queries._replace(occupied=queries.occupied.copy())  # points leave it when settled
     census = Census(everyone.copy(), np.empty_like(everyone))
 
     def count_twigs(walk: Walk, start: int, stop: int) -> None:
         totals = empty_blocks(WIDTH, 1)
-        count = _Count(weights, node_weights, needed, enough, totals.ravel(), totals)
-        _count_twigs(walk, Queue.empty(), pending, tree, count, census, start, stop)
+        count = _Count(
+            weights, node_weights, needed, enough, queries is tree, totals.ravel(), totals
+        )
+        _count_twigs(walk, Queue.suited_to(walk.space), pending, tree, count, census, start, stop)
 
     search.over_twigs("Counting neighbours", queries, tree, count_twigs)
     return census
 
 
+def _weigh_slots(tree: Tree, weights: Floats, leaf_weights: Floats, workers: Workers) -> Floats:
+    """Return the weights as blocks, and fill in each leaf's total."""
+    blocks = empty_blocks(tree.n_leaves, 1)
+    workers.map(
+        "Weighing",
+        lambda start, stop: _weigh_leaves(tree, weights, blocks, leaf_weights, start, stop),
+        tree.n_leaves,
+        workers.share(tree.n_leaves, most=1 << 16),
+    )
+    return blocks
+
+
+@kernel
+def _weigh_leaves(
+    tree: Tree, weights: Floats, blocks: Floats, totals: Floats, start: int, stop: int
+) -> None:
+    for leaf in range(start, stop):
+        for point in range(WIDTH):
+            blocks[leaf, 0, point] = weights[tree.rows[leaf * WIDTH + point]]
+        totals[leaf] = _weigh(tree.occupied[leaf], leaf, blocks)
+
+
 @kernel
 def _count_twigs(
-    walk: Walk, queue: Queue, pending: Tree, tree: Tree, count: _Count, census: Census, start: int, stop: int
+    walk: Walk,
+    queue: Queue,
+    pending: Tree,
+    tree: Tree,
+    count: _Count,
+    census: Census,
+    start: int,
+    stop: int,
 ) -> None:
     for twig in range(start, stop):
-        for index in range(TWIG_SLOTS):
-            count.totals[index] = 0.0
+        for lane in range(WIDTH):
+            store(count.lanes, lane, 0, fill(0.0))
         leaves = pending.occupied[twig]
         shared = 0.0  # the weight of the branches within eps of the whole twig
         space, size = start_walk(walk, pending, twig, tree)
-        # Only what is small beside eps can have a whole node within reach.
-        small_leaves = cliques(space, walk.limit, pending, twig)
+        # Only a twig that is small beside eps can have whole branches within reach.
+        is_small = cliques(space, walk.limit, pending, twig) == leaves
         while size and pending.occupied[twig] and shared < count.enough:
             size -= 1
-            node = walk.nodes[size]
-            if small_leaves == leaves and is_all_near(space, walk.limit, pending, twig, tree, node):
+            node, enough = walk.nodes[size], count.enough - shared
+            if is_small and is_all_near(space, walk.limit, pending, twig, tree, node):
                 shared += count.node_weights[node]
-            elif is_twig(tree, node):
-                near = facing(space, walk.limit, pending, twig, tree, node)
-                _count_pair(queue, near, walk.limit, pending, twig, small_leaves, tree, node, count, shared)
-            else:
+            elif not is_twig(tree, node):
                 size = descend(walk, size, space, pending, twig, tree, node)
+            else:
+                near = facing(space, walk.limit, pending, twig, tree, node)
+                if count.is_own_tree and node == twig:
+                    _count_by_leaves(near, walk.limit, pending, twig, tree, count, enough)
+                else:
+                    _count_by_points(
+                        queue, near, walk.limit, pending, twig, tree, node, count, enough
+                    )
 
         for lane in bits(leaves):
             leaf, totals = pending.first_child[twig] + lane, load(count.lanes, lane, 0) + shared
@@ -93,58 +150,80 @@ def _count_twigs(
 
 
 @inline
-def _count_pair(
+def _count_by_leaves(
+    space: Space, limit: float, pending: Tree, twig: int, tree: Tree, count: _Count, enough: float
+) -> None:
+    """Count a twig around its own points: most pairs are near, so a whole leaf counts at once."""
+    first_leaf, block = tree.first_child[twig], twig - tree.n_leaves
+    for lane in bits(pending.occupied[twig]):
+        leaf, place = first_leaf + lane, block * WIDTH + lane
+        whole = (farthest(space, tree.boxes, place, tree.boxes, block) <= limit) & tree.occupied[
+            twig
+        ]
+        totals = load(count.lanes, lane, 0)
+        for partner in bits(whole):
+            totals = totals + count.node_weights[first_leaf + partner]
+        partners = leaves_near(space, limit, tree.boxes, place, tree, twig) & ~whole
+        for offset in bits((partners | partners << WIDTH) >> lane & (1 << WIDTH) - 1):
+            if not (totals < enough) & pending.occupied[leaf]:
+                break
+            partner = first_leaf + (lane + offset) % WIDTH  # its own leaf first, then the next
+            for point in bits(points_near(space, limit, tree.boxes, place, tree, partner)):
+                slot = partner * WIDTH + point
+                distances = between_points(space, tree.points, slot, tree.points, leaf)
+                totals = totals + if_at_most(distances, limit, _weight_of(slot, count.weights))
+        store(count.lanes, lane, 0, totals)
+        _settle(pending, twig, lane, totals < enough)
+
+
+@inline
+def _count_by_points(
     queue: Queue,
     space: Space,
     limit: float,
     pending: Tree,
     twig: int,
-    small_leaves: int,
     tree: Tree,
     other: int,
     count: _Count,
-    shared: float,
+    enough: float,
 ) -> None:
-    """Count the points of another twig around the pending points of this one."""
-    first_leaf, first_partner = pending.first_child[twig], tree.first_child[other]
-    enough = count.enough - shared
-    near = leaves = leaves_near(space, limit, tree.boxes, tree.place[other], pending, twig)
-    for lane in bits(leaves & small_leaves):
-        place = pending.place[first_leaf + lane]
-        spans = farthest(space, pending.boxes, place, tree.boxes, other - tree.n_leaves)
-        whole, weight = (spans <= limit) & tree.occupied[other], 0.0
-        for partner in bits(whole):
-            weight += count.node_weights[first_partner + partner]
-        store(count.lanes, lane, 0, load(count.lanes, lane, 0) + weight)
-        queue.wanted[lane] = ~whole
-        pending.occupied[first_leaf + lane] &= load(count.lanes, lane, 0) < enough
-        leaves &= ~((pending.occupied[first_leaf + lane] == 0) << lane)
-
-    size = queue_points(queue, space, limit, pending, twig, leaves, tree, other)
+    """Count another twig around the few pending points that are near it."""
+    size, changed = queue_points(queue, space, limit, pending, twig, tree, other), 0
     while size:
         measure_round(queue, size, space, limit, pending, twig, tree, other)
         n_waiting = 0
         for entry in range(size):
             point = queue.points[entry]
             count.totals[point] += _weigh(queue.found[entry], queue.met[entry], count.weights)
-            n_waiting = requeue(queue, entry, n_waiting, -1 * (count.totals[point] < enough))
+            changed |= (count.totals[point] >= enough) << point // WIDTH
+            n_waiting = requeue(queue, entry, n_waiting, count.totals[point] < enough)
         size = n_waiting
-    for lane in bits(near):
-        queue.wanted[lane] = -1
-        pending.occupied[first_leaf + lane] &= load(count.lanes, lane, 0) < enough
-        pending.occupied[twig] &= ~((pending.occupied[first_leaf + lane] == 0) << lane)
+    for lane in bits(changed):
+        _settle(pending, twig, lane, load(count.lanes, lane, 0) < enough)
+
+
+@inline
+def _settle(pending: Tree, twig: int, lane: int, still_short: int) -> None:
+    leaf = pending.first_child[twig] + lane
+    pending.occupied[leaf] &= still_short
+    pending.occupied[twig] &= ~((pending.occupied[leaf] == 0) << lane)
+
+
+@inline
+def _weight_of(slot: int, weights: Floats | None) -> float:
+    if weights is None:
+        return 1.0
+    return float(pick(weights, slot, 0))
 
 
 @inline
 def _weigh(lanes: int, leaf: int, weights: Floats | None) -> float:
     if weights is None:
-        return float(count_bits(lanes))
-    total = 0.0
-    for lane in bits(lanes):
-        total += weights[leaf * WIDTH + lane]
-    return total
+        return count_bits(lanes)
+    return total(where(lanes, load(weights, leaf, 0), 0.0))
 
 
 @inline
 def _may_have_company(totals: Lanes, weights: Floats | None) -> int:
-    return int(1.0 < totals) if weights is None else -1
+    return int(totals > 1.0) if weights is None else -1

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.algorithms.dbscan.borders import Leaders
 from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Integers
@@ -40,27 +41,26 @@ class _Sets(NamedTuple):
     anchors: Integers  # per node, a slot in whose set the whole node is known to be, or _SPLIT
 
 
-def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Integers:
-    """Record each core row's verdict, and return the lowest row of each slot's cluster."""
-    n_slots = len(cores.rows)
-    anchors = np.full(len(cores.occupied), _SPLIT)
+def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Leaders:
+    """Record each core row's verdict, and return the lowest row of each core point's cluster."""
+    n_slots, anchors = len(cores.rows), np.full(len(cores.occupied), _SPLIT)
     sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.int16), anchors)
-    leaders = np.empty(n_slots, np.uint32)
-    stage = "Linking"
-    search.over_twigs(
-        stage, cores, cores, lambda w, a, b: _link_within_leaves(w, cores, sets, a, b)
-    )
-    search.over_twigs(stage, cores, cores, lambda w, a, b: _link_twigs(w, cores, sets, a, b))
-    workers = search.workers
-    workers.map(
-        stage,
-        lambda a, b: _name_leaders(
-            cores.occupied, cores.rows, sets.parents, leaders, verdicts, a, b
-        ),
-        cores.n_leaves,
-        workers.share(cores.n_leaves, most=1 << 16),
-    )
-    return leaders
+    leaders, lowest = np.empty(n_slots, np.uint32), np.empty(cores.n_leaves, np.uint32)
+
+    def link_within_leaves(walk: Walk, start: int, stop: int) -> None:
+        _link_within_leaves(walk, cores, sets, start, stop)
+
+    def link_twigs(walk: Walk, start: int, stop: int) -> None:
+        _link_twigs(walk, cores, sets, start, stop)
+
+    def name_leaders(start: int, stop: int) -> None:
+        _name_leaders(cores.occupied, cores.rows, sets, leaders, lowest, verdicts, start, stop)
+
+    search.over_twigs("Linking", cores, cores, link_within_leaves)
+    search.over_twigs("Linking", cores, cores, link_twigs)
+    chunk = search.workers.share(cores.n_leaves, most=1 << 16)
+    search.workers.map("Linking", name_leaders, cores.n_leaves, chunk)
+    return Leaders.of(cores, leaders, lowest)
 
 
 @kernel
@@ -92,6 +92,7 @@ def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> N
     """Link each twig with itself and with those before it."""
     for twig in range(start, stop):
         space, size = start_walk(walk, tree, twig, tree)
+        n_visits = 0
         while size:
             size -= 1
             node = first_twig = walk.nodes[size]
@@ -106,6 +107,9 @@ def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> N
             if is_twig(tree, node):
                 near = facing(space, walk.limit, tree, twig, tree, node)
                 _link_pair(near, walk.limit, tree, sets, twig, node)
+                n_visits += 1
+                if n_visits % 8 == 3:  # too dear for every visit
+                    _try_to_anchor_leaves(tree, sets, twig)
                 _try_to_anchor(tree, sets, twig)
             else:
                 size = descend(walk, size, space, tree, twig, tree, node)
@@ -144,6 +148,22 @@ def _link_leaves(
 
 
 @inline
+def _try_to_anchor_leaves(tree: Tree, sets: _Sets, twig: int) -> None:
+    for lane in bits(tree.occupied[twig]):
+        leaf = tree.first_child[twig] + lane
+        if sets.anchors[leaf] != _SPLIT:
+            continue
+        left = tree.occupied[leaf]
+        root = find(sets.parents, leaf * WIDTH + lowest_bit(left))
+        while left and find(sets.parents, leaf * WIDTH + lowest_bit(left)) == root:
+            left &= ~sets.mates[leaf * WIDTH + lowest_bit(left)]
+        if not left:
+            sets.anchors[leaf] = root
+            for point in range(WIDTH):
+                sets.mates[leaf * WIDTH + point] = tree.occupied[leaf]
+
+
+@inline
 def _are_joined(sets: _Sets, node: int, other: int) -> bool:
     anchor, other_anchor = sets.anchors[node], sets.anchors[other]
     if min(anchor, other_anchor) == _SPLIT:
@@ -171,16 +191,18 @@ def _try_to_anchor(tree: Tree, sets: _Sets, branch: int) -> None:
 def _name_leaders(
     occupied: Integers,
     rows: Integers,
-    parents: Integers,
+    sets: _Sets,
     leaders: Integers,
+    lowest: Integers,
     verdicts: Integers,
     start: int,
     stop: int,
 ) -> None:
     for leaf in range(start, stop):
-        for point in range(WIDTH):
-            leaders[leaf * WIDTH + point] = NOISE
+        least = NOISE
         for point in bits(occupied[leaf]):
             slot = leaf * WIDTH + point
-            leaders[slot] = leader = rows[find(parents, slot)]
+            leaders[slot] = leader = rows[find(sets.parents, slot)]
             verdicts[rows[slot]] = 2 * leader
+            least = leader if leader < least else least
+        lowest[leaf] = least

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.borders import attach_borders
+from periclust.algorithms.dbscan.borders import Leaders, attach_borders
 from periclust.algorithms.dbscan.cores import take_census
 from periclust.algorithms.dbscan.linking import link_cores
 from periclust.algorithms.dbscan.numbering import all_noise
 from periclust.geometry.checks import as_points
 from periclust.geometry.metric import Metric
 from periclust.runtime.arrays import Flags, Floats, Integers
+from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
 from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.walk import Search
@@ -51,7 +52,8 @@ class OnTree(NamedTuple):
     ) -> Integers:
         """The verdicts of new points, given the core points and their leaders."""
         tree, verdicts = self._index(cores, workers), all_noise(len(queries))
-        by_slot = leaders.astype(np.uint32).take(tree.rows)
+        of_slots = leaders.astype(np.uint32).take(tree.rows)
+        by_slot = Leaders.of(tree, of_slots, of_slots.reshape(-1, WIDTH).min(axis=1))
         search = self._search(workers)
         attach_borders(search, self._index(queries, workers), tree, by_slot, rule, verdicts)
         return verdicts
