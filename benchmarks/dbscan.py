@@ -1,0 +1,175 @@
+"""DBSCAN beside `dbscan`, freud and scikit-learn. Real data is used if PERICLUST_DATA is set."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import dbscan as cpp_dbscan
+import freud
+import numpy as np
+import sklearn.cluster
+
+import periclust
+from benchmarks.harness import DATA, N_THREADS, Table, peak_bytes, race, run_sections
+from benchmarks.workloads import blobs, clumps, eps_for, filaments, uniform
+
+MILLION = 1_000_000
+SKEWED = np.array([[1, 0, 0], [0.3, 1, 0], [0.4, -0.25, 1]])
+
+
+def workloads():
+    """Name, points in the unit box, eps and min_samples."""
+    yield "1M uniform 2D, 5 neighbours", uniform(MILLION, 2), eps_for(5, MILLION, 2), 5
+    yield "1M uniform 2D, 1,000 neighbours", uniform(MILLION, 2), eps_for(1000, MILLION, 2), 50
+    yield "1M blobs 2D", blobs(MILLION, 2), 0.002, 20
+    yield "1M uniform 3D, 3 neighbours", uniform(MILLION, 3), eps_for(3, MILLION, 3), 1
+    yield "1M uniform 3D, 10 neighbours", uniform(MILLION, 3), eps_for(10, MILLION, 3), 10
+    yield "1M uniform 3D, 500 neighbours", uniform(MILLION, 3), eps_for(500, MILLION, 3), 50
+    yield "1M filaments 3D", filaments(MILLION), 0.004, 10
+    yield "1M blobs 3D", blobs(MILLION, 3), 0.009, 20
+    yield "1M cusped clumps 3D", clumps(MILLION), 0.002, 5
+    yield "200k blobs 5D", blobs(200_000, 5), 0.02, 10
+    yield "200k blobs 8D", blobs(200_000, 8), 0.04, 10
+    if DATA:
+        yield "33k cosmological 3D", np.load(DATA / "particles/cosmo32768.npy") % 1.0, 0.01, 1
+        angles = np.loadtxt(DATA / "angles/ILE.csv", delimiter=",", skiprows=1)
+        yield "8k dihedrals 4D", angles / (2 * np.pi) % 1, 0.35 / (2 * np.pi), 20
+
+
+def check_against_sklearn(points, eps, min_samples):
+    """Compare labels on a corner of the data: all of it would not fit scikit-learn's memory."""
+    sample = points[np.sort(np.argsort(points.max(axis=1))[:20_000])]
+    _, expected = sklearn.cluster.dbscan(sample, eps, min_samples=min_samples)
+    np.testing.assert_array_equal(
+        periclust.dbscan(sample, eps, min_samples=min_samples)[1], expected
+    )
+
+
+def cpp():
+    """Periodic fits beside the C++ package `dbscan` on the same points in open space"""
+    table = Table("Workload", "dbscan", "periclust", "Ratio")
+    for name, points, eps, min_samples in workloads():
+        points = points.astype(float)
+        check_against_sklearn(points, eps, min_samples)
+        ours = partial(periclust.dbscan, points, eps, min_samples=min_samples, box=1)
+        table.versus(name, *race(partial(cpp_dbscan.DBSCAN, points, eps, min_samples), ours))
+    table.summarise()
+
+
+def friends():
+    """Periodic friends-of-friends beside freud"""
+    freud.parallel.set_num_threads(N_THREADS)
+    table = Table("Workload", "freud", "periclust", "Ratio")
+    for name, points, vectors, eps in [
+        ("1M uniform 3D", uniform(MILLION, 3), np.eye(3), eps_for(3, MILLION, 3)),
+        ("1M uniform 3D, skewed", uniform(MILLION, 3), SKEWED, eps_for(3, MILLION, 3)),
+        ("1M filaments 3D", filaments(MILLION), np.eye(3), 0.002),
+    ]:
+        points = ((points - 0.5) @ vectors).astype(np.float32)
+        box = periclust.Box.from_vectors(vectors, origin=-vectors.sum(axis=0) / 2)
+        ours = partial(periclust.dbscan, points, eps, min_samples=1, box=box)
+        peer = freud.cluster.Cluster()
+        system = freud.Box.from_matrix(vectors.T), points
+        times = race(partial(peer.compute, system, neighbors={"r_max": eps}), ours, patience=12)
+        # freud measures in single precision, which flips a few pairs.
+        np.testing.assert_allclose(ours()[1].max() + 1, peer.num_clusters, rtol=1e-3)
+        table.versus(name, *times)
+
+
+def scikit():
+    """The estimator beside scikit-learn's, both in open space"""
+    table = Table("Workload", "scikit-learn", "periclust", "Ratio")
+    for name, points, eps, min_samples in [
+        ("1M uniform 2D", uniform(MILLION, 2), eps_for(5, MILLION, 2), 5),
+        ("1M uniform 3D", uniform(MILLION, 3), eps_for(10, MILLION, 3), 10),
+        ("50k blobs 16D", blobs(50_000, 16), 0.075, 10),
+        ("50k uniform 16D", uniform(50_000, 16), 0.75, 5),
+        ("20k blobs 100D", blobs(20_000, 100, n_blobs=10), 0.25, 10),
+        ("20k uniform 100D", uniform(20_000, 100), 3.2, 5),
+        ("1,000 blobs 2D", blobs(1000, 2, n_blobs=5), 0.02, 5),
+    ]:
+        ours = periclust.DBSCAN(eps, min_samples=min_samples).fit(points)
+        peer = sklearn.cluster.DBSCAN(eps, min_samples=min_samples, n_jobs=N_THREADS)
+        serial = sklearn.cluster.DBSCAN(eps, min_samples=min_samples)  # faster on small input
+        peers = [peer, serial] if len(points) <= 1000 else [peer]
+        *peer_times, time = race(*(partial(model.fit, points) for model in [*peers, ours]))
+        np.testing.assert_array_equal(ours.labels_, peer.labels_)
+        table.versus(name, min(peer_times), time)
+
+
+def awkward():
+    """Variations on a million uniform 3D points, as a multiple of the plain case"""
+    points, eps = uniform(MILLION, 3), eps_for(10, MILLION, 3)
+    plain = partial(periclust.dbscan, eps=eps, min_samples=10, box=[1, 1, None])
+    periodic = partial(plain, box=1)
+    table = Table("Variation", "Time")
+    for name, base, varied, options in [
+        ("Skewed cell", periodic, points @ SKEWED, {"box": periclust.Box.from_vectors(SKEWED)}),
+        ("1,000 copies of each point", periodic, np.tile(points[:1000], (1000, 1)), {}),
+        ("Rounded to two decimals", periodic, points.round(2), {}),
+        ("One outlier at 1e12", plain, np.vstack([points, [0, 0, 1e12]]), {}),
+        ("Weights", periodic, points, {"sample_weight": 2 * uniform(MILLION, 1, seed=1)[:, 0]}),
+        ("float32", periodic, points.astype(np.float32), {}),
+        ("Outside the box", periodic, points + 3, {}),
+        ('border="nearest"', periodic, points, {"border": "nearest"}),
+        ("Manhattan", periodic, points, {"metric": "manhattan", "eps": eps * np.pi ** (1 / 3)}),
+        ("Minkowski, p = 2.5", periodic, points, {"p": 2.5, "eps": eps * 0.94}),
+        ("One thread", periodic, points, {"n_jobs": 1}),
+    ]:
+        base(varied, **options)
+        usual, time = race(partial(base, points), partial(base, varied, **options))
+        table.row(name, f"{time / usual:.2f}x")
+
+
+def scaling():
+    """Time and memory per uniform 3D point"""
+    table = Table("Points", "Neighbours", "min_samples", "Time per point", "Peak per point")
+    periclust.dbscan(uniform(1000, 3), 0.1, box=1)
+    for n_points, n_neighbours, min_samples in [
+        (MILLION, 10, 10),
+        (MILLION, 100_000, 10),
+        (10 * MILLION, 10, 10),
+        (100 * MILLION, 10, 10),
+    ]:
+        points, eps = uniform(n_points, 3), eps_for(n_neighbours, n_points, 3)
+        fit = partial(periclust.dbscan, points, eps, min_samples=min_samples, box=1)
+        time, memory = race(fit)[0] / n_points, peak_bytes(fit) / n_points
+        table.row(
+            f"{n_points:,}",
+            f"{n_neighbours:,}",
+            min_samples,
+            f"{time * 1e9:.0f} ns",
+            f"{memory:.0f} B",
+        )
+
+
+def starting():
+    """Whole processes"""
+    with tempfile.TemporaryDirectory() as folder:
+        file = DATA / "particles/cosmo32768.npy" if DATA else Path(folder, "points.npy")
+        if not DATA:
+            np.save(file, clumps(32_768))
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+
+        def python(*arguments):
+            command = [sys.executable, *map(str, arguments)]
+            return partial(
+                subprocess.run, command, env=environment, check=True, capture_output=True
+            )
+
+        command = ["-m", "periclust", "dbscan", file, "--box", 1, "--eps", 0.01, "--json"]
+        (first,) = race(python(*command, "--min-samples", 5), rounds=1)
+        later, peer = race(
+            python(*command, "--min-samples", 1), python("-c", "import sklearn.cluster")
+        )
+    table = Table("Process", "Time")
+    table.row("The first `periclust dbscan` ever, which compiles", f"{first:.1f} s")
+    table.row("A later one, on 32,768 points", f"{later:.2f} s")
+    table.row('`python -c "import sklearn.cluster"`', f"{peer:.2f} s")
+
+
+if __name__ == "__main__":
+    run_sections(cpp, friends, scikit, awkward, scaling, starting)
