@@ -18,8 +18,8 @@ MAX_IMAGES = 200_000
 _MARGIN = 1e-6
 
 
-def compact(cell: Cell) -> Cell:
-    """The same lattice in a cell with few neighbours. A mildly skewed cell is its own."""
+def compact(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Cell:
+    """The same lattice in a cell with few images within `reach`. A mild skew is left as it is."""
     if cell.vectors is None:
         return cell
     basis = cell.vectors[cell.periodic]
@@ -28,6 +28,8 @@ def compact(cell: Cell) -> Cell:
     vectors = cell.vectors.copy()
     if np.abs(basis @ duals).sum(axis=0).max() >= 3 + _MARGIN:
         vectors[cell.periodic] = reduced
+    if _is_short(cell._replace(vectors=vectors), power, reach):
+        return cell._replace(vectors=vectors)
     # Along a leaning open vector, points of one cell could be any number of periods apart.
     vectors[~cell.periodic] -= vectors[~cell.periodic] @ duals @ reduced
     return cell._replace(vectors=vectors)
@@ -41,12 +43,13 @@ def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Flo
     if cell.vectors is None:
         return None
     basis = cell.vectors[cell.periodic]
-    reduced = _reduce(basis)
     n_vectors, n_axes = basis.shape
-    duals = np.linalg.pinv(basis)
+    if _is_short(cell, power, reach):
+        return _shortest_first(_combinations(basis, np.ones(n_vectors, int)))
+    reduced, duals = _reduce(basis), np.linalg.pinv(basis)
 
     # Bound the Euclidean length of a nearest displacement, then its fractional coordinates.
-    longest = reach * n_axes ** max(0.5 - 1 / power, 0)
+    longest = _euclidean_reach(reach, power, n_axes)
     if power == 2 or n_vectors == n_axes:
         covering_radius = np.linalg.norm(reduced) / 2
         longest = min(longest, covering_radius * n_axes ** abs(0.5 - 1 / power))
@@ -65,6 +68,21 @@ def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Flo
         faces = _combinations(reduced, np.ones(n_vectors, int))
         limits = np.abs(faces @ basis.T).sum(axis=1) + (faces**2).sum(axis=1) / 2
         shifts = shifts[(shifts @ faces.T <= limits * (1 + _MARGIN)).all(axis=1)]
+    return _shortest_first(shifts)
+
+
+def _euclidean_reach(reach: float, power: float, n_axes: int) -> float:
+    return reach * math.pow(n_axes, max(0.5 - 1 / power, 0))
+
+
+def _is_short(cell: Cell, power: float, reach: float) -> bool:
+    """Whether `reach` spans less than one cell along each periodic vector."""
+    assert cell.vectors is not None
+    cells_per_length = np.linalg.norm(np.linalg.inv(cell.vectors), axis=0)[cell.periodic].max()
+    return bool(_euclidean_reach(reach, power, len(cell.vectors)) * cells_per_length < 1 - _MARGIN)
+
+
+def _shortest_first(shifts: Floats) -> Floats:
     return shifts[np.argsort((shifts**2).sum(axis=1), kind="stable")]
 
 

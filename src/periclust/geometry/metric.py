@@ -54,10 +54,11 @@ def power_of(metric: Any, p: Any, metric_params: Mapping[str, Any] | None = None
 class Metric(NamedTuple):
     """A box, a scale and a norm, fitted to a data set's columns."""
 
-    cell: Cell  # compact, in the input's units
+    given: Cell  # in the input's units
     divisors: Floats | None
     power: float
     on_sphere: bool
+    reach: float = math.inf  # the longest distance that has to be exact
 
     @classmethod
     def fit(
@@ -72,7 +73,7 @@ class Metric(NamedTuple):
         power: float = 2.0,
         on_sphere: bool = False,
     ) -> "Metric":
-        cell = compact(as_box(box).resolve(points.shape[1], names))
+        cell = as_box(box).resolve(points.shape[1], names)
         if on_sphere and (cell.periodic.any() or scale is not None):
             raise ValueError(
                 'metric="haversine" takes neither a box nor a scale: the sphere already wraps.'
@@ -84,29 +85,28 @@ class Metric(NamedTuple):
         """The points as the tree measures them: wrapped and scaled, or on the unit sphere."""
         if self.on_sphere:
             return _unit_vectors(points, workers)
-        wrapped = wrap(points, self.cell, workers)
-        if self.divisors is None:
-            return wrapped
-        with np.errstate(over="ignore"):
-            scaled = wrapped / self.divisors
-        checks.require_finite(scaled, "X divided by scale")
-        # Scaling can change which basis of a skewed cell is compact.
-        return (
-            read_only(scaled) if self.cell.vectors is None else wrap(scaled, self._scaled, workers)
-        )
+        if self.divisors is not None:
+            with np.errstate(over="ignore"):
+                points = wrap(points, self.given, workers) / self.divisors
+            checks.require_finite(points, "X divided by scale")
+            if self.given.vectors is None:
+                return read_only(points)
+        return wrap(points, self.cell, workers)
 
     def neighbourhood(self, eps: float) -> tuple[Space, float]:
         """The space of the `coordinates`, and the largest reduced distance within `eps`."""
         if self.on_sphere:
             eps = 2 * math.sin(min(eps, math.pi) / 2) + _CHORD_ROUNDING
         norm, limit = norm_and_limit(self.power, eps)
-        return Space.of(self._scaled, norm, eps), limit
+        return Space.of(self.cell, norm, eps), limit
 
     @property
-    def _scaled(self) -> Cell:
+    def cell(self) -> Cell:
+        """The compact cell in which the `coordinates` lie."""
         if self.on_sphere:
             return Box().resolve(3)
-        return self.cell if self.divisors is None else compact(self.cell.divided_by(self.divisors))
+        scaled = self.given if self.divisors is None else self.given.divided_by(self.divisors)
+        return compact(scaled, self.power, self.reach)
 
 
 def _unit_vectors(points: Floats, workers: Workers) -> Floats:

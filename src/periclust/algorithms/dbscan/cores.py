@@ -220,8 +220,8 @@ def _weight_of(slot: int, weights: Floats | None) -> float:
 @inline
 def _weigh(lanes: int, leaf: int, weights: Floats | None) -> float:
     if weights is None:
-        return count_bits(lanes)
-    return total(where(lanes, load(weights, leaf, 0), 0.0))
+        return float(count_bits(lanes))
+    return float(total(where(lanes, load(weights, leaf, 0), 0.0)))
 
 
 @inline

@@ -117,7 +117,7 @@ def fit(
                     "have no clusters that are denser than their surroundings.",
                     stacklevel=3,
                 )
-        engine = OnTree(metric, eps)
+        engine = OnTree(metric._replace(reach=eps), eps)
 
     verdicts = engine.cluster(data, weights, min_samples, border, workers)
     clustering = unfiltered = number_clusters(verdicts, workers)

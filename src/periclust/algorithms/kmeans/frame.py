@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.geometry import checks
-from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
-from periclust.geometry.lattice import compact
 from periclust.geometry.metric import Metric
 from periclust.geometry.space import Space
 from periclust.geometry.wrapping import wrap
@@ -66,10 +64,7 @@ class Frame(NamedTuple):
             metric = metric._replace(divisors=divisors * unit)
             coordinates = metric.coordinates(points, workers)
         cell = metric.cell
-        if metric.divisors is not None:
-            cell = compact(cell.divided_by(metric.divisors))
-        given_cell = as_box(box).resolve(points.shape[1], names)
-        return cls(metric, given_cell, cell, Space.of(cell), unit), coordinates
+        return cls(metric, metric.given, cell, Space.of(cell), unit), coordinates
 
     def coordinates(self, points: Floats, workers: Workers) -> Floats:
         return self.metric.coordinates(read_only(points), workers)
