@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import demo, density
+from periclust.cli import compare, demo, density, medoids_and_fuzzy
 from periclust.cli.options import with_option_groups
 
 app = typer.Typer(
@@ -19,7 +19,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, density.dbscan):
+for command in (
+    demo.demo,
+    density.dbscan,
+    medoids_and_fuzzy.kmedoids,
+    medoids_and_fuzzy.cmeans,
+    compare.compare,
+):
     app.command()(with_option_groups(command))
 
 

@@ -41,14 +41,15 @@ class Job:
         labels: NDArray[Any],
         facts: Mapping[str, Any],
         centers: NDArray[np.float64] | None = None,
+        columns: Mapping[str, NDArray[Any]] | None = None,
     ) -> None:
-        """Write the files that were asked for and print the summary, with `facts` in it."""
+        """Write the files, with `columns` after the labels, and print the summary with `facts`."""
         points, results = self.points, self.results
         if results.output == STANDARD_STREAM:
             self.end_progress()
         if results.output:
             report("Writing", 0)
-            write_table(results.output, self.table, points, {"cluster": labels})
+            write_table(results.output, self.table, points, {"cluster": labels, **(columns or {})})
         if results.plot:
             report("Drawing", 0)
             save_picture(

@@ -11,6 +11,10 @@ from typer import Argument, Option
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Threads to use.  [default: every core]")
 ]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Clusters = Annotated[
+    int, Option("-k", "--n-clusters", min=1, metavar="N", help="The number of clusters.")
+]
 PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 
 

@@ -1,0 +1,103 @@
+"""The commands for k-medoids and fuzzy c-means."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from periclust.cli.options import Clusters, Jobs, Reading, Results, Seed, Source
+
+Starts = Annotated[int, Option(min=1, metavar="N", help="Keep the best of so many starts.")]
+
+
+def kmedoids(
+    *,
+    k: Clusters,
+    source: Source,
+    results: Results,
+    metric: Annotated[
+        Literal["euclidean", "manhattan", "chebyshev", "minkowski", "haversine"],
+        Option(help="haversine takes latitude and longitude in radians."),
+    ] = "euclidean",
+    p: Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")] = None,
+    n_init: Starts = 2,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    reading: Reading,
+) -> None:
+    """Find k clusters whose centres are rows of the file; outliers move them little.
+
+    \b
+    Example:
+      periclust kmedoids wind.csv --col wdir:360 --col speed --scale auto -k 3 -o out.csv
+    """
+    from periclust.algorithms.medoids.fitting import fit
+    from periclust.cli.job import start
+
+    with start(source, reading, results) as job:
+        found = fit(
+            job.points.X,
+            k,
+            box=job.box,
+            scale=job.scale,
+            metric=metric,
+            p=p,
+            sample_weight=job.points.weights,
+            n_init=n_init,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+        job.table.notes += _too_few(found.n_found, k)
+        job.finish(found.labels, {"inertia": found.inertia}, found.centers[: found.n_found])
+
+
+def cmeans(
+    *,
+    k: Clusters,
+    source: Source,
+    results: Results,
+    m: Annotated[
+        float, Option("--m", "-m", metavar="POWER", help="The fuzziness; near 1 is k-means.")
+    ] = 2.0,
+    memberships: Annotated[
+        bool, Option("--memberships", help="Give the output a column for each cluster's share.")
+    ] = False,
+    n_init: Starts = 1,
+    max_iter: Annotated[int, Option(min=1, metavar="N", help="The most passes.")] = 1000,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    reading: Reading,
+) -> None:
+    """Find k fuzzy clusters, to which each row belongs by degrees.
+
+    \b
+    Example:
+      periclust cmeans rides.csv --col pickup:day -k 4 --memberships -o out.csv
+    """
+    from periclust.algorithms.cmeans.fitting import fit
+    from periclust.cli.job import start
+
+    if memberships and (results.output is None or results.output.suffix.lower() == ".npy"):
+        raise ValueError("--memberships needs a table to go into, such as -o out.csv")
+    with start(source, reading, results) as job:
+        found = fit(
+            job.points.X,
+            k,
+            m=m,
+            box=job.box,
+            scale=job.scale,
+            sample_weight=job.points.weights,
+            n_init=n_init,
+            max_iter=max_iter,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+        job.table.notes += _too_few(found.n_found, k)
+        if not found.has_converged:
+            job.table.notes.append(f"The centres were still moving after --max-iter {max_iter}.")
+        shares = found.memberships.T.copy() if memberships else ()
+        columns = {f"membership_{label}": share for label, share in enumerate(shares)}
+        job.finish(found.labels, {"m": m, "inertia": found.objective}, found.centers, columns)
+
+
+def _too_few(n_found: int, k: int) -> list[str]:
+    return [f"The rows allow only {n_found} distinct centres, not {k}."] if n_found < k else []

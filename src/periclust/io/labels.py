@@ -1,0 +1,36 @@
+"""Reads a column of cluster labels, be they numbers or text."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.io.cells import Cells, Spelling
+from periclust.io.table import Table
+from periclust.io.write import SKIPPED
+
+
+def read_labels(table: Table, file: Path, name: str, na: Sequence[str]) -> NDArray[np.int64]:
+    """A number from 0 for each distinct label, and -1 where there is none."""
+    try:
+        column = table.index(name) if name else _column_of_labels(table)
+    except ValueError as error:
+        raise ValueError(f"in {file}, {error}") from None
+    blanks = [str(SKIPPED)] if file.suffix.lower() == ".npy" else []
+    cells = Cells(table, column, Spelling((*na, *blanks)))
+    labels = f"SELECT row_number() OVER () AS row, {cells.text} AS label, {cells.is_missing} AS gap"
+    query = f"""SELECT CASE WHEN gap THEN -1 ELSE dense_rank() OVER (ORDER BY label) END AS code
+        FROM ({labels} FROM cells) ORDER BY row"""
+    return np.asarray(table.db.sql(query).fetchnumpy()["code"])
+
+
+def _column_of_labels(table: Table) -> int:
+    names = [table.name(column) for column in range(len(table.names))]
+    # Clustering a labelled file adds cluster_2, so `cluster` need not be the one that is meant.
+    found = [i for i, name in enumerate(names) if re.fullmatch(r"cluster(_\d+)?", name.lower())]
+    if len(candidates := found or range(len(names))) > 1:
+        choices = ", ".join(repr(names[column]) for column in candidates)
+        raise ValueError(f"the labels could be any of {choices}; choose with --col")
+    return candidates[0]
