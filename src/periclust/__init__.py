@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.distances import k_distances
     from periclust.algorithms.choosing.eps import suggest_eps
+    from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.dbscan import dbscan
     from periclust.algorithms.scores.agreement import compare
     from periclust.algorithms.scores.scatter import wcss
     from periclust.algorithms.scores.silhouette import silhouette_samples, silhouette_score
     from periclust.estimators.cmeans import FuzzyCMeans
     from periclust.estimators.dbscan import DBSCAN
+    from periclust.estimators.hdbscan import HDBSCAN
     from periclust.estimators.kmeans import KMeans
     from periclust.estimators.medoids import KMedoids
     from periclust.geometry.box import Box
 
 __all__ = [
     "DBSCAN",
+    "HDBSCAN",
     "Box",
     "FuzzyCMeans",
     "KMeans",
@@ -28,6 +31,7 @@ __all__ = [
     "silhouette_samples",
     "silhouette_score",
     "suggest_eps",
+    "suggest_k",
     "wcss",
 ]
 
@@ -36,6 +40,7 @@ _HOMES = {
     "Box": "geometry.box",
     "DBSCAN": "estimators.dbscan",
     "FuzzyCMeans": "estimators.cmeans",
+    "HDBSCAN": "estimators.hdbscan",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.medoids",
     "compare": "algorithms.scores.agreement",
@@ -44,6 +49,7 @@ _HOMES = {
     "silhouette_samples": "algorithms.scores.silhouette",
     "silhouette_score": "algorithms.scores.silhouette",
     "suggest_eps": "algorithms.choosing.eps",
+    "suggest_k": "algorithms.choosing.k",
     "wcss": "algorithms.scores.scatter",
 }
 _MODULES = ("datasets", "plot")

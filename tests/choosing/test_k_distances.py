@@ -36,6 +36,15 @@ def test_equal_to_brute_force_in_rectangular_boxes(box_of, seed, n_axes, k, p):
     np.testing.assert_allclose(means, ranked[:, 1 : k + 1].mean(axis=1), atol=1e-13)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_equal_to_brute_force_in_skewed_cells(box_of, seed):
+    rng = np.random.default_rng(seed)
+    space, k = oracle.random_skewed(rng, 2 + seed % 2), [3, 20, 90][seed % 3]
+    X = oracle.random_points(rng, 90, space)
+    expected = np.sort(space.measures(X, X))[:, k - 1]
+    np.testing.assert_allclose(k_distances(X, k, box=box_of(space)), expected, atol=1e-12)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_a_deep_tree_with_duplicates_agrees_with_scipy(rng, n_jobs):
     X = np.concatenate([rng.random((20_000, 3)) ** 3, np.full((3000, 3), 0.5)])

@@ -45,3 +45,10 @@ class Ruler(NamedTuple):
         if norm is None:
             return np.sqrt(reduced)
         return reduced if norm.power == math.inf else reduced ** (1 / norm.power) * norm.unit
+
+    def stretched(self, reduced: Floats, factor: float) -> Floats:
+        """The reduced form of distances `factor` times as long."""
+        if self.on_sphere:
+            raise ValueError('metric="haversine" needs alpha=1.')
+        power = 2.0 if self.space.norm is None else self.space.norm.power
+        return reduced * float(factor if power == math.inf else factor**power)

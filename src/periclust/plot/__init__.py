@@ -1,5 +1,6 @@
 """Pictures of clusters in their box. No window is opened and pyplot's state is left alone."""
 
+from periclust.plot.choices import knee, scores
 from periclust.plot.figure import FORMATS, clusters, save
 
-__all__ = ["FORMATS", "clusters", "save"]
+__all__ = ["FORMATS", "clusters", "knee", "save", "scores"]

@@ -1,0 +1,90 @@
+"""Suggests the number of clusters for k-means: the one with the best silhouette."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.kmeans import fitting
+from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.scores.silhouette import silhouette_score
+from periclust.geometry import checks
+from periclust.geometry.box import as_box
+from periclust.geometry.scaling import resolve_scale
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+
+SAMPLE_SIZE = 3000  # rows for the silhouette, which measures every pair
+_N_STARTS = 3  # one poor start would give its k an undeserved low score
+
+
+class KSuggestion(NamedTuple):
+    """A number of clusters, and the scores of all that were tried."""
+
+    k: int
+    ks: Integers
+    inertia: Floats
+    silhouette: Floats  # NaN where it has no meaning, as for k = 1
+
+
+def suggest_k(
+    X: Any,
+    ks: Iterable[int] = range(2, 11),
+    *,
+    box: Any = None,
+    scale: Any = None,
+    sample_weight: Any = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> KSuggestion:
+    """Run k-means for each of `ks`, and choose the highest mean silhouette.
+
+    The arguments are those of :class:`periclust.KMeans`. A k above the number of rows is left out.
+
+    Returns
+    -------
+    KSuggestion
+        The chosen `k`; and the ascending `ks` with the `inertia` and `silhouette` of each.
+
+    Examples
+    --------
+    >>> suggest_k([[23], [0], [1], [7], [8], [15], [16]], box=24).k
+    3
+    """
+    points, names = checks.as_points(X)
+    if not isinstance(ks, Iterable):
+        raise ValueError(f"ks must list the numbers to try, such as range(2, 11), not {ks!r}.")
+    asked = {checks.positive_integer(k, "Each of ks") for k in ks}
+    tried = np.array(sorted(k for k in asked if k <= len(points)), np.intp)
+    weights, rng = checks.as_masses(sample_weight, len(points)), as_generator(random_state)
+    cell = as_box(box).resolve(points.shape[1], names)
+    if cell.vectors is None:  # the rows lose their column names, so the box must do without
+        ranges = zip(cell.low, cell.high, strict=True)
+        box = [(low, high) if low > -np.inf else None for low, high in ranges]
+    divisors = resolve_scale(scale, points, names, cell, weights, Workers(n_jobs, points.size))
+    geometry: dict[str, Any] = {"box": box, "scale": divisors, "n_jobs": n_jobs}
+    sample = _sample(len(points), weights, rng)
+
+    inertia, silhouette = np.empty(len(tried)), np.full(len(tried), np.nan)
+    for index, k in enumerate(tried):
+        fit = fitting.fit(
+            points, k, sample_weight=weights, n_init=_N_STARTS, random_state=rng, **geometry
+        )
+        inertia[index], labels = fit.inertia, fit.labels[sample]
+        if fit.n_found == k and 1 < len(np.unique(labels)) < len(sample):
+            silhouette[index] = silhouette_score(points[sample], labels, **geometry)
+    if np.isnan(silhouette).all():
+        raise ValueError(
+            f"None of the ks {sorted(asked)} can be scored: that needs a k of at least 2, at "
+            f"least k distinct rows, and more than k rows in all (X has {len(points)})."
+        )
+    return KSuggestion(int(tried[np.nanargmax(silhouette)]), tried, inertia, silhouette)
+
+
+def _sample(n_rows: int, weights: Floats | None, rng: np.random.Generator) -> Integers:
+    """The rows on which every k is judged, each as often as its weight asks."""
+    if weights is None:
+        return rng.choice(n_rows, min(n_rows, SAMPLE_SIZE), replace=False)
+    if weights.sum() <= SAMPLE_SIZE and not (weights % 1).any():
+        return np.arange(n_rows).repeat(weights.astype(np.intp))
+    return rng.choice(n_rows, SAMPLE_SIZE, p=weights / weights.sum())

@@ -1,0 +1,171 @@
+"""The HDBSCAN estimator."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.hdbscan import centers, fitting
+from periclust.geometry import checks
+from periclust.geometry.metric import power_of
+from periclust.runtime.arrays import Integers
+
+_RESULTS = {"labels_", "probabilities_", "centroids_", "medoids_"}
+
+
+class HDBSCAN(ClusterMixin, BaseEstimator):
+    """Exact hierarchical density-based clustering, for clusters of uneven density in any box.
+
+    Parameters
+    ----------
+    min_cluster_size : int, default=5
+        Smaller groups are not clusters.
+    min_samples : int, default=None
+        A point's density is judged by its distance to this many points, itself included.
+        None takes `min_cluster_size`.
+    box, scale, n_jobs
+        As in :class:`periclust.DBSCAN`.
+    cluster_selection_epsilon : float, default=0.0
+        Clusters that merge below this distance are not told apart. It is in scaled units.
+    max_cluster_size : int, default=None
+        "eom" chooses no larger cluster.
+    metric : str or callable, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box, and "haversine"
+        takes latitude and longitude in radians. Other metrics and "precomputed" are
+        handed to scikit-learn's HDBSCAN, and take no box, scale or weights.
+    metric_params : dict, default=None
+        Further arguments of the metric, such as ``{"p": 3}``.
+    alpha : float, default=1.0
+        Divides the distances between points, but not their core distances.
+    cluster_selection_method : {"eom", "leaf"}, default="eom"
+        The most stable clusters (excess of mass), or the finest.
+    allow_single_cluster : bool, default=False
+        Whether the whole data set may be the one cluster.
+    store_centers : {None, "centroid", "medoid", "both"}, default=None
+        Which centres to compute. Medoids take time quadratic in the size of a cluster.
+    algorithm, leaf_size, copy
+        Passed to scikit-learn where that is used.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their lowest row. Noise is -1.
+    probabilities_ : ndarray of shape (n_samples,)
+        The strength of each row's membership: 1 at a cluster's densest, 0 for noise.
+    n_clusters_ : int
+    centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
+        If `store_centers` asks for them. Both are weighted by `probabilities_`.
+
+    Examples
+    --------
+    >>> hours = [[23.8], [23.9], [0.1], [9], [11], [13]]
+    >>> model = HDBSCAN(3, 2, box=24).fit(hours)
+    >>> model.labels_.tolist(), model.dbscan_clustering(1, min_cluster_size=3).tolist()
+    ([0, 0, 0, 1, 1, 1], [0, 0, 0, -1, -1, -1])
+    """
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        *,
+        box: Any = None,
+        scale: Any = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: str | Callable[..., float] = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool = True,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.box = box
+        self.scale = scale
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.max_cluster_size = max_cluster_size
+        self.metric = metric
+        self.metric_params = metric_params
+        self.alpha = alpha
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.cluster_selection_method = cluster_selection_method
+        self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
+        self.copy = copy
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Weights are whole numbers, and act like repeated rows."""
+        for stale in ("centroids_", "medoids_"):
+            self.__dict__.pop(stale, None)
+        given = {"box": self.box, "scale": self.scale, "sample_weight": sample_weight}
+        needing_tree = [name for name, value in given.items() if value is not None]
+        suits_tree = power_of(self.metric, None, self.metric_params) is not None
+        if needing_tree and not suits_tree:
+            raise ValueError(
+                f"{needing_tree[0]} needs the euclidean, manhattan, chebyshev or minkowski metric, "
+                f"not {self.metric!r}."
+            )
+        if suits_tree and (needing_tree or not checks.is_sparse(X)):
+            self._fit_on_tree(X, sample_weight)
+        else:
+            self._fit_without_tree(X)
+        validate_data(self, X, skip_check_array=True)
+        self.n_clusters_ = int(max(self.labels_.max() + 1, 0))
+        return self
+
+    def _fit_on_tree(self, X: Any, sample_weight: Any) -> None:
+        options = self.get_params(deep=False)
+        checks.one_of(
+            options.pop("algorithm"), ["auto", "ball_tree", "kd_tree", "brute"], "algorithm"
+        )
+        checks.positive_integer(options.pop("leaf_size"), "leaf_size")
+        if (wanted := options.pop("store_centers")) is not None:
+            checks.one_of(wanted, ["centroid", "medoid", "both"], "store_centers")
+        del options["copy"]
+        p = (options.pop("metric_params") or {}).get("p")
+        fit = fitting.fit(X, p=p, sample_weight=sample_weight, **options)
+        self.labels_, self.probabilities_ = fit.labels, fit.probabilities
+        self._hierarchy: Any = fit.linkage
+        if wanted in ("centroid", "both"):
+            self.centroids_ = centers.centroids(fit, self.box, checks.column_names(X))
+        if wanted in ("medoid", "both"):
+            self.medoids_ = centers.medoids(fit)
+
+    def _fit_without_tree(self, X: Any) -> None:
+        from sklearn import cluster
+
+        options = self.get_params(deep=False)
+        del options["box"], options["scale"]
+        self._hierarchy = cluster.HDBSCAN(**options).fit(X)
+        for name in vars(self._hierarchy).keys() & _RESULTS:
+            setattr(self, name, getattr(self._hierarchy, name))
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        """Cluster the rows of `X` and return their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
+        """The labels of ``DBSCAN(cut_distance, border="noise")``, without fitting again.
+
+        `min_samples` is that of the fit. Clusters below `min_cluster_size` become noise.
+        """
+        check_is_fitted(self)
+        if isinstance(self._hierarchy, fitting.Linkage):
+            return self._hierarchy.cut(cut_distance, min_cluster_size, self.n_jobs)
+        return np.asarray(self._hierarchy.dbscan_clustering(cut_distance, min_cluster_size))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = True
+        return tags

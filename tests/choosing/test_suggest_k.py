@@ -1,0 +1,66 @@
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from sklearn.metrics import silhouette_score
+
+from periclust import plot, suggest_eps, suggest_k
+
+
+def test_finds_the_true_k_nine_times_in_ten(separated_blobs):
+    hits = 0
+    for seed in range(30):
+        n_blobs = 2 + seed % 5
+        X, _ = separated_blobs(seed, 2 + seed % 4, n_blobs, n_rows=400, noise=0)
+        hits += suggest_k(X, box=1, random_state=seed).k == n_blobs
+    assert hits >= 27
+
+
+def test_scores_are_periodic(separated_blobs):
+    X, truth = separated_blobs(0, 2, 3, n_rows=200, noise=0)
+    found = suggest_k(X, [3, 1, 2, 3], box=1, random_state=0)
+    assert (found.k, found.ks.tolist()) == (3, [1, 2, 3])
+    matrix = oracle.Rectangular([(0, 1)] * 2).measures(X, X)
+    assert np.isnan(found.silhouette[0])
+    assert found.silhouette[2] == pytest.approx(
+        silhouette_score(matrix, truth, metric="precomputed")
+    )
+    within = [matrix[np.ix_(truth == blob, truth == blob)] for blob in range(3)]
+    assert found.inertia[2] == pytest.approx(sum((m**2).sum() / len(m) / 2 for m in within))
+
+
+def test_columns_by_name(separated_blobs):
+    X, _ = separated_blobs(0, 2, 3, n_rows=200, noise=0)
+    frame = pd.DataFrame({"hour": X[:, 0] * 24, "wdir": X[:, 1] * 360 - 180, "flat": 1.0})
+    box, scale = {"hour": 24, "wdir": (-180, 180)}, {"hour": 24, "wdir": 360}
+    found = suggest_k(frame, [3], box=box, scale=scale, random_state=0)
+    assert found.silhouette == pytest.approx(suggest_k(X, [3], box=1, random_state=0).silhouette)
+
+
+@pytest.mark.parametrize("weight", [1, 0.3])
+def test_weightless_rows_do_not_count(separated_blobs, weight):
+    X, truth = separated_blobs(0, 2, 4, n_rows=300, noise=0)
+    assert (
+        suggest_k(X, range(2, 6), box=1, sample_weight=weight * (truth > 0), random_state=0).k == 3
+    )
+
+
+def test_few_distinct_rows():
+    assert suggest_k(np.repeat([[0], [4], [9]], 5, axis=0), random_state=0).k == 3
+    with pytest.raises(ValueError, match="distinct rows"):
+        suggest_k(np.ones((20, 2)))
+
+
+@pytest.mark.parametrize("ks", [5, [], [1], [0, 2], [2.5]])
+def test_bad_ks(ks):
+    with pytest.raises(ValueError, match="ks"):
+        suggest_k(np.arange(9)[:, None], ks)
+
+
+def test_pictures_show_the_evidence_and_the_choice(separated_blobs):
+    X, _ = separated_blobs(0, 2, n_rows=300)
+    eps, k = suggest_eps(X, box=1), suggest_k(X, box=1, random_state=0)
+    curve, line = plot.knee(eps).axes[0].lines
+    assert (list(curve.get_ydata()), line.get_ydata()[0]) == (list(eps.curve), eps.eps)
+    for ax, values in zip(plot.scores(k).axes, (k.silhouette, k.inertia), strict=True):
+        assert (list(ax.lines[0].get_ydata()), ax.lines[1].get_xdata()[0]) == (list(values), k.k)
