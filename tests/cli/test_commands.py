@@ -40,7 +40,7 @@ def test_json_and_output(run):
         "min_samples": 2,
         "sizes": [2],
         "columns": [{"name": "wdir", "range": [0, 360], "scale": 1}],
-        "notes": [],
+        "notes": ["There is just one cluster: a smaller --eps may split it."],
     }
     rows = zip(WIND.splitlines(), ["cluster", "0", "0", "", "-1"], strict=True)
     assert Path("out.csv").read_text() == "".join(f"{row},{label}\n" for row, label in rows)

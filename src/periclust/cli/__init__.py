@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import compare, demo, density, medoids_and_fuzzy
+from periclust.cli import choosing, compare, demo, density, medoids_and_fuzzy
 from periclust.cli.options import with_option_groups
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     density.dbscan,
+    density.hdbscan,
+    choosing.eps,
     medoids_and_fuzzy.kmedoids,
     medoids_and_fuzzy.cmeans,
     compare.compare,

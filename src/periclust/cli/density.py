@@ -4,31 +4,32 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from periclust.cli.options import Jobs, Reading, Results, Source
+from periclust.cli.choosing import choose_eps
+from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
 
 
 def dbscan(
     *,
     eps: Annotated[
-        float, Option(metavar="DISTANCE", help="Points this close, after scaling, are neighbours.")
-    ],
-    min_samples: Annotated[
-        int,
-        Option(
-            metavar="N", help="Neighbours of a core point, itself too; 1 is friends-of-friends."
-        ),
-    ] = 5,
-    source: Source,
-    results: Results,
-    metric: Annotated[
         str,
         Option(
-            metavar="NAME",
-            help="euclidean, manhattan, chebyshev, minkowski, or haversine on latitude and "
-            "longitude in radians; without periods, any metric of scikit-learn.",
+            metavar="DISTANCE",
+            help="Points this close, after scaling, are neighbours; auto takes the knee of the "
+            "k-distances.",
         ),
-    ] = "euclidean",
-    p: Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")] = None,
+    ] = "auto",
+    min_samples: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Neighbours of a core point, itself too; 1 is friends-of-friends.  "
+            "[default: 5, or with --eps auto twice the columns plus four]",
+        ),
+    ] = None,
+    source: Source,
+    results: Results,
+    metric: MetricName = "euclidean",
+    p: Power = None,
     border: Annotated[
         Literal["first", "nearest", "noise"],
         Option(help="Give a border point to the first cluster, the nearest core point, or noise."),
@@ -49,10 +50,18 @@ def dbscan(
     from periclust.algorithms.dbscan import dbscan
     from periclust.cli.job import start
 
+    try:
+        radius = None if eps == "auto" else float(eps)
+    except ValueError:
+        raise ValueError(f"--eps takes a distance or auto, not {eps!r}") from None
     with start(source, reading, results) as job:
+        if radius is None:
+            radius, min_samples, *_ = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
+        elif min_samples is None:
+            min_samples = 5
         _, labels = dbscan(
             job.points.X,
-            eps,
+            radius,
             min_samples=min_samples,
             box=job.box,
             scale=job.scale,
@@ -63,4 +72,74 @@ def dbscan(
             sample_weight=job.points.weights,
             n_jobs=jobs,
         )
-        job.finish(labels, {"eps": eps, "min_samples": min_samples})
+        if labels.max() < 0:
+            job.table.notes.append("All is noise: try a larger --eps or a smaller --min-samples.")
+        elif labels.max() == 0:
+            job.table.notes.append("There is just one cluster: a smaller --eps may split it.")
+        job.finish(labels, {"eps": radius, "min_samples": min_samples})
+
+
+def hdbscan(
+    *,
+    min_cluster_size: Annotated[
+        int, Option(metavar="N", help="Smaller groups are not clusters.")
+    ] = 5,
+    min_samples: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Judge density by this many neighbours, the point itself too.  "
+            "[default: --min-cluster-size]",
+        ),
+    ] = None,
+    source: Source,
+    results: Results,
+    method: Annotated[
+        Literal["eom", "leaf"], Option(help="Choose the most stable clusters, or the finest.")
+    ] = "eom",
+    merge_below: Annotated[
+        float, Option(metavar="DISTANCE", help="Do not tell apart clusters that are this close.")
+    ] = 0.0,
+    max_cluster_size: Annotated[
+        int | None, Option(metavar="N", help="With eom, choose no larger cluster.")
+    ] = None,
+    allow_single_cluster: Annotated[
+        bool, Option("--allow-single-cluster", help="Let the whole data be the one cluster.")
+    ] = False,
+    metric: MetricName = "euclidean",
+    p: Power = None,
+    jobs: Jobs = None,
+    reading: Reading,
+) -> None:
+    """Find clusters of uneven density, without an eps.
+
+    \b
+    Examples:
+      periclust hdbscan bubbles.npy --box 1 --min-cluster-size 100 --min-samples 10 -o labels.csv
+      periclust hdbscan wind.csv --col time:day --col wdir:deg --min-cluster-size 50 --plot wind.png
+    """
+    from periclust.algorithms.hdbscan.fitting import fit
+    from periclust.cli.job import start
+
+    min_samples = min_cluster_size if min_samples is None else min_samples
+    with start(source, reading, results) as job:
+        found = fit(
+            job.points.X,
+            min_cluster_size=min_cluster_size,
+            min_samples=min_samples,
+            cluster_selection_method=method,
+            cluster_selection_epsilon=merge_below,
+            max_cluster_size=max_cluster_size,
+            allow_single_cluster=allow_single_cluster,
+            box=job.box,
+            scale=job.scale,
+            metric=metric,
+            p=p,
+            sample_weight=job.points.weights,
+            n_jobs=jobs,
+        )
+        if not found.n_clusters:
+            job.table.notes.append(
+                "All is noise: try a smaller --min-cluster-size, or --allow-single-cluster."
+            )
+        job.finish(found.labels, {"min_cluster_size": min_cluster_size, "min_samples": min_samples})

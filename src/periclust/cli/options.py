@@ -15,6 +15,15 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 Clusters = Annotated[
     int, Option("-k", "--n-clusters", min=1, metavar="N", help="The number of clusters.")
 ]
+MetricName = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="euclidean, manhattan, chebyshev, minkowski, or haversine on latitude and longitude "
+        "in radians. Without periods, dbscan with a given eps takes any metric of scikit-learn.",
+    ),
+]
+Power = Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")]
 PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 
 

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from periclust.geometry.box import Box
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _CLUSTERS_SHOWN = 10
 _ROWS_FOR_SHARES = 100_000
@@ -56,15 +59,9 @@ class Summary:
         print(json.dumps(found | {"notes": notes}))
 
     def print_tables(self, notes: Sequence[str], stderr: bool) -> None:
-        from rich.console import Console
         from rich.table import Column, Table
 
-        console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-        def printable(text: str) -> str:
-            text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-            return text.encode(console.encoding, "replace").decode(console.encoding)
-
+        console, printable = plain_console(stderr)
         console.print(self._headline(), style="bold")
         console.print(", ".join(f"{name} {value:,.6g}" for name, value in self.facts.items()))
         for head, *rows in (self._column_rows(), self._cluster_rows()):
@@ -114,6 +111,19 @@ class Summary:
         if len(self.sizes) > _CLUSTERS_SHOWN:
             rows.append([f"{len(self.sizes) - _CLUSTERS_SHOWN:,} more", "..."])
         return rows
+
+
+def plain_console(stderr: bool = False) -> "tuple[Console, Callable[[str], str]]":
+    """A console that reads no markup, and what makes a user's text safe to print on it."""
+    from rich.console import Console
+
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def printable(text: str) -> str:
+        text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+        return text.encode(console.encoding, "replace").decode(console.encoding)
+
+    return console, printable
 
 
 def _counted(n: int, noun: str) -> str:

@@ -1,0 +1,99 @@
+"""Choosing parameters from the data: the `eps` command, `--eps auto` and `-k auto`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from periclust.algorithms.choosing.eps import EpsSuggestion
+    from periclust.cli.job import Job
+
+_UNITS = {"day": " hours", "week": " days", "year": " years", "deg": " degrees", "rad": " radians"}
+
+
+def eps(
+    *,
+    min_samples: Annotated[
+        int | None,
+        Option(metavar="N", help="As for dbscan.  [default: twice the columns plus four]"),
+    ] = None,
+    source: Source,
+    json_: Annotated[bool, Option("--json", help="Print the result as a JSON object.")] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the curve as .png, .svg or .pdf.")
+    ] = None,
+    metric: MetricName = "euclidean",
+    p: Power = None,
+    jobs: Jobs = None,
+    reading: Reading,
+) -> None:
+    """Suggest DBSCAN's eps, from the knee of the k-distances.
+
+    \b
+    Examples:
+      periclust eps bubbles.npy --box 1 --plot knee.png
+      periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
+    """
+    from periclust.cli.job import start
+    from periclust.cli.summary import plain_console
+
+    with start(source, reading, Results(plot=plot)) as job:
+        found = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
+        if plot:
+            from periclust.plot import knee
+
+            _save(knee(found), plot)
+        job.end_progress()
+        points, notes = job.points, job.table.notes
+        if json_:
+            facts = {name: getattr(found, name) for name in ("eps", "min_samples", "clear")}
+            by_column = dict(zip(points.names, found.eps_by_column.tolist(), strict=True))
+            counts = {"n_points": len(points.X), "n_skipped": points.n_skipped}
+            print(json.dumps({**counts, **facts, "eps_by_column": by_column, "notes": notes}))
+        else:
+            console, printable = plain_console()
+            skipped = f"; {points.n_skipped:,} skipped for missing values" * bool(points.n_skipped)
+            console.print(f"--eps {found.eps:g} --min-samples {found.min_samples}", style="bold")
+            console.print(
+                printable(f"{len(points.X):,} points in {', '.join(points.names)}{skipped}")
+            )
+            console.print("", *map(printable, notes), sep="\n")
+
+
+def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSuggestion":
+    """Suggest an eps for a job, and add to its notes what the suggestion is worth."""
+    from periclust.algorithms.choosing.eps import suggest_eps
+
+    points, notes = job.points, job.table.notes
+    found = suggest_eps(
+        points.X, min_samples, box=job.box, scale=job.scale, sample_weight=points.weights, **options
+    )
+    if found.clear:
+        notes.append(f"eps {found.eps:g} was chosen at the knee of the k-distances.")
+    else:
+        notes.append(
+            f"The k-distances have no knee, so eps {found.eps:g} is only a guess: no part of the "
+            "data stands out as denser than the rest."
+        )
+    if job.scale is not None:
+        columns = zip(points.names, points.cycles, found.eps_by_column, strict=True)
+        reaches = (
+            f"{reach:.3g}{_UNITS.get(cycle.unit if cycle else '', '')} in {name}"
+            for name, cycle, reach in columns
+        )
+        notes.append(f"Along one column, that is {', or '.join(reaches)}.")
+    return found
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    from periclust.io.write import whole_file
+    from periclust.plot import save
+
+    with whole_file(path) as draft:
+        save(figure, draft)

@@ -1,0 +1,77 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from periclust import HDBSCAN, datasets, suggest_eps
+
+CENTERS = [[0, 0], [0.5, 0.99], [0.3, 0.5]]
+X, _ = datasets.wrapped_blobs(900, centers=CENTERS, spread=0.02, noise=0.1, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    np.save(tmp_path / "blobs.npy", X)
+    np.save(tmp_path / "ring.npy", np.arange(12.0))
+    rows = (f"{int(x * 24):02}:{int(x * 1440) % 60:02},{y * 360}\n" for x, y in X)
+    (tmp_path / "wind.csv").write_text("time,[wdir]\n" + "".join(rows))
+
+
+def test_eps_is_automatic_by_default_and_the_printed_value_repeats_the_result(run):
+    found = run("dbscan blobs.npy --box 1 --json").json
+    assert (found["eps"], found["min_samples"]) == suggest_eps(X, box=1)[:2]
+    assert found["n_clusters"] == 3
+    assert f"eps {found['eps']:g} was chosen" in run("dbscan blobs.npy --box 1 --eps auto").out
+    options = run("eps blobs.npy --box 1").out.splitlines()[0]
+    assert run("dbscan blobs.npy --box 1 --json", options).json["sizes"] == found["sizes"]
+
+
+def test_eps_in_the_columns_own_units(run):
+    command = "eps wind.csv --col time:day --col [wdir]:deg --scale 2,30 --min-samples 6"
+    found = run(command, "--json --plot knee.png").json
+    assert (found["clear"], found["min_samples"], found["n_points"]) == (True, 6, 900)
+    assert found["eps_by_column"] == {"time": 2 * found["eps"], "[wdir]": 30 * found["eps"]}
+    assert Path("knee.png").read_bytes().startswith(b"\x89PNG")
+    text = " ".join(run(command).out.split())
+    assert re.search(r"[\d.]+ hours in time, or [\d.]+ degrees in \[wdir\]", text)
+
+
+@pytest.mark.parametrize("command", ["eps", "dbscan"])
+def test_says_when_there_is_no_knee(run, command):
+    assert "no knee" in run(command, "ring.npy --box 12 --min-samples 3").out
+
+
+@pytest.mark.parametrize(("eps", "advice"), [("1e-6", "larger --eps"), ("0.5", "smaller --eps")])
+def test_says_which_way_to_move_eps(run, eps, advice):
+    assert advice in run("dbscan blobs.npy --box 1 --eps", eps).out
+
+
+def test_eps_must_be_a_number_or_auto(run):
+    outcome = run("dbscan blobs.npy --eps best")
+    assert (outcome.status, outcome.err) == (
+        2,
+        "Error: --eps takes a distance or auto, not 'best'\n",
+    )
+
+
+def test_hdbscan_passes_its_options_on(run):
+    assert run("hdbscan blobs.npy --box 1 --min-cluster-size 40 --json").json["n_clusters"] == 3
+    run("hdbscan blobs.npy --box 1 --min-samples 3 --method leaf --merge-below 0.005 -o out.npy")
+    options = {"cluster_selection_method": "leaf", "cluster_selection_epsilon": 0.005}
+    np.testing.assert_array_equal(
+        np.load("out.npy"), HDBSCAN(5, 3, box=1, **options).fit_predict(X)
+    )
+    assert "smaller --min-cluster-size" in run("hdbscan blobs.npy --min-cluster-size 800").out
+
+
+def test_scikit_learn_is_not_imported(tmp_path):
+    script = (
+        "import sys\nfrom periclust.cli import app\n"
+        "for command in 'eps', 'dbscan', 'hdbscan':\n"
+        "    app([command, 'blobs.npy'], standalone_mode=False)\n"
+        "assert 'sklearn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
