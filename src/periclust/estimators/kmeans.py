@@ -1,6 +1,5 @@
 """The KMeans estimator."""
 
-import warnings
 from typing import Any, Self
 
 from sklearn.base import (
@@ -9,11 +8,11 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.frame import Frame, read_points
+from periclust.estimators.warning import warn_of_few_clusters
 from periclust.runtime.arrays import Floats, Integers
 
 
@@ -104,13 +103,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
         self._frame, self._n_features_out = fit.frame, len(fit.centers)
-        if fit.n_found < self.n_clusters:
-            warnings.warn(  # scikit-learn's users filter on these words
-                f"Number of distinct clusters ({fit.n_found}) found smaller than n_clusters "
-                f"({self.n_clusters}). Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:

@@ -10,7 +10,7 @@ from periclust.geometry.space import Space, between_points
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, as_blocks, value_at
+from periclust.runtime.lanes import WIDTH, Lanes, as_blocks, value_at, where_less
 from periclust.runtime.workers import Workers
 
 # Squares of numbers outside this range overflow or lose digits.
@@ -104,3 +104,10 @@ def shortest_way(difference: float, period: float) -> float:
     """The signed way round one axis, between two values inside its range."""
     is_longer = abs(difference) > period - abs(difference)
     return difference - math.copysign(period, difference) if is_longer else difference
+
+
+@inline
+def shortest_ways(differences: Lanes, period: float) -> Lanes:
+    """`shortest_way` in every lane."""
+    others = differences - where_less(differences, 0.0, -period, period)
+    return where_less(abs(others), abs(differences), others, differences)

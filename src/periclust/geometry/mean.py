@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from periclust.geometry.cell import Cell
-from periclust.geometry.displacement import shorten
+from periclust.geometry.displacement import shorten, shortest_way
 from periclust.geometry.space import Space
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.intrinsics import add_in_any_order
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
 _MAX_SKEWED_STEPS = 1000
 _SKEWED_STARTS = 8
+_FEW_VALUES = 8192
+_N_BINS = 512
 
 
 def mean_and_variance(values: Floats, period: float, weights: Floats | None) -> tuple[float, float]:
@@ -21,6 +24,68 @@ def mean_and_variance(values: Floats, period: float, weights: Floats | None) -> 
 
     The values lie within one period; the mean may lie up to a period above them.
     """
+    if period < math.inf and len(values) > _FEW_VALUES:
+        values = read_only(np.ascontiguousarray(values))
+        weights = read_only(
+            np.ones(len(values)) if weights is None else np.ascontiguousarray(weights)
+        )
+        mean, _ = _by_sorting(*_merge_safely(values, period, weights))
+        mean -= period * (mean - period >= values.min())
+        shift, variance = _moments_about(values, float(period), weights, mean)
+        return mean + shift, variance
+    return _by_sorting(values, period, weights)
+
+
+def _merge_safely(values: Floats, period: float, weights: Floats) -> tuple[Floats, float, Floats]:
+    """Fewer values with the same mean: each bin that cannot hold the best cut becomes one value."""
+    low = values.min()
+    width = max((values.max() - low) / period, 1e-300) / (_N_BINS - 0.5)  # in periods
+    bins, sums = np.empty(len(values), np.uint16), np.zeros((2, _N_BINS))
+    _fill_bins(values, float(period), weights, low, width, bins, sums)
+    shares, turns = sums / sums[0].sum()
+    moved, pulls = np.cumsum(shares), turns - shares * turns.sum()
+    changes = 2 * np.cumsum(pulls) + moved * (1 - moved)
+    # A cut within a bin does no better than if all the bin's weight lay on its lower edge.
+    bounds = changes - 2 * (turns - shares * np.arange(_N_BINS) * width)
+    is_open = bounds < changes.min() + 1e-13
+    kept, is_merged = np.flatnonzero(is_open.take(bins)), ~is_open & (shares > 0)
+    merged = low + turns[is_merged] / shares[is_merged] * period
+    return np.append(values[kept], merged), period, np.append(weights[kept], sums[0, is_merged])
+
+
+@kernel
+def _fill_bins(
+    values: Floats,
+    period: float,
+    weights: Floats,
+    low: float,
+    width: float,
+    bins: Integers,
+    sums: Floats,
+) -> None:
+    per_width = 1 / width
+    for index in range(len(values)):
+        turn = (values[index] - low) / period
+        bins[index] = number = np.uint32(turn * per_width)
+        sums[0, number] += weights[index]
+        sums[1, number] += weights[index] * turn
+
+
+@kernel
+def _moments_about(
+    values: Floats, period: float, weights: Floats, center: float
+) -> tuple[float, float]:
+    """The mean and the variance of the shortest ways from a centre."""
+    weight = first = second = 0.0
+    for index in range(len(values)):
+        way = shortest_way(values[index] - center, period)
+        weight = add_in_any_order(weight, weights[index])
+        first = add_in_any_order(first, weights[index] * way)
+        second = add_in_any_order(second, weights[index] * way * way)
+    return first / weight, max(second / weight - (first / weight) ** 2, 0.0)
+
+
+def _by_sorting(values: Floats, period: float, weights: Floats | None) -> tuple[float, float]:
     if period < math.inf and weights is not None:
         order = np.argsort(values)
         values, weights = values[order], weights[order]

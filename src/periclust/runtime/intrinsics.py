@@ -78,3 +78,15 @@ def prefetch_row(_: Any, matrix: Any, row: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(matrix, types.int64), emit
+
+
+@instruction
+def min_in_any_order(_: Any, least: Any, value: Any) -> Any:
+    """The same for a running minimum of floats that are never NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
+        minimum = cgutils.get_or_insert_function(builder.module, kind, "llvm.minnum.f64")
+        return builder.call(minimum, args, fastmath=["nnan", "nsz"])
+
+    return types.float64(types.float64, types.float64), emit

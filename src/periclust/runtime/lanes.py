@@ -137,6 +137,17 @@ smallest, largest = _reduction("fmin"), _reduction("fmax")
 
 
 @instruction
+def where_less(_: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
+    """`where(left < right, chosen, other)` without the way through a mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right, chosen, other = (_spread(builder, arg) for arg in args)
+        return builder.select(builder.fcmp_ordered("<", left, right), chosen, other)
+
+    return _LANES(left, right, chosen, other), emit
+
+
+@instruction
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, by halves, so that every processor rounds alike."""
 

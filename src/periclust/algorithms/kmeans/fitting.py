@@ -45,12 +45,7 @@ def fit(
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMeans`."""
     data, names = read_points(X)
-    n_clusters = checks.positive_integer(n_clusters, "n_clusters")
-    if n_clusters > len(data):
-        raise ValueError(
-            f"n_samples={len(data)} should be >= n_clusters={n_clusters}: there are more clusters "
-            "than rows."
-        )
+    n_clusters = checks.cluster_count(n_clusters, len(data))
     max_iter = checks.positive_integer(max_iter, "max_iter")
     if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
         raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
@@ -64,7 +59,7 @@ def fit(
     points = all_points
     if weights is not None and not weights.all():
         points, weights = read_only(points[weights > 0]), weights[weights > 0]
-    assigner = assigner_for(points, weights, frame.space, workers)
+    assigner = assigner_for(points, weights, frame, n_clusters, workers, is_iterated=not is_exact)
     problem = Problem(points, weights, frame.cell, frame.space, assigner, workers)
     runs: Iterable[tuple[Floats, int]]
     if is_exact:
@@ -116,7 +111,7 @@ def _nearest(
     frame: Frame, centers: Floats, points: Floats, weights: Floats | None, workers: Workers
 ) -> tuple[Integers, float]:
     labels = np.empty(len(points), np.int32)
-    assigner = assigner_for(points, weights, frame.space, workers)
+    assigner = assigner_for(points, weights, frame, len(centers), workers, is_iterated=False)
     totals = assigner.assign(frame.coordinates(centers, workers), labels)
     return labels, float(totals.squares.sum())
 
