@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from periclust import Box
-from periclust.geometry.mean import group_means
+from periclust.geometry.mean import group_means, mean_and_variance
 from periclust.runtime.workers import Workers
 
 
@@ -99,3 +99,29 @@ def test_skewed_means_are_local_minima_and_exact_for_clumps(seed, box_of):
 def test_bad_input_is_named(X, weights, message):
     with pytest.raises(ValueError, match=message):
         Box(10).mean(X, weights)
+
+
+@pytest.mark.parametrize("shape", ["uniform", "two peaks", "narrow on the seam", "hours", "equal"])
+def test_long_columns_get_the_best_of_all_cuts(shape, rng):
+    values = {
+        "uniform": rng.random(20_000),
+        "two peaks": rng.integers(2, size=20_000) / 2 + 0.1 * rng.standard_normal(20_000),
+        "narrow on the seam": 1e-4 * rng.standard_normal(20_000),
+        "hours": rng.integers(24, size=20_000) / 24,
+        "equal": np.full(20_000, 0.1),
+    }[shape] % 1
+    weights = rng.exponential(size=len(values))
+    order = np.argsort(values)
+    ordered, shares = values[order].astype(np.longdouble), weights[order] / weights.sum()
+    means = shares @ ordered + shares.cumsum()
+    variances = shares @ ordered**2 + (shares * (2 * ordered + 1)).cumsum() - means**2
+    mean, variance = mean_and_variance(values, 1.0, weights)
+    assert Box(1).distance(mean, float(means[variances.argmin()])) < 1e-12
+    assert variance == pytest.approx(float(variances.min()), abs=1e-13)
+    assert shape != "equal" or (mean, variance) == (0.1, 0)
+
+
+def test_a_leaning_open_vector_hides_no_image():
+    slab = Box.from_vectors([[1, 0], [10, 1]], periodic=[True, False])
+    assert slab.distance([0.1, 0], [10.1, 1]) == pytest.approx(1)
+    assert slab.distance(slab.mean([[0.1, 0], [10.1, 1]]), [0.1, 0.5]) < 1e-12

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import choosing, compare, demo, density, medoids_and_fuzzy
+from periclust.cli import choosing, compare, demo, density, kmeans, medoids_and_fuzzy
 from periclust.cli.options import with_option_groups
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     density.dbscan,
     density.hdbscan,
     choosing.eps,
+    kmeans.kmeans,
     medoids_and_fuzzy.kmedoids,
     medoids_and_fuzzy.cmeans,
     compare.compare,

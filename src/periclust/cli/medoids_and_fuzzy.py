@@ -46,7 +46,7 @@ def kmedoids(
             random_state=seed,
             n_jobs=jobs,
         )
-        job.table.notes += _too_few(found.n_found, k)
+        job.table.notes += too_few(found.n_found, k)
         job.finish(found.labels, {"inertia": found.inertia}, found.centers[: found.n_found])
 
 
@@ -91,7 +91,7 @@ def cmeans(
             random_state=seed,
             n_jobs=jobs,
         )
-        job.table.notes += _too_few(found.n_found, k)
+        job.table.notes += too_few(found.n_found, k)
         if not found.has_converged:
             job.table.notes.append(f"The centres were still moving after --max-iter {max_iter}.")
         shares = found.memberships.T.copy() if memberships else ()
@@ -99,5 +99,5 @@ def cmeans(
         job.finish(found.labels, {"m": m, "inertia": found.objective}, found.centers, columns)
 
 
-def _too_few(n_found: int, k: int) -> list[str]:
+def too_few(n_found: int, k: int) -> list[str]:
     return [f"The rows allow only {n_found} distinct centres, not {k}."] if n_found < k else []

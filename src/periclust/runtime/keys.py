@@ -46,13 +46,13 @@ def _operation(emit: Callable[..., Any], result: Any = _KEYS) -> Callable[..., A
 
         return result(*(kind if kind == _KEYS else types.int64 for kind in given)), lower
 
-    return instruction(
-        {
-            2: lambda context, a: typer(context, a),
-            3: lambda context, a, b: typer(context, a, b),
-            4: lambda context, a, b, c: typer(context, a, b, c),
-        }[emit.__code__.co_argcount]
-    )
+    # Numba reads the number of operands from the signature.
+    typers: list[Callable[..., Any]] = [
+        lambda context, a: typer(context, a),
+        lambda context, a, b: typer(context, a, b),
+        lambda context, a, b, c: typer(context, a, b, c),
+    ]
+    return instruction(typers[emit.__code__.co_argcount - 2])
 
 
 def _spread(builder: Any, value: Any) -> Any:

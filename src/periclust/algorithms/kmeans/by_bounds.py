@@ -21,6 +21,10 @@ _MAX_SHRINKAGE = 1e4
 
 
 class ByBounds:
+    _centers: Centers
+    _totals: Totals
+    _peaks: Floats  # of the weights and the squares since they were last added up
+
     def __init__(
         self, points: Floats, weights: Floats | None, cell: Cell, space: Space, workers: Workers
     ) -> None:
@@ -57,7 +61,7 @@ class ByBounds:
         """A pass that takes nothing over from the last."""
         self._n_centers, n_rows = len(centers), len(self._points.labels)
         moves, (label_clock, *image_clock) = np.empty_like(centers), np.zeros((3, len(centers)))
-        self._centers: Centers = Centers(
+        self._centers = Centers(
             centers, centers, moves, label_clock, image_clock[0], image_clock[1], self._rounding
         )
         self._index = CenterIndex.empty(centers, self._winding.screen, self._space, n_rows)
@@ -84,8 +88,8 @@ class ByBounds:
         chunk = max(-(-n_rows // (2 * min(max(work >> 23, 1), 32))), 2 * self._n_centers, 4096)
         parts = self._workers.map("Assigning", renew_rows, n_rows, chunk)
         if afresh:
-            self._totals: Totals = Totals.sum(parts)
-            self._peaks: Floats = np.array(self._totals[:2])
+            self._totals = Totals.sum(parts)
+            self._peaks = np.array(self._totals[:2])
         else:
             np.maximum(self._peaks, self._totals[:2], out=self._peaks)
             np.maximum(self._peaks, Totals.sum([self._totals, *parts])[:2], out=self._peaks)

@@ -68,7 +68,7 @@ class ByTree:
         self._tree = tree = build_tree(points, workers)
         self._summaries = summarise(tree, weights, workers)
         # Threads share out the branches of the highest level that has enough of them.
-        level = max(np.count_nonzero(np.diff(tree.levels) >= 24) - 1, 1)
+        level = max(int((np.diff(tree.levels) >= 24).sum()) - 1, 1)
         self._first_root, self._n_roots = tree.levels[level], np.diff(tree.levels)[level]
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
@@ -164,7 +164,7 @@ def _filter(
 ) -> int:
     """Filter a branch's candidates for each child, add those that have one, return the others."""
     node, candidates = descent.nodes[depth], descent.candidates[depth, : descent.counts[depth]]
-    block, occupied = node - tree.n_leaves, np.int64(tree.occupied[node])
+    block, occupied = node - tree.n_leaves, tree.occupied[node] + 0
     rivals, squares = _nearest(this, space, summaries.middles, block, candidates)
     on_seam, size = 0, fill(0.0)
     for axis in range(len(space.periods)):

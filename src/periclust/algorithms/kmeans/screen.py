@@ -39,7 +39,8 @@ class Winding(NamedTuple):
         sample, periods = points[:: len(points) // 256 + 1], cell.periods
         duals, stretches = None, np.ones(len(periods))
         if cell.vectors is not None:
-            duals, periods = np.linalg.inv(cell.vectors), np.where(cell.periodic, 1, np.inf)
+            duals = np.asarray(np.linalg.inv(cell.vectors), np.float64)
+            periods = np.where(cell.periodic, 1, np.inf)
             lengths = np.linalg.norm(cell.vectors, axis=1)
             sample = sample @ duals
             stretches = lengths * np.linalg.svdvals(cell.vectors / lengths[:, None])[-1] * 0.999999

@@ -1,0 +1,69 @@
+"""Both ways of finding nearest centres against brute force, pass after pass, on awkward points."""
+
+import numpy as np
+import oracle
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from periclust.algorithms.kmeans.by_bounds import ByBounds
+from periclust.algorithms.kmeans.by_tree import ByTree
+from periclust.algorithms.kmeans.frame import Frame
+from periclust.runtime.workers import Workers
+
+SHAPES = {
+    "uniform": lambda rng, shape: rng.random(shape),
+    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape) * 0.01,
+    "a speck on the seam": lambda rng, shape: rng.standard_normal(shape) * 1e-5,
+    "a speck": lambda rng, shape: 0.3 + rng.standard_normal(shape) * 1e-4,
+    "unequal axes": lambda rng, shape: rng.random(shape) * 0.01 ** np.arange(shape[1]),
+    "lattice": lambda rng, shape: rng.integers(0, 8, shape) / 8,
+}
+
+
+def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
+    workers, weights = Workers(2, 10**6), rng.integers(1, 4, len(X)).astype(float)
+    frame, points = Frame.fit(X, None, weights, workers, box, None)
+    assigner = make(points, weights, frame, workers)
+    centers, labels = points[rng.integers(len(X), size=k)], np.empty(len(X), np.int32)
+    spread = np.median(np.abs(box.displacement(points[:-1], points[1:])), axis=0)
+    for size in (0, 0.3, 0.01, 0.01, 0.001, 0.05, 0, 0.01):
+        steps = rng.standard_normal(centers.shape) * (rng.random((k, 1)) < 0.7) * size
+        steps = np.round(steps * 30) / 16 if on_lattice else steps * spread
+        centers = frame.coordinates(centers + steps, workers)
+        totals = assigner.assign(centers)
+        squares = space.measures(centers, points) ** 2
+        nearest, least = squares.argmin(axis=0), squares.min(axis=0)
+        assert_array_equal(totals.weights, np.bincount(nearest, weights, k))
+        assert_allclose(totals.squares, np.bincount(nearest, weights * least, k), 1e-8, 1e-25)
+        pulls = np.zeros(centers.shape)
+        np.add.at(pulls, nearest, weights[:, None] * box.displacement(centers[nearest], points))
+        scales = np.sqrt(totals.squares * totals.weights)[:, None]
+        assert (np.abs(totals.pulls - pulls) <= 1e-9 * scales + 1e-14).all()
+    assigner.assign(centers, labels)
+    assert_array_equal(labels, nearest)
+
+
+def by_bounds(points, weights, frame, workers):
+    return ByBounds(points, weights, frame.cell, frame.space, workers)
+
+
+def by_tree(points, weights, frame, workers):
+    return ByTree(points, weights, frame.space, workers)
+
+
+@pytest.mark.parametrize("make", [by_bounds, by_tree])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("n_axes", "k"), [(1, 3), (2, 2), (3, 210), (4, 17), (21, 5)])
+def test_rectangular_cells(make, shape, n_axes, k, rng, box_of):
+    space = oracle.Rectangular(([(0, 1), None, (-1, 1)] * n_axes)[:n_axes])
+    X = SHAPES[shape](rng, (1800, n_axes))
+    follow_moving_centers(make, space, box_of(space), X, k, rng, shape == "lattice")
+
+
+@pytest.mark.parametrize(("seed", "n_axes", "k"), [(0, 2, 2), (1, 2, 40), (2, 3, 5), (3, 3, 20)])
+def test_skewed_cells(seed, n_axes, k, box_of):
+    rng = np.random.default_rng(seed)
+    space = oracle.random_skewed(rng, n_axes)
+    follow_moving_centers(
+        by_bounds, space, box_of(space), oracle.random_points(rng, 300, space), k, rng
+    )
