@@ -28,7 +28,7 @@ def medoids():
     """Our periodic default fit, and FasterPAM of kmedoids with scikit-learn's open matrix"""
     table = Table("Rows x columns, k", "kmedoids", "periclust", "Ratio", "Our inertia / theirs")
     cases = [(500, 2, 5), (5000, 2, 10), (5000, 3, 100), (5000, 8, 20), (5000, 32, 20)]
-    for n_rows, n_axes, k in [*cases, (12_000, 3, 20)]:
+    for n_rows, n_axes, k in [*cases, (10_000, 3, 20)]:
         X = workloads.blobs(n_rows, n_axes)
         # Quality is judged on the same periodic distances, over three seeds.
         quality = sum(our_medoids(X, k, seed) for seed in range(3)) / sum(
@@ -43,7 +43,7 @@ def medoids():
 def large_medoids():
     """Inputs that are swapped on a sample"""
     table = Table("Rows x columns, k", "Time", "Peak memory", "Inertia / that without sampling")
-    for n_rows, k in [(60_000, 20), (60_000, 200), (1_000_000, 20)]:
+    for n_rows, k in [(40_000, 20), (40_000, 200), (1_000_000, 20)]:
         fit = partial(our_medoids, workloads.blobs(n_rows, 3), k)
         quality = "not run"
         if n_rows < 100_000:

@@ -39,6 +39,14 @@ def test_silhouette_equals_its_definition(rng, box_of, make_space, p):
         assert found == pytest.approx(by_definition(distances, labels), abs=1e-12)
 
 
+@pytest.mark.parametrize("sizes", [[300, 261], [5, 270, 1, 333, 270, 40]])
+def test_silhouette_of_large_clusters_among_small_ones(rng, sizes):
+    labels = rng.permutation(np.repeat(range(len(sizes)), sizes))
+    X = rng.random((len(sizes), 2))[labels] + rng.normal(0, 0.2, (len(labels), 2))
+    expected = by_definition(oracle.Rectangular([(0, 1)] * 2).measures(X, X), labels)
+    assert silhouette_samples(X, labels, box=1) == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("limits", [None, (-12, 12)])
 @pytest.mark.parametrize("step", [1, 2.0**-20])
 def test_silhouette_of_one_long_column(rng, limits, step):
