@@ -4,6 +4,7 @@ Compiled code neither allocates nor counts references: callers own every array, 
 included. That keeps atomic counters out of hot loops and shortens compilation.
 """
 
+import gc
 import hashlib
 import sys
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.types import Integer, unliteral
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,7 +26,7 @@ _COMPILED_LAYERS = ("runtime", "geometry", "spatial", "algorithms")
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = _compile(function, nogil=True)
+    compiled = _Compiled(function, nogil=True)
     with suppress(RuntimeError):  # no writable cache folder: compile in every process
         compiled._cache = _KernelCache(function)
     return cast(F, compiled)
@@ -31,27 +34,38 @@ def kernel(function: F) -> F:
 
 def routine(function: F) -> F:
     """Compile a function that only compiled code calls."""
-    return cast(F, _compile(function, no_cpython_wrapper=True))
+    return cast(F, _Compiled(function, no_cpython_wrapper=True))
 
 
 def inline(function: F) -> F:
     """Compile a small function into each of its callers."""
-    return cast(F, _compile(function, no_cpython_wrapper=True, forceinline=True))
+    return cast(F, _Compiled(function, no_cpython_wrapper=True, forceinline=True))
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
-    compiled = numba.njit(
-        function, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    resolve = compiled.get_call_template
+class _Compiled(CPUDispatcher):
+    """Numba's compiled function, set up to compile soon."""
 
-    def resolve_with_plain_integers(args: Any, keywords: Any) -> Any:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        shared = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=shared | options)
+
+    def get_call_template(self, args: Any, keywords: Any) -> Any:
         # Otherwise each width of integer, and each literal, compiles the callee again.
         plain = (numba.int64 if isinstance(arg, Integer) else unliteral(arg) for arg in args)
-        return resolve(tuple(plain), keywords)
+        return super().get_call_template(tuple(plain), keywords)
 
-    compiled.get_call_template = resolve_with_plain_integers
-    return compiled
+    def compile(self, signature: Any) -> Any:
+        # With vectors explicit, higher levels only unroll loops, which is slow and gains nothing.
+        with global_compiler_lock:
+            level, was_collecting = numba.config.OPT, gc.isenabled()
+            numba.config.OPT = type(level)(1)
+            gc.disable()  # the compiler's many small objects set off collections that free little
+            try:
+                return super().compile(signature)
+            finally:
+                numba.config.OPT = level
+                if was_collecting:
+                    gc.enable()
 
 
 class _KernelCache(FunctionCache):
@@ -82,7 +96,7 @@ class _KernelCache(FunctionCache):
 
 def _processor() -> Any:
     """Machines that share a home folder need code of their own."""
-    return numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+    return cpu_target.target_context.codegen().magic_tuple()
 
 
 @cache
