@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from numbers import Integral
@@ -15,8 +17,9 @@ from periclust.runtime.progress import report
 
 T = TypeVar("T")
 
-# Below this many numbers of input, waking threads takes longer than the work.
-_SMALL_JOB = 12_000
+# Sizes of jobs, in numbers of input.
+_SMALL_JOB = 12_000  # below it, waking threads takes longer than the work
+_LONG_JOB = 400_000  # above it, one chunk might keep Ctrl-C waiting
 _REPORT_SECONDS = 0.1
 
 _idle: list[SimpleQueue[Any]] = []
@@ -27,57 +30,80 @@ if hasattr(os, "register_at_fork"):
 class Workers:
     """The threads that one job may use.
 
-    The calling thread only waits, so that it is free to report progress and to notice Ctrl-C.
-    It then raises `cancelled[0]`, which kernels of unbounded duration poll.
+    In a long job the calling thread only waits, so that it is free to notice Ctrl-C. It then
+    raises `cancelled[0]`, which kernels of unbounded duration poll.
     """
 
     def __init__(self, n_jobs: int | None, job_size: int) -> None:
         n_threads = count_threads(n_jobs)
-        self._is_small = job_size < _SMALL_JOB
-        self.n_threads = 1 if self._is_small else n_threads
+        self.n_threads = 1 if job_size < _SMALL_JOB else n_threads
         self.cancelled = np.zeros(1, np.bool_)
+        self._job_size = job_size
 
     def map(self, stage: str, task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
         """Return `task(start, stop)` for each run of `chunk` items, in order."""
-        ranges = [(start, min(start + chunk, n_items)) for start in range(0, n_items, chunk)]
-        if self._is_small:
-            return [task(*each) for each in ranges]
-        results: dict[int, T] = {}
-        waiting = iter(range(len(ranges)))
-
-        def work() -> None:
-            for index in waiting:
-                if self.cancelled[0]:
-                    return
-                results[index] = task(*ranges[index])
-
-        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-        n_running = min(self.n_threads, len(ranges))
-        try:
-            for _ in range(n_running):
-                _take_thread().put((work, outcomes))
-            while n_running:
-                try:
-                    error = outcomes.get(timeout=_REPORT_SECONDS)
-                except Empty:
-                    report(stage, len(results) / len(ranges))
-                    continue
-                if error is not None:
-                    raise error
-                n_running -= 1
-        except BaseException:
-            self.cancelled[0] = True
-            raise
-        return [results[index] for index in range(len(ranges))]
-
-    def share(self, n_items: int, fewest: int = 1, most: int = 1 << 20) -> int:
-        """A chunk size that keeps all threads busy, for work whose result does not depend on it."""
-        n_chunks = 1 if self._is_small else 12 * self.n_threads
-        return min(max(-(-n_items // n_chunks), fewest), most)
+        return self._run(stage, task, n_items, chunk, caller_works=self._job_size < _LONG_JOB)
 
     def over_rows(self, stage: str, task: Callable[[int, int], T], n_rows: int) -> list[T]:
         """`map` for light work of equal cost per row, in chunks that depend on the size alone."""
-        return self.map(stage, task, n_rows, min(max(n_rows // 16, 1 << 15), 1 << 20))
+        chunk = min(max(n_rows // 16, 1 << 15), 1 << 20)
+        return self._run(stage, task, n_rows, chunk, caller_works=self._job_size < 16 * n_rows)
+
+    def share(self, n_items: int, fewest: int = 1, most: int = 1 << 20) -> int:
+        """A chunk size that keeps all threads busy, for work whose result does not depend on it."""
+        n_chunks = self.n_threads * min(1 + self._job_size // 40_000, 12)
+        return min(max(-(-n_items // n_chunks), fewest), most)
+
+    def _run(
+        self,
+        stage: str,
+        task: Callable[[int, int], T],
+        n_items: int,
+        chunk: int,
+        caller_works: bool,
+    ) -> list[T]:
+        starts = range(0, n_items, chunk)
+        if caller_works and len(starts) == 1:
+            return [task(0, n_items)]
+        waiting, results = iter(starts), dict[int, T]()
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def work_on(start: int) -> None:
+            result = task(start, min(start + chunk, n_items))
+            if self.cancelled[0]:
+                raise KeyboardInterrupt  # the result may be cut short, and must not be used
+            results[start] = result
+
+        def help_out() -> None:
+            try:
+                for start in waiting:
+                    work_on(start)
+                outcomes.put(None)
+            except BaseException as error:
+                outcomes.put(error)
+
+        helpers = [_take_thread() for _ in range(min(self.n_threads, len(starts)) - caller_works)]
+        next_report = time.monotonic() + _REPORT_SECONDS
+        try:
+            for inbox in helpers:
+                inbox.put(help_out)
+            while len(results) < len(starts):
+                if caller_works and outcomes.empty() and (start := next(waiting, None)) is not None:
+                    work_on(start)
+                else:
+                    with suppress(Empty):
+                        if (error := outcomes.get(timeout=_REPORT_SECONDS)) is not None:
+                            raise error
+                if time.monotonic() >= next_report:
+                    report(stage, len(results) / len(starts))
+                    next_report = time.monotonic() + _REPORT_SECONDS
+        except KeyboardInterrupt:
+            self.cancelled[0] = True
+            raise
+        finally:
+            deque(waiting, maxlen=0)  # after an error, leave nothing to start
+            _idle.extend(helpers)
+        return [results[start] for start in starts]
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -114,12 +140,4 @@ def _take_thread() -> SimpleQueue[Any]:
 
 def _serve(inbox: SimpleQueue[Any]) -> None:
     while True:
-        work, outcomes = inbox.get()
-        outcome = None
-        try:
-            work()
-        except BaseException as error:
-            outcome = error
-        del work  # an idle thread must not keep a job's arrays alive
-        _idle.append(inbox)
-        outcomes.put(outcome)
+        inbox.get()()
