@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from periclust.algorithms.scores.agreement import compare
     from periclust.algorithms.scores.scatter import wcss
     from periclust.algorithms.scores.silhouette import silhouette_samples, silhouette_score
+    from periclust.algorithms.shapes import describe, unwrap
     from periclust.estimators.cmeans import FuzzyCMeans
     from periclust.estimators.dbscan import DBSCAN
     from periclust.estimators.hdbscan import HDBSCAN
@@ -27,11 +28,13 @@ __all__ = [
     "KMedoids",
     "compare",
     "dbscan",
+    "describe",
     "k_distances",
     "silhouette_samples",
     "silhouette_score",
     "suggest_eps",
     "suggest_k",
+    "unwrap",
     "wcss",
 ]
 
@@ -45,11 +48,13 @@ _HOMES = {
     "KMedoids": "estimators.medoids",
     "compare": "algorithms.scores.agreement",
     "dbscan": "algorithms.dbscan",
+    "describe": "algorithms.shapes",
     "k_distances": "algorithms.choosing.distances",
     "silhouette_samples": "algorithms.scores.silhouette",
     "silhouette_score": "algorithms.scores.silhouette",
     "suggest_eps": "algorithms.choosing.eps",
     "suggest_k": "algorithms.choosing.k",
+    "unwrap": "algorithms.shapes",
     "wcss": "algorithms.scores.scatter",
 }
 _MODULES = ("datasets", "plot")

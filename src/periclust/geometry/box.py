@@ -108,6 +108,13 @@ class Box:
             ]
         )
 
+    @classmethod
+    def of(cls, thing: Any) -> "Box":
+        """The cell of an MDAnalysis Universe, AtomGroup or Timestep, ase.Atoms or freud.Box."""
+        from periclust.geometry.foreign import box_of
+
+        return box_of(thing)
+
     def resolve(self, n_columns: int, names: Names = None) -> Cell:
         """The box for data with these columns."""
         layout = self._layout

@@ -1,0 +1,112 @@
+"""Follows the links of clusters that go all the way round the cell, or nearly.
+
+Points near the lower faces are copied beyond the upper ones, and everything is linked as in open
+space. Each copy then says how its piece lies relative to the piece of its original.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.dbscan.numbering import NOISE
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.shapes.gaps import Lattice
+from periclust.algorithms.shapes.windings import Joints
+from periclust.geometry.box import Box
+from periclust.geometry.metric import Metric
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.workers import Workers
+
+# The copies may number this many for each point, or this many in all.
+_COPIES_PER_POINT, _COPIES_ALWAYS_ALLOWED = 30, 5_000_000
+
+
+class Copies(NamedTuple):
+    originals: Integers
+    steps: Floats  # whole numbers of each lattice vector
+
+
+def copy_across(points: Floats, is_closed: Flags, lattice: Lattice, reach: Floats) -> Copies:
+    """Extend the cell by `reach` along each closed vector, so that it holds every link once."""
+    most = max(_COPIES_PER_POINT * len(points), _COPIES_ALWAYS_ALLOWED)
+    originals, steps = np.empty(0, np.intp), np.empty((0, len(reach)))
+    fractions = lattice.duals @ points.T
+    for vector, at_origin in enumerate(lattice.duals @ lattice.origin):
+        n_earlier = len(originals)
+        for step in range(1, int(reach[vector]) + 2):
+            is_near = fractions[vector] <= at_origin + reach[vector] + 1 - step
+            is_near &= is_closed[:, vector]
+            rows, again = is_near.nonzero()[0], is_near[originals[:n_earlier]].nonzero()[0]
+            if len(originals) + len(rows) + len(again) > most:
+                raise ValueError(
+                    "The cutoff is too long for this box: following the links would take over "
+                    f"{most:,} periodic images of the points."
+                )
+            added = np.concatenate([np.zeros((len(rows), len(reach))), steps[again]])
+            added[:, vector] = step
+            originals = np.concatenate([originals, rows, originals[again]])
+            steps = np.concatenate([steps, added])
+    return Copies(originals, steps)
+
+
+def link_pieces(
+    points: Floats,
+    clusters: Integers,
+    is_core: Flags | None,
+    copies: Copies,
+    lattice: Lattice,
+    links: OnTree,
+    workers: Workers,
+) -> tuple[Integers, Joints]:
+    """The lowest row of the piece of each point and copy, and the joints between the pieces."""
+    padded = _padded(points, clusters, copies, lattice, links)
+    open_space = Metric(Box().resolve(padded.shape[1]), None, links.metric.power, False)
+    engine = OnTree(open_space, links.eps)
+    joints = Joints(np.arange(len(points), len(padded)), *copies)
+    if is_core is None or is_core.all():
+        return engine.cluster(padded, None, 1, "noise", workers) >> 1, joints
+
+    leaders = np.arange(len(padded), dtype=np.uint32)
+    is_core = np.concatenate([is_core, is_core[copies.originals]])
+    cores, borders = is_core.nonzero()[0], (~is_core).nonzero()[0]
+    joints = joints.only(is_core[len(points) :])
+    if not len(cores):
+        return leaders, joints
+    core_points = read_only(padded.take(cores, 0))
+    leaders[cores] = cores[engine.cluster(core_points, None, 1, "noise", workers) >> 1]
+    verdicts = engine.attach(
+        read_only(padded.take(borders, 0)), core_points, np.arange(len(cores)), "nearest", workers
+    )
+    borders, hosts = borders[verdicts != NOISE], cores[verdicts[verdicts != NOISE] >> 1]
+    return leaders, joints.and_(_nearest_hosts(padded, borders, hosts, copies, links.metric.power))
+
+
+def _padded(
+    points: Floats, clusters: Integers, copies: Copies, lattice: Lattice, links: OnTree
+) -> Floats:
+    """The points and their copies, scaled. An extra axis keeps different clusters apart."""
+    padded = np.concatenate([points, points[copies.originals] + copies.steps @ lattice.vectors])
+    if links.metric.divisors is not None:
+        padded /= links.metric.divisors
+    if clusters[-1]:
+        apart = np.concatenate([clusters, clusters[copies.originals]]) * (2 * links.eps)
+        padded = np.column_stack([padded, apart])
+    return read_only(padded)
+
+
+def _nearest_hosts(
+    padded: Floats, borders: Integers, hosts: Integers, copies: Copies, power: float
+) -> Joints:
+    """One joint for each border point, as a second would link through it: that of its best copy."""
+    n_points = len(padded) - len(copies.originals)
+    is_copy = borders >= n_points
+    originals, steps = borders.copy(), np.zeros((len(borders), copies.steps.shape[1]))
+    originals[is_copy] = copies.originals[borders[is_copy] - n_points]
+    steps[is_copy] = copies.steps[borders[is_copy] - n_points]
+
+    is_kept = ~np.isin(originals, originals[is_copy], kind="table")
+    rivals = (~is_kept).nonzero()[0]
+    distances = np.linalg.norm(padded[borders[rivals]] - padded[hosts[rivals]], power, axis=1)
+    rivals = rivals[distances.argsort(kind="stable")]
+    is_kept[rivals[np.unique(originals[rivals], return_index=True)[1]]] = True
+    return Joints(hosts, originals, steps).only(is_kept)
