@@ -31,8 +31,8 @@ class Lattice(NamedTuple):
         if cell.vectors is None:
             vectors, duals = np.diag(cell.periods), np.diag(1 / cell.periods)
         else:
-            vectors, duals = cell.vectors, np.linalg.inv(cell.vectors).T
-        return cls(vectors[cell.periodic], np.array(duals[cell.periodic], float), cell.origin)
+            vectors, duals = cell.vectors, np.linalg.inv(cell.vectors).T.astype(float)
+        return cls(vectors[cell.periodic], duals[cell.periodic], cell.origin)
 
 
 def cut_at_gaps(
