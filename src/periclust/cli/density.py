@@ -48,18 +48,19 @@ def dbscan(
       periclust dbscan wind.csv --col time:day --col wdir:deg --eps 0.2 --plot wind.png
     """
     from periclust.algorithms.dbscan import dbscan
+    from periclust.cli.cluster_table import Neighbours
     from periclust.cli.job import start
 
     try:
         radius = None if eps == "auto" else float(eps)
     except ValueError:
         raise ValueError(f"--eps takes a distance or auto, not {eps!r}") from None
-    with start(source, reading, results) as job:
+    with start(source, reading, results, metric) as job:
         if radius is None:
             radius, min_samples, *_ = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
         elif min_samples is None:
             min_samples = 5
-        _, labels = dbscan(
+        core, labels = dbscan(
             job.points.X,
             radius,
             min_samples=min_samples,
@@ -76,7 +77,8 @@ def dbscan(
             job.table.notes.append("All is noise: try a larger --eps or a smaller --min-samples.")
         elif labels.max() == 0:
             job.table.notes.append("There is just one cluster: a smaller --eps may split it.")
-        job.finish(labels, {"eps": radius, "min_samples": min_samples})
+        facts = {"eps": radius, "min_samples": min_samples}
+        job.finish(labels, facts, neighbours=Neighbours(radius, core, metric, p))
 
 
 def hdbscan(
@@ -122,7 +124,7 @@ def hdbscan(
     from periclust.cli.job import start
 
     min_samples = min_cluster_size if min_samples is None else min_samples
-    with start(source, reading, results) as job:
+    with start(source, reading, results, metric) as job:
         found = fit(
             job.points.X,
             min_cluster_size=min_cluster_size,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.cli.cluster_table import CLUSTER_FORMATS, Neighbours, cluster_table
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
@@ -19,7 +20,14 @@ from periclust.io.cycles import parse_cycle
 from periclust.io.points import Points, select_points
 from periclust.io.read import STANDARD_STREAM, open_table
 from periclust.io.table import Table
-from periclust.io.write import TABLE_FORMATS, check_destination, check_room, whole_file, write_table
+from periclust.io.write import (
+    TABLE_FORMATS,
+    check_destination,
+    check_room,
+    whole_file,
+    write_columns,
+    write_table,
+)
 from periclust.runtime.progress import report
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
@@ -42,6 +50,8 @@ class Job:
         facts: Mapping[str, Any],
         centers: NDArray[np.float64] | None = None,
         columns: Mapping[str, NDArray[Any]] | None = None,
+        *,
+        neighbours: Neighbours | None = None,
     ) -> None:
         """Write the files, with `columns` after the labels, and print the summary with `facts`."""
         points, results = self.points, self.results
@@ -50,6 +60,9 @@ class Job:
         if results.output:
             report("Writing", 0)
             write_table(results.output, self.table, points, {"cluster": labels, **(columns or {})})
+        if results.clusters:
+            shapes = cluster_table(points, labels, self.box, self.scale, neighbours)
+            write_columns(results.clusters, self.table, shapes)
         if results.plot:
             report("Drawing", 0)
             save_picture(
@@ -64,9 +77,13 @@ class Job:
 
 
 @contextmanager
-def start(source: Source, reading: Reading, results: Results) -> Iterator[Job]:
+def start(
+    source: Source, reading: Reading, results: Results, metric: str = "euclidean"
+) -> Iterator[Job]:
     """Check the options, read the file, and show progress until the block ends."""
     _check_results(results, source.file)
+    if results.clusters and metric == "haversine":
+        raise ValueError("--clusters measures shapes in flat space, not with --metric haversine")
     periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
     skewed = _skewed_cell(source)
     spelling = Spelling(
@@ -112,6 +129,10 @@ def _check_results(results: Results, source: Path) -> None:
             raise ValueError("-o - and --json both write to standard output; give -o a file")
     elif results.output:
         check_destination(results.output, TABLE_FORMATS, source)
+    if results.clusters:
+        check_destination(results.clusters, CLUSTER_FORMATS, source)
+        if results.output and results.output.resolve() == results.clusters.resolve():
+            raise ValueError(f"-o and --clusters both name {results.output}")
     if results.plot:
         check_destination(results.plot, PICTURE_FORMATS, source)
 

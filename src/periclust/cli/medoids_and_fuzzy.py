@@ -33,7 +33,7 @@ def kmedoids(
     from periclust.algorithms.medoids.fitting import fit
     from periclust.cli.job import start
 
-    with start(source, reading, results) as job:
+    with start(source, reading, results, metric) as job:
         found = fit(
             job.points.X,
             k,

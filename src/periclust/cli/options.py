@@ -123,6 +123,10 @@ class Results:
             "labels alone as .npy; - is CSV on standard output.",
         ),
     ] = None
+    clusters: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write a table of each cluster's size, centre and shape."),
+    ] = None
     json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False
     plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None
 

@@ -109,6 +109,20 @@ def write_table(
             shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
+    _write_query(table, query, names, path)
+
+
+def write_columns(path: Path, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
+    """Write a new table of numbers, through the database of `table`. NaN becomes a blank."""
+    if path.suffix.lower() == ".xlsx" and len(next(iter(columns.values()))) > _SHEET_ROWS:
+        raise ValueError(f"cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows; use .csv")
+    arrays = {f"a{i}": np.ascontiguousarray(values) for i, values in enumerate(columns.values())}
+    table.db.register("numbers", arrays)
+    fields = (f"a{i} AS {identifier(name)}" for i, name in enumerate(columns))
+    _write_query(table, f"SELECT {', '.join(fields)} FROM numbers", list(columns), path)
+
+
+def _write_query(table: Table, query: str, names: list[str], path: Path) -> None:
     with whole_file(path) as draft:
         if draft.suffix == ".parquet":
             _copy(table, query, draft, "FORMAT parquet")
