@@ -9,7 +9,7 @@ import pytest
 from periclust import HDBSCAN, datasets, suggest_eps
 
 CENTERS = [[0, 0], [0.5, 0.99], [0.3, 0.5]]
-X, _ = datasets.wrapped_blobs(900, centers=CENTERS, spread=0.02, noise=0.1, random_state=0)
+X, BLOB = datasets.wrapped_blobs(900, centers=CENTERS, spread=0.02, noise=0.1, random_state=0)
 
 
 @pytest.fixture(autouse=True)
@@ -67,11 +67,34 @@ def test_hdbscan_passes_its_options_on(run):
     assert "smaller --min-cluster-size" in run("hdbscan blobs.npy --min-cluster-size 800").out
 
 
+def test_automatic_k(run):
+    np.save("clean.npy", X[BLOB >= 0])
+    found = run("kmeans clean.npy --box 1 -k auto --plot-scores k.png --json").json
+    assert sorted(found["sizes"]) == sorted(np.bincount(BLOB[BLOB >= 0]))
+    assert found["notes"][0].startswith("k 3 was chosen")
+    assert Path("k.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-k some", "-k takes"),
+        ("-k 0", "-k takes"),
+        ("-k 3 --plot-scores k.png", "needs -k auto"),
+        ("-k auto --plot k.png --plot-scores k.png", "same file"),
+    ],
+)
+def test_bad_k(run, options, message):
+    outcome = run("kmeans blobs.npy", options)
+    assert outcome.status == 2
+    assert message in outcome.err
+
+
 def test_scikit_learn_is_not_imported(tmp_path):
     script = (
         "import sys\nfrom periclust.cli import app\n"
-        "for command in 'eps', 'dbscan', 'hdbscan':\n"
-        "    app([command, 'blobs.npy'], standalone_mode=False)\n"
+        "for command in 'eps', 'dbscan', 'hdbscan', 'kmeans -k auto':\n"
+        "    app([*command.split(), 'blobs.npy'], standalone_mode=False)\n"
         "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)

@@ -1,6 +1,7 @@
 """Choosing parameters from the data: the `eps` command, `--eps auto` and `-k auto`."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -89,6 +90,34 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
         )
         notes.append(f"Along one column, that is {', or '.join(reaches)}.")
     return found
+
+
+def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) -> int:
+    """Suggest a k for a job, and add the scores to its notes."""
+    from periclust.algorithms.choosing.k import suggest_k
+    from periclust.cli.job import PICTURE_FORMATS
+    from periclust.io.write import check_destination
+
+    if picture:
+        check_destination(picture, PICTURE_FORMATS)
+        if job.results.plot and picture.resolve() == job.results.plot.resolve():
+            raise ValueError("--plot and --plot-scores name the same file")
+    found = suggest_k(
+        job.points.X,
+        box=job.box,
+        scale=job.scale,
+        sample_weight=job.points.weights,
+        random_state=seed,
+        n_jobs=n_jobs,
+    )
+    scored = zip(found.ks, found.silhouette, strict=True)
+    listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))
+    job.table.notes.append(f"k {found.k} was chosen for the highest silhouette ({listed}).")
+    if picture:
+        from periclust.plot import scores
+
+        _save(scores(found), picture)
+    return found.k
 
 
 def _save(figure: "Figure", path: Path) -> None:

@@ -1,18 +1,31 @@
 """The command for k-means."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
+from periclust.cli.choosing import choose_k
 from periclust.cli.medoids_and_fuzzy import Starts, too_few
-from periclust.cli.options import Clusters, Jobs, Reading, Results, Seed, Source
+from periclust.cli.options import Jobs, Reading, Results, Seed, Source
 
 
 def kmeans(
     *,
-    k: Clusters,
+    k: Annotated[
+        str,
+        Option(
+            "-k",
+            "--n-clusters",
+            metavar="N|auto",
+            help="The number of clusters; auto takes the best silhouette from 2 to 10.",
+        ),
+    ],
     source: Source,
     results: Results,
+    plot_scores: Annotated[
+        Path | None, Option(metavar="FILE", help="With -k auto, save a picture of each k's scores.")
+    ] = None,
     algorithm: Annotated[
         Literal["auto", "exact", "lloyd"],
         Option(help="exact finds the best clusters of one column; auto takes it where it can."),
@@ -31,15 +44,24 @@ def kmeans(
     \b
     Examples:
       periclust kmeans wind.csv --col wdir:360 -k 3
-      periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k 3 -o out.csv
+      periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k auto -o out.csv
     """
+    from periclust.algorithms.choosing.k import N_STARTS
     from periclust.algorithms.kmeans import fit
     from periclust.cli.job import start
 
+    if k != "auto" and not (k.isdecimal() and int(k) > 0):
+        raise ValueError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
+    if plot_scores and k != "auto":
+        raise ValueError("--plot-scores needs -k auto")
     with start(source, reading, results) as job:
+        if k == "auto":
+            n_clusters, n_init = choose_k(job, seed, jobs, plot_scores), max(n_init, N_STARTS)
+        else:
+            n_clusters = int(k)
         found = fit(
             job.points.X,
-            k,
+            n_clusters,
             box=job.box,
             scale=job.scale,
             sample_weight=job.points.weights,
@@ -50,6 +72,6 @@ def kmeans(
             random_state=seed,
             n_jobs=jobs,
         )
-        job.table.notes += too_few(found.n_found, k)
+        job.table.notes += too_few(found.n_found, n_clusters)
         facts = {"inertia": found.inertia, "n_iter": found.n_iter}
         job.finish(found.labels, facts, found.centers[: found.labels.max() + 1])

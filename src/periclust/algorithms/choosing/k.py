@@ -15,7 +15,7 @@ from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
 SAMPLE_SIZE = 3000  # rows for the silhouette, which measures every pair
-_N_STARTS = 3  # one poor start would give its k an undeserved low score
+N_STARTS = 3  # one poor start would give its k an undeserved low score
 
 
 class KSuggestion(NamedTuple):
@@ -68,7 +68,7 @@ def suggest_k(
     inertia, silhouette = np.empty(len(tried)), np.full(len(tried), np.nan)
     for index, k in enumerate(tried):
         fit = fitting.fit(
-            points, k, sample_weight=weights, n_init=_N_STARTS, random_state=rng, **geometry
+            points, k, sample_weight=weights, n_init=N_STARTS, random_state=rng, **geometry
         )
         inertia[index], labels = fit.inertia, fit.labels[sample]
         if fit.n_found == k and 1 < len(np.unique(labels)) < len(sample):
