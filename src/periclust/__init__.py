@@ -57,7 +57,7 @@ _HOMES = {
     "unwrap": "algorithms.shapes",
     "wcss": "algorithms.scores.scatter",
 }
-_MODULES = ("datasets", "plot")
+_MODULES = ("datasets", "plot", "trajectory")
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import choosing, compare, demo, density, kmeans, medoids_and_fuzzy
+from periclust.cli import choosing, compare, demo, density, kmeans, medoids_and_fuzzy, trajectory
 from periclust.cli.options import with_option_groups
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     medoids_and_fuzzy.kmedoids,
     medoids_and_fuzzy.cmeans,
     compare.compare,
+    trajectory.trajectory,
 ):
     app.command()(with_option_groups(command))
 

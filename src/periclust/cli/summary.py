@@ -75,9 +75,9 @@ class Summary:
 
     def _headline(self) -> str:
         n_points, n_skipped, n_clusters, n_noise = self.counts.values()
-        found = f"{_counted(n_clusters, 'cluster')} in {_counted(n_points, 'point')}"
+        found = f"{counted(n_clusters, 'cluster')} in {counted(n_points, 'point')}"
         noise = f", {n_noise:,} of them noise" if n_noise else ""
-        skipped = f"; {_counted(n_skipped, 'row')} skipped for missing values" if n_skipped else ""
+        skipped = f"; {counted(n_skipped, 'row')} skipped for missing values" if n_skipped else ""
         return found + noise + skipped
 
     def _column_rows(self) -> list[list[str]]:
@@ -126,5 +126,5 @@ def plain_console(stderr: bool = False) -> "tuple[Console, Callable[[str], str]]
     return console, printable
 
 
-def _counted(n: int, noun: str) -> str:
+def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"

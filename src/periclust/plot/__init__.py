@@ -2,5 +2,6 @@
 
 from periclust.plot.choices import knee, scores
 from periclust.plot.figure import FORMATS, clusters, save
+from periclust.plot.timeline import history
 
-__all__ = ["FORMATS", "clusters", "knee", "save", "scores"]
+__all__ = ["FORMATS", "clusters", "history", "knee", "save", "scores"]

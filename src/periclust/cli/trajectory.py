@@ -1,0 +1,157 @@
+"""The command that follows clusters through a simulation."""
+
+import json as json_format
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from periclust.cli.options import Jobs
+
+if TYPE_CHECKING:
+    from periclust.trajectory import Summary
+
+_CLUSTERS_SHOWN = 5
+
+
+def trajectory(
+    *,
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="GRO, XTC, TRR, DCD, PDB, LAMMPS dumps or extended XYZ, in order. A first file of "
+            "another format is the topology.",
+        ),
+    ],
+    eps: Annotated[
+        float,
+        Option(
+            metavar="DISTANCE",
+            help="Atoms this close are linked: in Å, also for GROMACS files; for dumps and XYZ, in "
+            "the file's unit.",
+        ),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
+    ] = Path("periclust-results"),
+    select: Annotated[
+        str | None, Option(metavar="TEXT", help='Atoms in MDAnalysis\'s language: "name PO4".')
+    ] = None,
+    frames: Annotated[
+        str, Option(metavar="START:STOP:STEP", help="One frame or a Python slice, from 0.")
+    ] = ":",
+    by: Annotated[
+        Literal["residue", "molecule"] | None,
+        Option(help="Link whole residues or molecules when any of their atoms are linked."),
+    ] = None,
+    masses: Annotated[
+        str,
+        Option(
+            metavar="RULE",
+            help="file (its masses or elements, or else equal), equal, guess (from the names), or "
+            "by name or type: OW=16,HW1=1.",
+        ),
+    ] = "file",
+    min_samples: Annotated[
+        int, Option(min=1, metavar="N", help="Neighbours of a core atom, itself too.")
+    ] = 1,
+    min_cluster_size: Annotated[
+        int, Option(min=1, metavar="N", help="Turn smaller clusters into noise.")
+    ] = 1,
+    same_order: Annotated[
+        bool, Option("--same-order", help="A dump without ids keeps its atoms in one order.")
+    ] = False,
+    xyz: Annotated[
+        bool, Option("--xyz", help="Also write labelled, unwrapped frames as extended XYZ.")
+    ] = False,
+    plot: Annotated[bool, Option(help="Draw the run.")] = True,
+    json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Find, measure and follow the clusters in each frame of a simulation.
+
+    \b
+    Examples:
+      periclust trajectory run.gro run.xtc --select "name PO4" --eps 15 -o results/
+      periclust trajectory melt.lammpstrj --by molecule --eps 1.5 --frames 100::10 --xyz
+    """
+    from periclust.cli.terminal import progress_bar
+    from periclust.trajectory import read, run
+    from periclust.trajectory.running import output_names
+
+    source = read(
+        *files,
+        select=select,
+        frames=_frame_range(frames),
+        by=by,
+        masses=_masses(masses),
+        same_order=same_order,
+    )
+    for path in (output / name for name in output_names(xyz)):
+        if path.exists() and any(path.samefile(file) for file in files):
+            raise ValueError(f"cannot write {path}: it is the input")
+    sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
+    with progress_bar():
+        summary = run(source, eps, output, xyz=xyz, plot=plot, n_jobs=jobs, **sizes)
+    if json:
+        _print_json(summary, eps)
+    else:
+        _print_text(summary, eps, output)
+
+
+def _frame_range(text: str) -> slice:
+    try:
+        if ":" not in text:
+            return slice(int(text), int(text) + 1 or None)
+        return slice(*(int(part) if part.strip() else None for part in text.split(":")))
+    except (ValueError, TypeError):
+        raise ValueError(f"--frames takes a number or START:STOP:STEP, not {text!r}") from None
+
+
+def _masses(text: str) -> str | dict[str, float]:
+    if "=" not in text:
+        return text
+    try:
+        pairs = (pair.split("=") for pair in text.split(","))
+        return {name.strip(): float(mass) for name, mass in pairs}
+    except ValueError:
+        raise ValueError(f"--masses takes pairs such as OW=16,HW1=1, not {text!r}") from None
+
+
+def _print_json(summary: "Summary", eps: float) -> None:
+    last = summary.last.clusters
+    found = {
+        "n_frames": summary.n_frames,
+        "eps": eps,
+        "length_unit": last.units.length,
+        "masses": last.units.masses,
+        "events": summary.event_counts,
+        "frame": last.number,
+        "n_points": len(last.labels),
+        "n_clusters": len(last.sizes),
+        "n_noise": int((last.labels < 0).sum()),
+        "sizes": last.sizes.tolist(),
+    }
+    print(json_format.dumps(found))
+
+
+def _print_text(summary: "Summary", eps: float, folder: Path) -> None:
+    from periclust.cli.summary import counted
+
+    last, tracks, _ = summary.last
+    mean = sum(summary.size_counts.values()) / summary.n_frames
+    print(f"{counted(summary.n_frames, 'frame')}; clusters per frame: {mean:,.6g}")
+    print(f"Lengths, eps {eps:g} among them, are in {last.units.length}.")
+    print(f"Masses are {last.units.masses}; sizes count {last.units.members}.")
+    if summary.n_frames > 1:
+        print(", ".join(counted(n, kind) for kind, n in summary.event_counts.items()))
+    found = f"{counted(len(tracks), 'cluster')} in {counted(len(last.labels), 'atom')}"
+    print(f"\nFrame {last.number}: {found}")
+    if len(tracks):
+        print(f"{'Track':>8}{'Size':>12}{'Percolation':>14}{'Radius of gyration':>21}")
+    for cluster in (-last.sizes).argsort(kind="stable")[:_CLUSTERS_SHOWN]:
+        rank, radius = last.shapes.percolation[cluster], last.shapes.radius_of_gyration[cluster]
+        extent = "infinite" if rank else f"{radius:.4g}"
+        print(f"{tracks[cluster]:>8}{last.sizes[cluster]:>12,}{rank:>14}{extent:>21}")
+    print(f"\nResults are in {folder}")

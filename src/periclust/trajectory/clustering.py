@@ -1,0 +1,118 @@
+"""Clusters one frame. This keeps no state, so frames may be clustered in any order and place."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.shapes.bonds import chain_up, joined_by
+from periclust.algorithms.shapes.describing import measure
+from periclust.algorithms.shapes.members import as_core_flags
+from periclust.algorithms.shapes.table import Shapes
+from periclust.algorithms.shapes.unwrapping import Links
+from periclust.geometry import checks
+from periclust.geometry.box import as_box
+from periclust.geometry.lattice import compact
+from periclust.geometry.metric import Metric
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.workers import Workers
+from periclust.trajectory.frame import Frame, Units
+
+
+class Clustered(NamedTuple):
+    number: int
+    time: float
+    units: Units
+    ids: Integers | None  # per row
+    labels: Integers  # per row
+    sizes: Integers  # per cluster: its groups if the frame has groups, or else its rows
+    shapes: Shapes
+    unwrapped: Frame | None  # the frame with each cluster whole, if that was asked for
+
+
+def cluster_frame(
+    frame: Frame,
+    eps: float,
+    *,
+    min_samples: int = 1,
+    min_cluster_size: int = 1,
+    unwrap: bool = False,
+    n_jobs: int | None = None,
+) -> Clustered:
+    """DBSCAN and `describe` on one frame. A border point goes to its nearest core point.
+
+    Examples
+    --------
+    >>> cluster_frame(Frame([[0.25], [5.0], [9.5]], box=10), eps=1).labels.tolist()
+    [0, 1, 0]
+    """
+    eps = checks.positive_number(eps, "eps")
+    checks.positive_integer(min_samples, "min_samples")
+    checks.positive_integer(min_cluster_size, "min_cluster_size")
+    if frame.groups is not None and min_samples > 1:
+        raise ValueError(
+            "Molecules are linked when any of their atoms are, so min_samples must be 1. "
+            "min_cluster_size leaves out small clusters."
+        )
+    try:
+        points = _as_positions(frame.positions)
+        cell = as_box(frame.box).resolve(points.shape[1])
+        masses = checks.as_masses(frame.masses, len(points), "masses") if len(points) else None
+        ids, groups = (_per_row(frame, name, len(points)) for name in ("ids", "groups"))
+        _require_distinct(ids)
+    except ValueError as error:
+        raise ValueError(f"Frame {frame.number}: {error}") from None
+
+    workers, metric = Workers(n_jobs, points.size), Metric(compact(cell), None, 2.0, False)
+    bonds = None if groups is None else chain_up(groups)
+    clustering = _label(points, OnTree(metric, eps), min_samples, bonds, workers)
+    counted = None  # of each group, only the first row counts
+    if bonds is not None:
+        counted = np.ones(len(points))
+        counted[bonds[1]] = 0
+    if min_cluster_size > 1:
+        clustering = clustering.relabelled(clustering.labels_of_large(min_cluster_size, counted))
+    is_core = None if min_samples == 1 else as_core_flags(clustering.core_rows, len(points))
+    labels = clustering.labels
+    measured = measure(points, labels, cell, metric, Links(eps, is_core, bonds), masses, workers)
+
+    sizes = measured.shapes.size
+    if counted is not None:
+        sizes = np.bincount(labels + 1, counted)[1:].astype(np.int64)
+    time = float(frame.number if frame.time is None else frame.time)
+    whole = frame._replace(positions=measured.positions()) if unwrap else None
+    return Clustered(frame.number, time, frame.units, ids, labels, sizes, measured.shapes, whole)
+
+
+def _label(
+    points: Floats, engine: OnTree, min_samples: int, bonds: Integers | None, workers: Workers
+) -> Clustering:
+    if not len(points):
+        return Clustering(np.empty(0, np.intp), np.empty(0, np.intp), 0)
+    verdicts = engine.cluster(points, None, min_samples, "nearest", workers)
+    return number_clusters(verdicts if bonds is None else joined_by(bonds, verdicts), workers)
+
+
+def _as_positions(positions: Any) -> Floats:
+    """Unlike a data set, a frame may be empty: a selection by place can find nothing."""
+    shape: Any = getattr(positions, "shape", ())
+    if len(shape) == 2 and shape[0] == 0:
+        return read_only(np.empty(shape))
+    return checks.as_points(positions)[0]
+
+
+def _per_row(frame: Frame, name: str, n_rows: int) -> Integers | None:
+    if getattr(frame, name) is None:
+        return None
+    values = np.array(getattr(frame, name))  # a copy, as the tracker keeps the ids
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} needs one value for each of the {n_rows:,} rows.")
+    return values
+
+
+def _require_distinct(ids: Integers | None) -> None:
+    if ids is not None and not (ids[1:] > ids[:-1]).all():
+        distinct, counts = np.unique(ids, return_counts=True)
+        if counts.max() > 1:
+            raise ValueError(f"several atoms have the id {distinct[counts.argmax()]}.")

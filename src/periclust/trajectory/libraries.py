@@ -1,0 +1,27 @@
+"""The optional readers."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+
+class MissingExtra(ValueError):
+    """Passes unchanged through the handlers that name a bad frame."""
+
+
+def library(name: str) -> Any:
+    try:
+        with quietly():
+            return import_module(name)
+    except ImportError:
+        package = name.partition(".")[0]
+        raise MissingExtra(f"This needs {package}: pip install 'periclust[md]'") from None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """MDAnalysis warns about what is of no use here, such as absent velocities and charges."""
+    with warnings.catch_warnings(action="ignore"):
+        yield

@@ -1,0 +1,113 @@
+"""Streams steps into a folder. Whatever stops the run, all files end with the same frame."""
+
+import shutil
+import time
+from collections import Counter
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from periclust.io.table import literal
+from periclust.io.write import whole_file
+from periclust.trajectory import tables
+from periclust.trajectory.tracks import Step
+
+TABLES = {
+    "clusters.csv": tables.cluster_rows,
+    "events.csv": tables.event_rows,
+    "frames.csv": tables.frame_rows,
+}
+SIZES, PICTURE, XYZ = "sizes.csv", "history.png", "unwrapped.xyz"
+
+# Numbers are turned into text in batches, which is much faster than frame by frame.
+_BATCH_SECONDS, _BATCH_ATOMS = 1.0, 250_000
+
+
+class Written(NamedTuple):
+    """Replaced in one assignment, so that Ctrl-C finds it either old or new."""
+
+    lengths: dict[str, int]  # of the files
+    n_frames: int
+    size_counts: Counter[int]
+    event_counts: Counter[int]
+    waiting: list[Step]
+
+
+class Recorder:
+    """The folder's earlier results stay until the first frame is written."""
+
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        import duckdb
+
+        self._folder, self._draft, self._db = folder, scratch / "rows.csv", duckdb.connect()
+        self._due, self._n_atoms = 0.0, 0
+        self.written = Written({}, 0, Counter(), Counter(), [])
+
+    def add(self, step: Step) -> None:
+        self.written.waiting.append(step)
+        self._n_atoms += len(step.clusters.labels)
+        if self._n_atoms >= _BATCH_ATOMS or time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        lengths, n_frames, size_counts, event_counts, steps = self.written
+        if not steps:
+            return
+        if not n_frames:
+            for name in (SIZES, PICTURE):  # these come last, and so might be taken for this run's
+                (self._folder / name).unlink(missing_ok=True)
+        names = [*TABLES, XYZ] if steps[0].clusters.unwrapped else list(TABLES)
+        self._roll_back(names, lengths)
+        try:
+            new_lengths = {name: self._append(name, steps) for name in names}
+        except BaseException:
+            self._roll_back(names, lengths)
+            raise
+        size_counts = size_counts + _counted([step.clusters.sizes for step in steps])
+        event_counts = event_counts + _counted([step.changes[:, 0] for step in steps])
+        self.written = Written(new_lengths, n_frames + len(steps), size_counts, event_counts, [])
+        self._due, self._n_atoms = time.monotonic() + _BATCH_SECONDS, 0
+
+    def write_sizes(self) -> None:
+        _, n_frames, counts, _, _ = self.written
+        rows = (f"{size},{counts[size]},{counts[size] / n_frames}\n" for size in sorted(counts))
+        with whole_file(self._folder / SIZES) as draft:
+            draft.write_text("size,count,per_frame\n" + "".join(rows))
+
+    def _roll_back(self, names: list[str], lengths: dict[str, int]) -> None:
+        for name in names:
+            with (self._folder / name).open("ab") as file:
+                file.truncate(lengths.get(name, 0))
+
+    def _append(self, name: str, steps: list[Step]) -> int:
+        with (self._folder / name).open("ab") as file:
+            if name == XYZ:
+                for header, atoms in map(tables.xyz_frame, steps):
+                    file.write(header.encode())
+                    self._write_rows(file, atoms, " ")
+            else:
+                columns = TABLES[name](steps)
+                if not file.tell():
+                    file.write(",".join(columns).encode() + b"\n")
+                self._write_rows(file, columns, ",")
+            return file.tell()
+
+    def _write_rows(self, file: BinaryIO, columns: tables.Columns, separator: str) -> None:
+        import duckdb
+
+        if not len(next(iter(columns.values()))):
+            return
+        self._db.register("batch", {name: np.ascontiguousarray(c) for name, c in columns.items()})
+        options = f"HEADER false, DELIMITER '{separator}', NULLSTR 'nan', QUOTE ''"
+        try:
+            self._db.execute(f"COPY batch TO {literal(self._draft)} ({options})")
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from error
+        with self._draft.open("rb") as rows:
+            shutil.copyfileobj(rows, file)
+
+
+def _counted(arrays: list[np.ndarray]) -> Counter[int]:
+    values, counts = np.unique(np.concatenate(arrays), return_counts=True)
+    return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))

@@ -1,0 +1,119 @@
+"""The loop over frames."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.io.write import check_destination, whole_file
+from periclust.runtime.progress import report, reporting_to
+from periclust.trajectory.clustering import Clustered, cluster_frame
+from periclust.trajectory.frame import Frame, Units, as_frames
+from periclust.trajectory.recording import PICTURE, SIZES, TABLES, XYZ, Recorder
+from periclust.trajectory.tracks import KINDS, Step, Tracker
+
+
+class Summary(NamedTuple):
+    n_frames: int
+    last: Step
+    size_counts: dict[int, int]  # how many clusters of each size all frames hold together
+    event_counts: dict[str, int]
+
+
+def follow(frames: Any, eps: float, **options: Any) -> Iterator[Step]:
+    """Cluster each frame, with the options of `cluster_frame`, and follow the clusters.
+
+    `frames` is what `read` returns, an MDAnalysis Universe or AtomGroup, or any iterable of
+    `(positions, box)`, `Frame` or `ase.Atoms`.
+
+    Examples
+    --------
+    >>> frames = [([[0.25], [9.5]], 10), ([[0.25], [9.5]], 12)]
+    >>> [step.events for step in follow(frames, eps=1)]
+    [[], [Event(kind='split', track=1, other=0, size=1)]]
+    """
+    clustered = map(partial(_cluster_silently, eps=eps, **options), as_frames(frames))
+    return map(Tracker().follow, clustered)
+
+
+def _cluster_silently(frame: Frame, **options: Any) -> Clustered:
+    with reporting_to(lambda *_: None):  # progress is counted in frames
+        return cluster_frame(frame, **options)
+
+
+def run(
+    frames: Any,
+    eps: float,
+    output: str | PathLike[str],
+    *,
+    xyz: bool = False,
+    plot: bool = True,
+    **options: Any,
+) -> Summary:
+    """`follow`, with the results streamed into the folder `output`.
+
+    `xyz` adds every frame with its labels and unwrapped positions, and `plot` a picture of the run.
+    """
+    folder = Path(output)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in output_names(xyz):
+            check_destination(folder / name, [name])
+        return _record(follow(frames, eps, unwrap=xyz, **options), folder, plot)
+    except OSError as error:
+        raise ValueError(f"cannot write in {folder}: {error.strerror or error}") from error
+
+
+def output_names(xyz: bool) -> list[str]:
+    return [*TABLES, SIZES, PICTURE, *[XYZ] * xyz]
+
+
+def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
+    last = None
+    with tempfile.TemporaryDirectory(prefix="periclust-") as scratch:
+        recorder = Recorder(folder, Path(scratch))
+        try:
+            for last in steps:
+                recorder.add(last)
+        except ValueError as error:
+            if last is None:
+                raise
+            kept = f"Results up to frame {last.clusters.number} are in {folder}."
+            raise ValueError(f"{str(error).rstrip('.')}. {kept}") from error
+        finally:
+            if last is not None:
+                recorder.flush()
+                recorder.write_sizes()
+    if last is None:
+        raise ValueError("There are no frames.")
+    written = recorder.written
+    events = {kind: written.event_counts[index] for index, kind in enumerate(KINDS)}
+    summary = Summary(written.n_frames, last, dict(sorted(written.size_counts.items())), events)
+    if plot:
+        report("Drawing", 1)
+        _draw(folder, summary, last.clusters.units)
+    return summary
+
+
+def _draw(folder: Path, summary: Summary, units: Units) -> None:
+    from periclust import plot
+
+    frames = np.genfromtxt(folder / "frames.csv", delimiter=",", names=True, ndmin=1)
+    # Times may be absent, or start again in a later file.
+    has_times = (np.diff(frames["time"]) > 0).all() and (frames["time"] != frames["frame"]).any()
+    time_label = f"time ({units.time})" if units.time else "time"
+    figure = plot.history(
+        frames["time" if has_times else "frame"],
+        frames["clusters"],
+        frames["largest"],
+        list(summary.size_counts),
+        [count / summary.n_frames for count in summary.size_counts.values()],
+        time_label=time_label if has_times else "frame",
+        members=units.members,
+    )
+    with whole_file(folder / PICTURE) as draft:
+        plot.save(figure, draft)
