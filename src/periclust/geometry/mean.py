@@ -8,8 +8,8 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import shorten, shortest_way
 from periclust.geometry.space import Space
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, Integers, read_only
-from periclust.runtime.intrinsics import add_in_any_order
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.intrinsics import add_in_any_order, prefetch_row
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
@@ -63,9 +63,9 @@ def _fill_bins(
     bins: Integers,
     sums: Floats,
 ) -> None:
-    per_width = 1 / width
+    per_period, per_width = 1 / period, 1 / width
     for index in range(len(values)):
-        turn = (values[index] - low) / period
+        turn = (values[index] - low) * per_period
         bins[index] = number = np.uint32(turn * per_width)
         sums[0, number] += weights[index]
         sums[1, number] += weights[index] * turn
@@ -187,7 +187,7 @@ def group_means(
         weight, sums, squares, low, high = _moments(
             points, labels, shares, means, space, unit, workers
         )
-        weight[weight == 0] = np.inf
+        weight = np.where(weight[:, :1] > 0, weight[:, :1], np.inf)
         steps = sums / weight
         means += steps
         if cell.vectors is None:
@@ -206,15 +206,15 @@ def _unit(lengths: Floats) -> float:
     return float(np.abs(lengths).max(initial=0)) or 1.0
 
 
-def _may_be_local(cell: Cell, reach: Floats, spread: Floats) -> Integers:
-    """The (group, axis) pairs whose plain mean is not proved to be the best on the circle.
+def _may_be_local(cell: Cell, reach: Floats, spread: Floats) -> Flags:
+    """Per group and axis, whether the plain mean is not proved to be the best on the circle.
 
     Moving a mean by t costs t^2, and wins 2 L times the mean length by which values then lie past
     its antipode. That length is convex in t, 0 up to L/2 - reach, and at most spread/2 at L/2.
     """
     periods = np.where(cell.periodic, cell.periods, np.nan)
     share = np.maximum(reach / periods, 0.25)
-    return np.argwhere(spread / periods >= 3.99 * share * (0.5 - share))
+    return np.asarray(spread / periods >= 3.99 * share * (0.5 - share))
 
 
 def _solve_by_sorting(
@@ -222,23 +222,36 @@ def _solve_by_sorting(
     labels: Integers,
     weights: Floats | None,
     cell: Cell,
-    pairs: Integers,
+    in_doubt: Flags,
     means: Floats,
     workers: Workers,
 ) -> None:
-    if not len(pairs):
+    if not in_doubt.any():
         return
     keys = (np.maximum(labels, -1) + 1).astype(np.min_scalar_type(len(means)))  # radix sorted
     order, edges = np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()
 
+    groups = np.flatnonzero(in_doubt.any(axis=1))
+
     def solve(start: int, stop: int) -> None:
-        for group, axis in pairs[start:stop].tolist():
+        for group in groups[start:stop]:
             rows = order[edges[group] : edges[group + 1]]
             shares = None if weights is None else weights[rows] / weights[rows].max()
-            values = points[:, axis][rows]
-            means[group, axis] = mean_and_variance(values, cell.periods[axis], shares)[0]
+            axes = np.flatnonzero(in_doubt[group])
+            columns = np.empty((len(axes), len(rows)))
+            _gather(read_only(points), rows, axes, columns)
+            for axis, values in zip(axes, columns, strict=True):
+                means[group, axis] = mean_and_variance(values, cell.periods[axis], shares)[0]
 
-    workers.map("Averaging", solve, len(pairs), workers.share(len(pairs)))
+    workers.map("Averaging", solve, len(groups), workers.share(len(groups)))
+
+
+@kernel
+def _gather(points: Floats, rows: Integers, axes: Integers, columns: Floats) -> None:
+    for position in range(len(rows)):
+        prefetch_row(points, rows[min(position + 16, len(rows) - 1)])
+        for column in range(len(axes)):
+            columns[column, position] = points[rows[position], axes[column]]
 
 
 @kernel
@@ -261,7 +274,7 @@ def _moments(
     unit: float,
     workers: Workers,
 ) -> Floats:
-    """Per group and axis: the weight, and the sum, squares, least and most of the displacements."""
+    """Per group and axis: the weight (on axis 0), and the steps' sum, squares, least and most."""
 
     def add(start: int, stop: int) -> Floats:
         moments, rows = np.zeros((5, *anchors.shape)), slice(start, stop)
@@ -293,8 +306,8 @@ def _add_moments(
         for axis in range(len(step)):
             step[axis] = points[row, axis] - anchors[group, axis]
         shorten(step, space.periods, space.shifts)
+        moments[0, group, 0] += weight
         for axis in range(len(step)):
-            moments[0, group, axis] += weight
             moments[1, group, axis] += weight * step[axis]
             moments[2, group, axis] += weight * (step[axis] * per_unit) ** 2
             moments[3, group, axis] = min(moments[3, group, axis], step[axis])

@@ -148,6 +148,17 @@ def where_less(_: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
 
 
 @instruction
+def negatives(_: Any, lanes: Any) -> Any:
+    """`lanes < 0`, as a mask that is packed in one piece: faster where it is stored."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_ordered("<", args[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(_LANES), emit
+
+
+@instruction
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, by halves, so that every processor rounds alike."""
 

@@ -24,6 +24,7 @@ from periclust.runtime.lanes import (
     empty_blocks,
     fill,
     load,
+    negatives,
     pick,
     store,
     total,
@@ -175,14 +176,14 @@ def _filter(
         size = size + radius * radius
         if space.wraps:
             step = shortest_ways(step, space.periods[axis])
-            on_seam |= space.periods[axis] * (0.5 - _SLACK) < abs(step) + radius
+            on_seam |= negatives(space.periods[axis] * (0.5 - _SLACK) - abs(step) - radius)
         store(descent.rivals, 0, axis, step)
     limit = (squares + size) * _SLACK + squares + (this.rounding if space.wraps else 0.0)
 
     n_kept = once = twice = 0
     for index in range(len(candidates)):
         lead = _least_lead(this, space, summaries, block, descent.rivals, candidates[index])
-        mask = (lead <= limit) & occupied
+        mask = ~negatives(limit - lead) & occupied
         candidates[n_kept], descent.masks[depth, n_kept] = candidates[index], mask
         n_kept += mask != 0
         once, twice = once | mask, twice | once & mask

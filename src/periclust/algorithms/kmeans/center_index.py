@@ -8,11 +8,10 @@ import numpy as np
 from periclust.algorithms.kmeans.screen import Screen, Winding, at_least, screened
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.keys import LAST_KEY, smallest_key
-from periclust.runtime.lanes import WIDTH, as_blocks, empty_blocks, fill, load, smallest, where_less
+from periclust.runtime.lanes import WIDTH, as_blocks, empty_blocks, load, smallest
 
 # Between these numbers of centres, a table of gaps pays for its time and its memory.
 _FEW, _MANY = 200, 8192
@@ -20,7 +19,7 @@ _FEW, _MANY = 200, 8192
 
 class CenterIndex(NamedTuple):
     screen: Screen
-    numbers: Integers  # per slot, the centre in it; without `gaps`, that is the slot itself
+    numbers: Integers  # per slot, the centre in it; without gaps, that is the slot itself
     tags: Integers  # blocks: the slot, or LAST_KEY in a spare lane
     tag_mask: int
     spare: Floats  # blocks: inf in a spare lane, else 0
@@ -28,7 +27,8 @@ class CenterIndex(NamedTuple):
     pairs: Integers  # per centre
     is_plain: Flags  # per centre
     wound: Integers  # blocks of the pairs
-    gaps: Floats  # per centre, a lower bound on its distance to each block; may have no rows
+    has_gaps: bool
+    gaps: Integers  # per centre, rising: its least square to each block, ending in that block
 
     @classmethod
     def empty(cls, centers: Floats, screen: Screen, space: Space, n_rows: int) -> "CenterIndex":
@@ -49,12 +49,14 @@ class CenterIndex(NamedTuple):
             np.zeros((n_centers, len(screen.factors)), np.int32),
             np.empty(n_centers, np.bool_),
             np.empty((n_blocks, len(screen.factors), WIDTH), np.int32),
-            np.full((n_centers * has_gaps, -(-n_blocks // WIDTH), WIDTH), np.inf),
+            has_gaps,
+            np.tile(np.arange(n_blocks, dtype=np.int32), (n_centers if has_gaps else 1, 1)),
         )
 
     def fill(self, centers: Floats, winding: Winding) -> None:
         winding.wind(centers, self.pairs, self.is_plain)
         _fill(self, centers)
+        self.gaps.sort()
 
 
 @kernel
@@ -80,26 +82,21 @@ def _fill(index: CenterIndex, centers: Floats) -> None:
             index.blocks[block, axis, lane] = centers[center, axis]
         for pair in range(index.pairs.shape[1]):
             index.wound[block, pair, lane] = index.pairs[center, pair]
-    for center in range(len(index.gaps)):
+    for center in range(len(index.gaps) * index.has_gaps):
         for block in range(len(index.blocks)):
             square = smallest_key(screened(index.screen, index.pairs, center, index.wound, block))
-            index.gaps[center, block // WIDTH, block % WIDTH] = at_least(index.screen, square)
+            index.gaps[center, block] = square & ~index.tag_mask | block
 
 
 @inline
-def blocks_near(index: CenterIndex, center: int, reach: float, near: Integers) -> tuple[int, float]:
-    """List the blocks that can compete for a point in reach of a centre; `near` starts as all.
+def last_gap_in_reach(index: CenterIndex, reach: float) -> int:
+    """Blocks with a greater gap to a centre cannot compete for a point in reach of it."""
+    # Twice the reach would do, but would leave the bound on the other blocks no slack.
+    length = (2.125 * reach + index.screen.error) / index.screen.unit
+    return int(min(length * length, LAST_KEY)) + 1 + index.tag_mask
 
-    Return their number, and a lower bound on the point's distance to the rest.
-    """
-    if not len(index.gaps):
-        return len(index.blocks), math.inf
-    count, beyond = 0, fill(math.inf)
-    limit = min(2.125 * reach, 1e308)  # 2 would do, but would leave the bound no slack
-    for part in range(index.gaps.shape[1]):
-        gaps = load(index.gaps, center, part)
-        beyond = min(beyond, where_less(limit, gaps, gaps, math.inf))
-        for lane in bits(gaps <= limit):
-            near[count] = part * WIDTH + lane
-            count += 1
-    return count, smallest(beyond) - reach
+
+@inline
+def past_gap(index: CenterIndex, gap: int, reach: float) -> float:
+    """A lower bound from a point in reach of a centre to the blocks with at least this gap."""
+    return at_least(index.screen, gap & ~index.tag_mask) - reach

@@ -15,7 +15,7 @@ from periclust.geometry.displacement import shorten, shortest_way
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.intrinsics import add_in_any_order, min_in_any_order
+from periclust.runtime.intrinsics import add_in_any_order, min_in_any_order, prefetch_row
 from periclust.runtime.jit import inline, kernel
 
 # Clocks run fast by this factor, which is far more than rounding can take from them.
@@ -84,6 +84,7 @@ def renew_totals(
         last = min(first + len(rows), stop)
         count = expired(points.image_expiry, centers.image_clock, points, first, last, rows)
         for position in range(count):
+            prefetch_row(points.coordinates, rows[min(position + 8, count - 1)])
             row = rows[position]
             label, old, weight = points.labels[row], points.counted_in[row], points.weights[row]
             square, leeway = measure(space, points, row, centers.current, label, step)
@@ -128,9 +129,10 @@ def measure(
     square, leeway = 0.0, math.inf
     for axis in range(len(step)):
         difference = points.coordinates[row, axis] - centers[center, axis]
-        step[axis] = way = shortest_way(difference, space.periods[axis])
-        square = add_in_any_order(square, way * way)
-        leeway = min_in_any_order(leeway, space.periods[axis] / 2 - abs(way))
+        step[axis] = shortest_way(difference, space.periods[axis])
+    for axis in range(len(step)):  # apart, each loop turns into vectors
+        square = add_in_any_order(square, step[axis] * step[axis])
+        leeway = min_in_any_order(leeway, space.periods[axis] / 2 - abs(step[axis]))
     return _among_images(space.periods, space.shifts, step, square, leeway)
 
 

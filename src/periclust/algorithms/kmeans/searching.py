@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.center_index import CenterIndex, blocks_near
+from periclust.algorithms.kmeans.center_index import CenterIndex, last_gap_in_reach, past_gap
 from periclust.algorithms.kmeans.ledger import Centers, Points, expired, measure
 from periclust.algorithms.kmeans.screen import at_least, at_most, screened
 from periclust.geometry.space import Space, between_points
@@ -36,21 +36,19 @@ class Batch(NamedTuple):
     beyond: Floats  # per row, a lower bound on the distance to the centres that were not screened
     reaches: Floats  # per row, the distance to some centre
     wound: Integers  # a block of rows, as the screen sees them
-    near: Integers  # blocks of centres
     point: Floats  # a block with one row in it
     step: Floats
     cancelled: Flags
 
     @classmethod
     def empty(cls, index: CenterIndex, cancelled: Flags) -> "Batch":
-        n_blocks, n_axes, _ = index.blocks.shape
+        n_axes = index.blocks.shape[1]
         return cls(
             np.zeros(_BATCH + WIDTH, np.uint32),
             np.empty((_BATCH // WIDTH, 2, WIDTH), np.int32),
             np.full(_BATCH, np.inf),
             np.empty(_BATCH),
             np.empty((1, len(index.screen.factors), WIDTH), np.int32),
-            np.arange(n_blocks + WIDTH),
             np.empty((1, n_axes, WIDTH)),
             np.empty(n_axes + WIDTH)[:n_axes],
             cancelled,
@@ -73,7 +71,7 @@ def renew_labels(
             return
         last = min(first + _BATCH, stop)
         count = expired(points.label_expiry, centers.label_clock, points, first, last, batch.rows)
-        if len(index.gaps):
+        if index.has_gaps:
             _screen_near_centers(space, points, centers, index, batch, count)
         else:
             _screen_all_centers(points, index, batch, count)
@@ -108,13 +106,16 @@ def _screen_near_centers(
         batch.reaches[position] = math.sqrt(square) + centers.rounding
     for position in range(count):
         row = batch.rows[position]
-        n_near, batch.beyond[position] = blocks_near(
-            index, points.labels[row], batch.reaches[position], batch.near
-        )
+        label, reach = points.labels[row], batch.reaches[position]
+        last_gap, batch.beyond[position] = last_gap_in_reach(index, reach), math.inf
         first = second = fill_keys(LAST_KEY)
-        for entry in range(n_near):
-            squares = screened(index.screen, points.pairs, row, index.wound, batch.near[entry])
-            keys = tagged(squares, index.tag_mask, load_keys(index.tags, batch.near[entry], 0))
+        for entry in range(len(index.blocks)):
+            gap = index.gaps[label, entry]
+            if gap > last_gap:
+                batch.beyond[position] = past_gap(index, gap, reach)
+                break
+            squares = screened(index.screen, points.pairs, row, index.wound, gap & index.tag_mask)
+            keys = tagged(squares, index.tag_mask, load_keys(index.tags, gap & index.tag_mask, 0))
             first, second = lesser(first, keys), lesser(second, greater(first, keys))
         block, lane = position // WIDTH, position % WIDTH
         batch.keys[block, 0, lane] = best = smallest_key(first)
@@ -152,10 +153,14 @@ def _decide(
     if bound <= reach:
         for axis in range(len(batch.step)):
             batch.point[0, axis, 0] = points.coordinates[row, axis]
-        n_near, bound = blocks_near(index, best, reach, batch.near)
-        first = second = math.inf
-        for entry in range(n_near):
-            block = batch.near[entry]
+        around, last_gap = best if index.has_gaps else 0, last_gap_in_reach(index, reach)
+        bound = first = second = math.inf
+        for entry in range(len(index.blocks)):
+            gap = index.gaps[around, entry]
+            if gap > last_gap:
+                bound = min(bound, past_gap(index, gap, reach))
+                break
+            block = gap & index.tag_mask
             square = smallest_key(screened(index.screen, points.pairs, row, index.wound, block))
             if at_least(index.screen, square) > 1.1 * reach:
                 bound = min(bound, at_least(index.screen, square))
