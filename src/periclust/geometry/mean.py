@@ -24,19 +24,25 @@ def mean_and_variance(values: Floats, period: float, weights: Floats | None) -> 
 
     The values lie within one period; the mean may lie up to a period above them.
     """
-    if period < math.inf and len(values) > _FEW_VALUES:
-        values = read_only(np.ascontiguousarray(values))
-        weights = read_only(
-            np.ones(len(values)) if weights is None else np.ascontiguousarray(weights)
-        )
-        mean, _ = _by_sorting(*_merge_safely(values, period, weights))
-        mean -= period * (mean - period >= values.min())
-        shift, variance = _moments_about(values, float(period), weights, mean)
-        return mean + shift, variance
-    return _by_sorting(values, period, weights)
+    mean, variance = _of_columns(values[None], np.array([float(period)]), weights)[:, 0]
+    return float(mean), float(variance)
 
 
-def _merge_safely(values: Floats, period: float, weights: Floats) -> tuple[Floats, float, Floats]:
+def _of_columns(columns: Floats, periods: Floats, weights: Floats | None) -> Floats:
+    """A row of means and a row of variances, for one open column or any periodic ones."""
+    if periods[0] == math.inf or columns.shape[1] <= _FEW_VALUES:
+        return _by_sorting(columns, periods, weights)
+    weights = np.ones(columns.shape[1]) if weights is None else np.ascontiguousarray(weights)
+    found = []
+    for values, period in zip(read_only(np.ascontiguousarray(columns)), periods, strict=True):
+        fewer, masses = _merge_safely(values, period, read_only(weights))
+        mean = _by_sorting(fewer[None], np.array([period]), masses)[0, 0]
+        shift, variance = _moments_about(values, period, read_only(weights), mean)
+        found.append((mean + shift, variance))
+    return np.array(found).T
+
+
+def _merge_safely(values: Floats, period: float, weights: Floats) -> tuple[Floats, Floats]:
     """Fewer values with the same mean: each bin that cannot hold the best cut becomes one value."""
     low = values.min()
     width = max((values.max() - low) / period, 1e-300) / (_N_BINS - 0.5)  # in periods
@@ -50,7 +56,7 @@ def _merge_safely(values: Floats, period: float, weights: Floats) -> tuple[Float
     is_open = bounds < changes.min() + 1e-13
     kept, is_merged = np.flatnonzero(is_open.take(bins)), ~is_open & (shares > 0)
     merged = low + turns[is_merged] / shares[is_merged] * period
-    return np.append(values[kept], merged), period, np.append(weights[kept], sums[0, is_merged])
+    return np.append(values[kept], merged), np.append(weights[kept], sums[0, is_merged])
 
 
 @kernel
@@ -85,20 +91,29 @@ def _moments_about(
     return first / weight, max(second / weight - (first / weight) ** 2, 0.0)
 
 
-def _by_sorting(values: Floats, period: float, weights: Floats | None) -> tuple[float, float]:
-    if period < math.inf and weights is not None:
-        order = np.argsort(values)
-        values, weights = values[order], weights[order]
-    elif period < math.inf:
-        values = np.sort(values)
-    return _mean_of_ordered(
-        read_only(np.ascontiguousarray(values)),
-        float(period),
-        read_only(np.ones(len(values)) if weights is None else np.ascontiguousarray(weights)),
-    )
+def _by_sorting(columns: Floats, periods: Floats, weights: Floats | None) -> Floats:
+    if weights is None:
+        columns = np.sort(columns) if periods[0] < math.inf else columns
+        masses = np.ones(columns.shape)
+    elif periods[0] < math.inf:
+        order = np.argsort(columns)
+        columns, masses = np.take_along_axis(columns, order, axis=1), weights[order]
+    else:
+        masses = np.array([weights])
+    found = np.empty((2, len(columns)))
+    _means_of_ordered(read_only(np.ascontiguousarray(columns)), periods, masses, found)
+    return found
 
 
 @kernel
+def _means_of_ordered(columns: Floats, periods: Floats, weights: Floats, found: Floats) -> None:
+    for column in range(len(columns)):
+        found[0, column], found[1, column] = _mean_of_ordered(
+            columns[column], periods[column], weights[column]
+        )
+
+
+@inline
 def _mean_of_ordered(values: Floats, period: float, weights: Floats) -> tuple[float, float]:
     heaviest, weight = 0, 0.0
     for index in range(len(values)):
@@ -240,8 +255,7 @@ def _solve_by_sorting(
             axes = np.flatnonzero(in_doubt[group])
             columns = np.empty((len(axes), len(rows)))
             _gather(read_only(points), rows, axes, columns)
-            for axis, values in zip(axes, columns, strict=True):
-                means[group, axis] = mean_and_variance(values, cell.periods[axis], shares)[0]
+            means[group, axes] = _of_columns(columns, cell.periods[axes], shares)[0]
 
     workers.map("Averaging", solve, len(groups), workers.share(len(groups)))
 

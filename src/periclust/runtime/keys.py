@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from periclust.runtime.intrinsics import broadcast, instruction
-from periclust.runtime.lanes import WIDTH, row_pointer
+from periclust.runtime.lanes import _LANES, WIDTH, row_pointer
 
 Keys: TypeAlias = Any
 LAST_KEY = 2**31 - 1
@@ -87,6 +87,9 @@ tagged = _operation(lambda build, a, b, c: build.or_(build.and_(a, build.not_(b)
 # (keys, key, others): the keys, with others in the lanes that hold the key
 replaced = _operation(lambda build, a, b, c: build.select(build.icmp_signed("==", a, b), c, a))
 smallest_key = _operation(_smallest, types.int64)
+as_lanes = _operation(
+    lambda build, a: build.sitofp(a, ir.VectorType(ir.DoubleType(), WIDTH)), _LANES
+)
 squared_gaps = _operation(_squared_gaps)
 
 

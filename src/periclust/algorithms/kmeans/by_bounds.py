@@ -7,7 +7,7 @@ and any dimension.
 import numpy as np
 
 from periclust.algorithms.kmeans.center_index import CenterIndex
-from periclust.algorithms.kmeans.ledger import Centers, Points, advance, renew_totals
+from periclust.algorithms.kmeans.ledger import Centers, Points, advance, carry_over, renew_totals
 from periclust.algorithms.kmeans.screen import Winding
 from periclust.algorithms.kmeans.searching import Batch, renew_labels
 from periclust.algorithms.kmeans.totals import Totals
@@ -15,9 +15,6 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-
-# Totals that have shrunk by this factor have lost too many digits, and are added up afresh.
-_MAX_SHRINKAGE = 1e4
 
 
 class ByBounds:
@@ -36,7 +33,7 @@ class ByBounds:
             "Indexing", lambda a, b: winding.wind(points[a:b], pairs[a:b], is_plain[a:b]), n_rows
         )
         weights = read_only(np.ones(n_rows) if weights is None else weights)
-        labels, expiries = np.zeros((2, n_rows), np.uint32), np.zeros((2, n_rows))
+        labels, expiries = np.zeros((2, n_rows), np.uint32), np.empty((2, n_rows))
         self._points = Points(points, weights, pairs, is_plain, *labels, *expiries)
         lengths = cell.periods[cell.periodic] if cell.vectors is None else cell.vectors
         self._rounding = 1e-14 * float(np.abs(lengths).max(initial=0)) * len(lengths)
@@ -50,8 +47,7 @@ class ByBounds:
         else:
             self._centers = self._centers._replace(current=centers, previous=self._centers.current)
             advance(self._space, self._centers, self._totals)
-            self._renew(afresh=labels is not None)
-            if (self._peaks > _MAX_SHRINKAGE * np.array(self._totals[:2])).any():
+            if not carry_over(self._totals, self._renew(afresh=False), self._peaks):
                 self._start(centers)
         if labels is not None:
             labels[:] = self._points.labels
@@ -65,18 +61,21 @@ class ByBounds:
             centers, centers, moves, label_clock, image_clock[0], image_clock[1], self._rounding
         )
         self._index = CenterIndex.empty(centers, self._winding.screen, self._space, n_rows)
-        self._points.label_expiry[:] = -1
-        self._renew(afresh=True)
+        self._batches: dict[int, Batch] = {}
+        self._totals = self._renew(afresh=True)
+        self._peaks = np.array(self._totals[:2])
 
-    def _renew(self, afresh: bool) -> None:
+    def _renew(self, afresh: bool) -> Totals:
+        """Bring the points up to date. Return the change of the totals, or all if `afresh`."""
         space, points, centers, index = self._space, self._points, self._centers, self._index
         index.fill(centers.current, self._winding)
 
         def renew_rows(start: int, stop: int) -> Totals:
             changes = Totals.zeros(*centers.current.shape)
-            batch = Batch.empty(index, self._workers.cancelled)
             if afresh:
-                points.image_expiry[start:stop] = -1
+                self._batches[start] = Batch.empty(index, self._workers.cancelled)
+                points.label_expiry[start:stop] = points.image_expiry[start:stop] = -1
+            batch = self._batches[start]
             renew_labels(space, points, centers, index, batch, start, stop)
             renew_totals(
                 space, points, centers, changes, afresh, batch.rows, batch.step, start, stop
@@ -86,10 +85,4 @@ class ByBounds:
         n_rows, n_axes = points.coordinates.shape
         work = n_rows * (n_axes + 8) * min(len(index.blocks) + 2, 8)
         chunk = max(-(-n_rows // (2 * min(max(work >> 23, 1), 32))), 2 * self._n_centers, 4096)
-        parts = self._workers.map("Assigning", renew_rows, n_rows, chunk)
-        if afresh:
-            self._totals = Totals.sum(parts)
-            self._peaks = np.array(self._totals[:2])
-        else:
-            np.maximum(self._peaks, self._totals[:2], out=self._peaks)
-            np.maximum(self._peaks, Totals.sum([self._totals, *parts])[:2], out=self._peaks)
+        return Totals.sum(self._workers.map("Assigning", renew_rows, n_rows, chunk))

@@ -273,7 +273,7 @@ def _add(
     while mask:
         label = value_at(labels, lowest_bit(mask))
         apart, center = abs(labels - label), int(label)
-        mask &= apart > 0.5
+        mask &= negatives(0.5 - apart)
         own, squares = where_less(apart, 0.5, weights, 0.0), where_less(apart, 0.5, scatters, 0.0)
         for axis in range(len(space.periods)):
             step = load(points, block, axis) - pick(this.centers, center, axis)

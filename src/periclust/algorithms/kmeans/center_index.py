@@ -99,4 +99,4 @@ def last_gap_in_reach(index: CenterIndex, reach: float) -> int:
 @inline
 def past_gap(index: CenterIndex, gap: int, reach: float) -> float:
     """A lower bound from a point in reach of a centre to the blocks with at least this gap."""
-    return at_least(index.screen, gap & ~index.tag_mask) - reach
+    return float(at_least(index.screen, gap & ~index.tag_mask) - reach)

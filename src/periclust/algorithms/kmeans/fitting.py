@@ -118,7 +118,8 @@ def _nearest(
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
     # Passes are many and short, so threads pay off later than in a job of one pass.
-    return Workers(n_jobs, points.size * (n_clusters + 16) // 256)
+    job_size = points.size * (n_clusters + 16) // 256
+    return Workers(n_jobs, job_size if job_size > 12_000 else 0)
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats | None, float]:

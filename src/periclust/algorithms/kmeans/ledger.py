@@ -20,6 +20,8 @@ from periclust.runtime.jit import inline, kernel
 
 # Clocks run fast by this factor, which is far more than rounding can take from them.
 _HASTE = 1 + 1e-12
+# Totals that have shrunk by this factor have lost too many digits.
+_MAX_SHRINKAGE = 1e3
 
 
 class Points(NamedTuple):
@@ -65,6 +67,22 @@ def advance(space: Space, centers: Centers, totals: Totals) -> None:
         tick = longest + min(math.sqrt(_square(centers.moves[center])), second_longest)
         centers.label_clock[center] += tick + centers.rounding
         centers.label_clock[center] *= _HASTE
+
+
+@kernel
+def carry_over(totals: Totals, changes: Totals, peaks: Floats) -> bool:
+    """Add the changes, and say whether the totals are still precise, given their peaks."""
+    is_precise = True
+    for center in range(len(totals.weights)):
+        for kind, (values, more) in enumerate(
+            ((totals.weights, changes.weights), (totals.squares, changes.squares))
+        ):
+            peaks[kind, center] = max(peaks[kind, center], values[center])
+            values[center] += more[center]
+            is_precise &= peaks[kind, center] <= _MAX_SHRINKAGE * values[center]
+        for axis in range(totals.pulls.shape[1]):
+            totals.pulls[center, axis] += changes.pulls[center, axis]
+    return is_precise
 
 
 @kernel

@@ -29,7 +29,7 @@ class Problem(NamedTuple):
 
 def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
     """Iterate until the centres' squared steps add up to `tolerance`. Also count the passes."""
-    cell, workers = problem.cell, problem.workers
+    cell = problem.cell
     size = np.where(cell.periods < np.inf, cell.periods, 0.0)
     if cell.vectors is not None:
         size = np.abs(cell.vectors).sum(axis=0)
@@ -45,8 +45,9 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
             centers = repaired
             continue
         # The mean step to the nearest images never raises the cost, and needs no sorting.
-        steps = totals.pulls / np.where(totals.weights > 0, totals.weights, 1)[:, None]
-        moved = np.array(wrap(centers + steps, cell, workers))
+        moved = np.empty_like(centers)
+        if not _move(centers, totals, cell.low, cell.high, moved) or cell.vectors is not None:
+            moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
         if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
             exact = _means(problem, _labels(problem, centers), centers)
@@ -58,17 +59,35 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
 
 
 def mean_variance(problem: Problem) -> float:
-    """The variance per column, which `tol` is relative to."""
-    points, weights = problem.points, problem.weights
+    """The variance per column, which `tol` is relative to; round a circle, a little above it."""
+    points, cell = problem.points, problem.cell
+    # Any place near the mean will do, as the mean step from it is taken off.
     some = slice(None, None, len(points) // 256 + 1)
-    sample = problem._replace(
-        points=np.ascontiguousarray(points[some]),
-        weights=None if weights is None else weights[some],
-        workers=Workers(1, 0),
-    )
-    middle = _means(sample, np.zeros(len(sample.points), np.int64), sample.points[:1])
+    sample, weights = points[some], None if problem.weights is None else problem.weights[some]
+    wraps = cell.periods < np.inf
+    middle = np.average(sample, axis=0, weights=weights, keepdims=True)
+    if cell.vectors is not None:
+        middle = sample[:1]
+    elif wraps.any():
+        turns = 2 * np.pi / cell.periods[wraps]
+        phases = np.average(np.exp(1j * turns * sample[:, wraps]), axis=0, weights=weights)
+        middle[0, wraps] = np.angle(phases) / turns
+    middle = wrap(middle, cell, Workers(1, 0))
     weight, squares, pulls = problem.assigner.assign(middle)
     return float(max(squares[0] / weight[0] - ((pulls / weight) ** 2).sum(), 0) / points.shape[1])
+
+
+@kernel
+def _move(centers: Floats, totals: Totals, low: Floats, high: Floats, moved: Floats) -> bool:
+    """Write the centres after their mean steps, and say whether all are still in range."""
+    is_inside = True
+    for center in range(len(centers)):
+        weight = totals.weights[center]
+        for axis in range(len(low)):
+            step = totals.pulls[center, axis] / weight if weight > 0 else 0.0
+            moved[center, axis] = value = centers[center, axis] + step
+            is_inside &= low[axis] <= value < high[axis]
+    return is_inside
 
 
 @kernel

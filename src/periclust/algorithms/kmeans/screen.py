@@ -14,9 +14,10 @@ from periclust.geometry.cell import Cell
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.keys import Keys, add_keys, fill_keys, load_keys, squared_gaps
+from periclust.runtime.lanes import Lanes
 
 _STEPS = 1 << 16
-_MAX_TURNS = 2.0**20  # so that a float still resolves a small part of a step
+_MAX_TURNS = 2.0**14  # so that the steps fit in 32 bits
 
 
 class Screen(NamedTuple):
@@ -78,7 +79,7 @@ def _wind(screen: Screen, points: Floats, steps: Integers, is_plain: Flags) -> N
             position = (points[row, axis] - screen.origin[axis]) * screen.densities[axis]
             n_outside += abs(position) >= screen.windows[axis]
             position = min(max(position, -_MAX_TURNS * _STEPS), _MAX_TURNS * _STEPS)
-            steps[row, axis] = np.int64(np.rint(position))
+            steps[row, axis] = np.int32(np.rint(position))
         is_plain[row] = n_outside == 0
 
 
@@ -93,12 +94,12 @@ def screened(screen: Screen, pairs: Integers, row: int, blocks: Integers, block:
 
 
 @inline
-def at_least(screen: Screen, square: int) -> float:
-    """The least distance at which the screen can report this square."""
+def at_least(screen: Screen, square: Lanes) -> Lanes:
+    """The least distance at which the screen can report this square; for lanes too."""
     return math.sqrt(square) * screen.unit - screen.error
 
 
 @inline
-def at_most(screen: Screen, square: int) -> float:
+def at_most(screen: Screen, square: Lanes) -> Lanes:
     """The greatest, between plain points. The factors are rounded down, which adds to the error."""
     return math.sqrt(square) * screen.unit + 4 / 3 * screen.error

@@ -14,6 +14,7 @@ from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.keys import (
     LAST_KEY,
+    as_lanes,
     fill_keys,
     greater,
     lesser,
@@ -23,9 +24,10 @@ from periclust.runtime.keys import (
     store_keys,
     tagged,
 )
-from periclust.runtime.lanes import WIDTH, load, smallest, where
+from periclust.runtime.lanes import WIDTH, load, smallest, store, where
 
 _BATCH = 512
+_LANES = np.uint64(WIDTH)
 
 
 class Batch(NamedTuple):
@@ -33,7 +35,7 @@ class Batch(NamedTuple):
 
     rows: Integers
     keys: Integers  # blocks: per row, the least key and the second least
-    beyond: Floats  # per row, a lower bound on the distance to the centres that were not screened
+    bounds: Floats  # blocks: below the centres not screened, below all but the best, above the best
     reaches: Floats  # per row, the distance to some centre
     wound: Integers  # a block of rows, as the screen sees them
     point: Floats  # a block with one row in it
@@ -45,8 +47,8 @@ class Batch(NamedTuple):
         n_axes = index.blocks.shape[1]
         return cls(
             np.zeros(_BATCH + WIDTH, np.uint32),
-            np.empty((_BATCH // WIDTH, 2, WIDTH), np.int32),
-            np.full(_BATCH, np.inf),
+            np.zeros((_BATCH // WIDTH, 2, WIDTH), np.int32),
+            np.full((_BATCH // WIDTH, 3, WIDTH), np.inf),
             np.empty(_BATCH),
             np.empty((1, len(index.screen.factors), WIDTH), np.int32),
             np.empty((1, n_axes, WIDTH)),
@@ -83,9 +85,10 @@ def renew_labels(
 def _screen_all_centers(points: Points, index: CenterIndex, batch: Batch, count: int) -> None:
     """Sixteen rows at a time against one centre after the other."""
     for block in range(-(-count // WIDTH)):
+        rows = batch.rows[block * WIDTH :]
         for pair in range(batch.wound.shape[1]):
             for lane in range(WIDTH):
-                batch.wound[0, pair, lane] = points.pairs[batch.rows[block * WIDTH + lane], pair]
+                batch.wound[0, pair, lane] = points.pairs[rows[lane], pair]
         first = second = fill_keys(LAST_KEY)
         for center in range(len(index.pairs)):
             squares = screened(index.screen, index.pairs, center, batch.wound, 0)
@@ -107,17 +110,18 @@ def _screen_near_centers(
     for position in range(count):
         row = batch.rows[position]
         label, reach = points.labels[row], batch.reaches[position]
-        last_gap, batch.beyond[position] = last_gap_in_reach(index, reach), math.inf
+        last_gap, beyond = last_gap_in_reach(index, reach), math.inf
         first = second = fill_keys(LAST_KEY)
         for entry in range(len(index.blocks)):
             gap = index.gaps[label, entry]
             if gap > last_gap:
-                batch.beyond[position] = past_gap(index, gap, reach)
+                beyond = past_gap(index, gap, reach)
                 break
             squares = screened(index.screen, points.pairs, row, index.wound, gap & index.tag_mask)
             keys = tagged(squares, index.tag_mask, load_keys(index.tags, gap & index.tag_mask, 0))
             first, second = lesser(first, keys), lesser(second, greater(first, keys))
         block, lane = position // WIDTH, position % WIDTH
+        batch.bounds[block, 0, lane] = beyond
         batch.keys[block, 0, lane] = best = smallest_key(first)
         batch.keys[block, 1, lane] = smallest_key(replaced(first, best, second))
 
@@ -127,13 +131,19 @@ def _accept_clear(
     points: Points, centers: Centers, index: CenterIndex, batch: Batch, count: int
 ) -> int:
     """Label the rows on which the screen leaves no doubt. Keep the others, and count them."""
+    for block in range(-(-count // WIDTH)):
+        first, second = load_keys(batch.keys, block, 0), load_keys(batch.keys, block, 1)
+        lower = at_least(index.screen, as_lanes(tagged(second, index.tag_mask, 0)))
+        upper = at_most(index.screen, as_lanes(tagged(first, index.tag_mask, index.tag_mask)))
+        store(batch.bounds, block, 1, min(lower, load(batch.bounds, block, 0)))
+        store(batch.bounds, block, 2, upper)
     n_left = 0
     for position in range(count):
-        row, block, lane = batch.rows[position], position // WIDTH, position % WIDTH
-        first, second = batch.keys[block, 0, lane], batch.keys[block, 1, lane]
-        label = index.numbers[first & index.tag_mask]
-        bound = min(at_least(index.screen, second & ~index.tag_mask), batch.beyond[position])
-        lead = bound - at_most(index.screen, first | index.tag_mask)
+        place = np.uint64(position)  # an unsigned index needs no test of its sign
+        row, part, lane = batch.rows[place], place // _LANES, place % _LANES
+        label = index.numbers[np.uint32(batch.keys[part, 0, lane] & index.tag_mask)]
+        bound = batch.bounds[part, 1, lane]
+        lead = bound - batch.bounds[part, 2, lane]
         _relabel(points, centers, row, label, lead)
         if not ((lead > 0) & points.is_plain[row] & index.is_plain[label]):
             batch.rows[n_left], batch.reaches[n_left] = row, bound
@@ -182,7 +192,6 @@ def _decide(
 @inline
 def _relabel(points: Points, centers: Centers, row: int, label: int, lead: float) -> None:
     """`lead` is a lower bound on how much farther the second nearest centre is."""
-    expiry = points.image_expiry[row]
-    points.image_expiry[row] = expiry if label == points.labels[row] else -1.0
-    points.labels[row] = label
-    points.label_expiry[row] = centers.label_clock[label] + lead
+    if label != points.labels[row]:
+        points.labels[row], points.image_expiry[row] = label, -1.0
+    points.label_expiry[np.uint64(row)] = centers.label_clock[np.uint64(label)] + lead
