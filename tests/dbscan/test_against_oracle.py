@@ -186,3 +186,18 @@ def test_units_far_outside_single_precision(fit_like_oracle, rng, unit, skew):
     space = oracle.Skewed(unit * np.array([[1, 0], [skew, 1]]))
     _, expected = fit_like_oracle(unit * rng.random((300, 2)), unit * 0.05, space, min_samples=3)
     assert expected.labels.max() > 5
+
+
+@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (2.0**40, 1), (0, 2.0**-200)])
+def test_ties_in_many_axes_survive_the_single_precision_screen(
+    fit_like_oracle, rng, border, offset, unit
+):
+    X = rng.integers(0, 2, (700, 24)) * rng.integers(1, 3, 24)
+    X[:40, 0] += 10**7  # far enough to leave single precision no digits
+    eps = np.sqrt(np.sort(((X[50] - X) ** 2).sum(axis=1))[4])
+    space = oracle.Rectangular([None] * 24)
+    _, expected = fit_like_oracle(
+        offset + unit * X, unit * eps, space, min_samples=6, border=border
+    )
+    assert 0 < len(expected.cores) < len(X)

@@ -80,3 +80,13 @@ def test_predict_refuses_points_that_do_not_match_the_fit():
         model.predict(frame[["hour"]])
     with pytest.raises(ValueError, match="NaN"):
         model.predict(frame.assign(speed=np.nan))
+
+
+@pytest.mark.parametrize("border", ["first", "nearest", "noise"])
+def test_a_model_that_has_predicted_still_pickles(rng, border):
+    X = rng.random((300, 2))
+    model = DBSCAN(0.06, box=1, border=border).fit(X)
+    unused = pickle.dumps(model)
+    assert_array_equal(model.predict(X), model.labels_)
+    assert len(pickle.dumps(model)) == len(unused)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)

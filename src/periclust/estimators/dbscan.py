@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.algorithms.dbscan import fitting
+from periclust.algorithms.dbscan.predicting import Predictor
 from periclust.runtime.arrays import Integers
 
 
@@ -100,7 +101,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
         self.eps_, self.min_samples_ = fit.eps, fit.min_samples
-        self._predictor = fitting.Predictor.of(fit, self.border, fit.min_samples)
+        self._predictor = Predictor(fit, self.border)
         if not self.n_clusters_:
             self.components_ = np.empty((0, fit.data.shape[1]))
         elif fit.new_labels is None and self.metric != "precomputed":

@@ -22,6 +22,8 @@ def compact(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Cell:
     """The same lattice in a cell with few images within `reach`. A mild skew is left as it is."""
     if cell.vectors is None:
         return cell
+    if _is_short(cell, power, reach) and np.linalg.cond(cell.vectors) < 3:
+        return cell  # the usual case, which is not worth a reduction
     basis = cell.vectors[cell.periodic]
     reduced = _reduce(basis)
     duals = np.linalg.pinv(reduced)

@@ -4,11 +4,9 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from periclust.algorithms.choosing.eps import EpsSuggestion, suggest
 from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
-from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
+from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
@@ -157,40 +155,3 @@ def _prepare_graph(
             "minkowski metrics are measured column by column."
         )
     return engine, data
-
-
-class Predictor(NamedTuple):
-    """What labelling new points needs of a fit. It shares no memory with the fitted input."""
-
-    engine: Engine
-    border: str
-    min_samples: int
-    cores: Any  # including those of clusters that `min_cluster_size` removed
-    core_labels: Integers
-    new_labels: Integers | None
-    fitted: Any  # all rows, kept only where there are no borders and so new points must be counted
-    weights: Floats | None
-
-    @classmethod
-    def of(cls, fit: Fit, border: str, min_samples: int) -> "Predictor":
-        engine, (core_rows, labels, _) = fit.engine, fit.unfiltered
-        cores = engine.subset(fit.data, core_rows, fit.workers)
-        fitted = weights = None
-        if border == "noise":
-            fitted = engine.subset(fit.data, np.arange(len(labels)), fit.workers)
-            weights = None if fit.weights is None else fit.weights.copy()
-        core_labels = labels.take(core_rows)
-        return cls(engine, border, min_samples, cores, core_labels, fit.new_labels, fitted, weights)
-
-    def predict(self, queries: Any, n_jobs: int | None) -> Integers:
-        """Label rows that `engine.read` has checked."""
-        (n_rows, n_columns), engine = queries.shape, self.engine
-        if not len(self.core_labels):
-            return np.full(n_rows, -1, np.intp)
-        workers = Workers(n_jobs, (n_rows + len(self.core_labels)) * n_columns)
-        verdicts = engine.attach(queries, self.cores, self.core_labels, self.border, workers)
-        labels = np.where(verdicts == NOISE, -1, verdicts.astype(np.intp) // 2)
-        if self.border == "noise":
-            needed = self.min_samples
-            labels[~engine.is_dense(queries, self.fitted, self.weights, needed, workers)] = -1
-        return labels if self.new_labels is None else self.new_labels[labels]

@@ -1,6 +1,7 @@
 """DBSCAN on a stored graph of neighbours, for whatever only scikit-learn can measure."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,16 +77,20 @@ class OnGraph(NamedTuple):
             verdicts[~is_core] = self._choose(to_cores, cores, leaders, rule)
         return verdicts
 
-    def attach(
-        self, queries: Any, cores: Any, leaders: Integers, rule: str, workers: Workers
-    ) -> Integers:
-        queries = queries[:, cores] if self.is_precomputed else queries
-        return self._choose(self._graph(queries, cores, rule), cores, leaders, rule)
+    def attacher(
+        self, cores: Any, leaders: Integers, rule: str, workers: Workers
+    ) -> Callable[[Any, Workers], Integers]:
+        def attach(queries: Any, workers: Workers) -> Integers:
+            queries = queries[:, cores] if self.is_precomputed else queries
+            return self._choose(self._graph(queries, cores, rule), cores, leaders, rule)
 
-    def is_dense(
-        self, queries: Any, X: Any, weights: Floats | None, needed: int, workers: Workers
-    ) -> Flags:
-        return _weigh(self._graph(queries, X, "noise"), weights) >= needed * WEIGHT_TOLERANCE
+        return attach
+
+    def density_test(
+        self, X: Any, weights: Floats | None, needed: int, workers: Workers
+    ) -> Callable[[Any, Workers], Flags]:
+        enough = needed * WEIGHT_TOLERANCE
+        return lambda queries, _: _weigh(self._graph(queries, X, "noise"), weights) >= enough
 
     def _graph(self, queries: Any, X: Any, rule: str) -> Any:
         search = NearestNeighbors(radius=self.eps, **self.options)

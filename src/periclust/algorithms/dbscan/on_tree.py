@@ -1,5 +1,6 @@
 """DBSCAN on the tree, for Minkowski norms in any box and for the sphere."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from periclust.geometry.metric import Metric
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
+from periclust.spatial.nearest import slots_of
 from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.walk import Search
 
@@ -47,25 +49,34 @@ class OnTree(NamedTuple):
             )
         return verdicts
 
-    def attach(
-        self, queries: Floats, cores: Floats, leaders: Integers, rule: str, workers: Workers
-    ) -> Integers:
-        """The verdicts of new points, given the core points and their leaders."""
-        tree, verdicts = self._index(cores, workers), all_noise(len(queries))
+    def attacher(
+        self, cores: Floats, leaders: Integers, rule: str, workers: Workers
+    ) -> Callable[[Floats, Workers], Integers]:
+        """A function that gives the verdicts of new points, from core points and their leaders."""
+        tree = self._index(cores, workers)
         of_slots = leaders.astype(np.uint32).take(tree.rows)
         by_slot = Leaders.of(tree, of_slots, of_slots.reshape(-1, WIDTH).min(axis=1))
-        search = self._search(workers)
-        attach_borders(search, self._index(queries, workers), tree, by_slot, rule, verdicts)
-        return verdicts
 
-    def is_dense(
-        self, queries: Floats, points: Floats, weights: Floats | None, needed: int, workers: Workers
-    ) -> Flags:
-        """Whether the points within eps of each query weigh as much as is needed."""
-        asked, tree = self._index(queries, workers), self._index(points, workers)
-        census = take_census(self._search(workers), asked, tree, weights, needed)
-        by_slot = np.unpackbits(census.core.astype("<u2").view(np.uint8), bitorder="little")
-        return np.bincount(asked.rows[by_slot == 1], minlength=len(queries)) > 0
+        def attach(queries: Floats, workers: Workers) -> Integers:
+            asked, verdicts = self._index(queries, workers), all_noise(len(queries))
+            attach_borders(self._search(workers), asked, tree, by_slot, rule, verdicts)
+            return verdicts
+
+        return attach
+
+    def density_test(
+        self, points: Floats, weights: Floats | None, needed: int, workers: Workers
+    ) -> Callable[[Floats, Workers], Flags]:
+        """A function that says which new points have the needed weight of points within eps."""
+        tree = self._index(points, workers)
+
+        def is_dense(queries: Floats, workers: Workers) -> Flags:
+            asked, flags = self._index(queries, workers), np.zeros(len(queries), np.bool_)
+            census = take_census(self._search(workers), asked, tree, weights, needed)
+            flags[asked.rows[slots_of(census.core)]] = True
+            return flags
+
+        return is_dense
 
     def _search(self, workers: Workers) -> Search:
         return Search(*self.metric.neighbourhood(self.eps), workers)

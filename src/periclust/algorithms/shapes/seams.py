@@ -74,9 +74,8 @@ def link_pieces(
         return leaders, joints
     core_points = read_only(padded.take(cores, 0))
     leaders[cores] = cores[engine.cluster(core_points, None, 1, "noise", workers) >> 1]
-    verdicts = engine.attach(
-        read_only(padded.take(borders, 0)), core_points, np.arange(len(cores)), "nearest", workers
-    )
+    attach = engine.attacher(core_points, np.arange(len(cores)), "nearest", workers)
+    verdicts = attach(read_only(padded.take(borders, 0)), workers)
     borders, hosts = borders[verdicts != NOISE], cores[verdicts[verdicts != NOISE] >> 1]
     return leaders, joints.and_(_nearest_hosts(padded, borders, hosts, copies, links.metric.power))
 
