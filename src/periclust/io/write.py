@@ -79,29 +79,43 @@ def check_room(path: Path, table: Table, points: Points) -> None:
 
 
 def write_table(
-    path: Path, table: Table, points: Points, added: Mapping[str, NDArray[Any]]
+    path: Path,
+    table: Table,
+    points: Points,
+    added: Mapping[str, NDArray[Any]],
+    *,
+    only: NDArray[Any] | None = None,
+    without: int | None = None,
 ) -> None:
     """Write the table with columns `added`, which have a value for each of the points.
 
-    Skipped rows get blanks. A .npy file holds the first added column alone.
+    Skipped rows get blanks. A .npy file holds the first added column alone. `only` writes no rows
+    but those points, ascending, for which alone `added` has values. `without` is a column to omit.
     """
-    columns = [_for_every_row(values, points.used) for values in added.values()]
+    used = points.used
+    if only is not None:
+        used = np.zeros_like(used)
+        used[np.flatnonzero(points.used)[only]] = True
+    columns = [_for_every_row(values, used) for values in added.values()]
     if path.suffix.lower() == ".npy":
         with whole_file(path) as draft:
             np.save(draft, columns[0])
         return
 
     names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
+    names = [name for i, name in enumerate(names) if i != without]
     for name in added:
         names.append(_unused(name, names))
         if names[-1] != name:
             table.notes.append(f"The input has a column {name!r}; the new one is {names[-1]!r}.")
-    table.db.register("added", {"used": points.used} | {f"a{i}": c for i, c in enumerate(columns)})
+    table.db.register("added", {"used": used} | {f"a{i}": c for i, c in enumerate(columns)})
     is_typed = path.suffix.lower() in (".parquet", ".xlsx")
     cells = _typed_cells(table, points) if is_typed else [f"c{i}" for i in range(len(table.names))]
+    cells = [cell for i, cell in enumerate(cells) if i != without]
     cells += [f"CASE WHEN used THEN a{i} END" for i in range(len(columns))]
     fields = (f"{cell} AS {identifier(names[i] or f'column{i}')}" for i, cell in enumerate(cells))
     query = f"SELECT {', '.join(fields)} FROM cells POSITIONAL JOIN added"
+    query += "" if only is None else " WHERE used"
 
     if path == STANDARD_STREAM:
         _write_text(table, query, names, draft := table.scratch / "output.csv")
