@@ -22,3 +22,12 @@ def reporting_to(listener: Listener) -> Iterator[None]:
 def report(stage: str, fraction: float) -> None:
     if (listener := _listener.get()) is not None:
         listener(stage, fraction)
+
+
+@contextmanager
+def reporting_within(heading: str) -> Iterator[None]:
+    """Put a heading before the stages that the block reports."""
+    outer = _listener.get() or (lambda *_: None)
+    outer(heading, 0)
+    with reporting_to(lambda stage, fraction: outer(f"{heading}: {stage.lower()}", fraction)):
+        yield
