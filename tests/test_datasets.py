@@ -95,3 +95,13 @@ def test_bubbles_form_filaments_that_cross_the_faces(seed):
 def test_bad_arguments_are_named(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_a_campaign_is_clumps_over_a_thin_background_with_a_threshold():
+    X, y = datasets.campaign(20_000, 2, random_state=0)
+    counts = np.histogram2d(*X.T, 10, [(0, 1), (0, 1)])[0]
+    assert counts.sum() == len(X)
+    assert counts.max() > 200 * np.median(counts) > 0
+    np.testing.assert_array_equal(y, datasets.campaign_response(X))
+    assert not y[X[:, 0] < 0.15].any()
+    assert y[X[:, 0] > 0.55].all()
