@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.dbscan import dbscan
+    from periclust.algorithms.reduction.schedule import Schedule
     from periclust.algorithms.scores.agreement import compare
     from periclust.algorithms.scores.scatter import wcss
     from periclust.algorithms.scores.silhouette import silhouette_samples, silhouette_score
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from periclust.estimators.hdbscan import HDBSCAN
     from periclust.estimators.kmeans import KMeans
     from periclust.estimators.medoids import KMedoids
+    from periclust.estimators.reducer import TwoStepReducer
     from periclust.geometry.box import Box
 
 __all__ = [
@@ -26,6 +28,8 @@ __all__ = [
     "FuzzyCMeans",
     "KMeans",
     "KMedoids",
+    "Schedule",
+    "TwoStepReducer",
     "compare",
     "dbscan",
     "describe",
@@ -46,6 +50,8 @@ _HOMES = {
     "HDBSCAN": "estimators.hdbscan",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.medoids",
+    "Schedule": "algorithms.reduction.schedule",
+    "TwoStepReducer": "estimators.reducer",
     "compare": "algorithms.scores.agreement",
     "dbscan": "algorithms.dbscan",
     "describe": "algorithms.shapes",

@@ -1,0 +1,194 @@
+"""Step two: k-means in every group, and the real point nearest to each centre.
+
+All groups share one run of Lloyd's iteration, in which a point sees the centres of its own piece.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.kmeans import lloyd
+from periclust.algorithms.kmeans.totals import Totals
+from periclust.algorithms.reduction.cloud import Cloud
+from periclust.algorithms.reduction.passes import Groups
+from periclust.algorithms.reduction.splitting import Start, split
+from periclust.geometry.displacement import shorten
+from periclust.geometry.space import Boxes, Space, between_points, nearest
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.bits import bits
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    as_blocks,
+    empty_blocks,
+    fill,
+    largest,
+    load,
+    smallest,
+    value_at,
+    where,
+)
+
+MAX_ITER = 15
+
+
+def thin(cloud: Cloud, groups: Groups) -> Integers:
+    """Each point's representative among the points, or -1 if it is in no group."""
+    cloud = cloud._replace(weights=cloud.weights / cloud.weights.max())
+    start, frame = split(cloud, groups), cloud.frame
+    points = read_only(cloud.points.take(start.members, axis=0))
+    weights = read_only(cloud.weights[start.members])
+    assigner = _WithinPieces(cloud._replace(points=points, weights=weights), start)
+    problem = lloyd.Problem(points, weights, frame.cell, frame.space, assigner, cloud.workers)
+    centers, _ = lloyd.run(problem, start.centers, MAX_ITER, tolerance=0.0)
+    labels = np.empty(len(points), np.int64)
+    assigner.assign(centers, labels)
+    representatives = np.full(len(cloud.points), -1)
+    representatives[start.members] = start.members[assigner.closest][labels]
+    return representatives
+
+
+class _Points(NamedTuple):
+    coordinates: Floats
+    blocks: Floats
+    weights: Floats
+    labels: Integers
+
+
+class _Centers(NamedTuple):
+    coordinates: Floats
+    blocks: Floats
+    sizes: Integers  # in points
+    closest: Integers  # of those points
+    least: Floats  # its squared distance
+
+
+class _Scratch(NamedTuple):
+    box: Boxes  # around the block in hand, in the first lane
+    step: Floats
+    cancelled: Flags
+
+
+class _WithinPieces:
+    """An assigner for Lloyd's iteration. No centre gives up its last point."""
+
+    def __init__(self, cloud: Cloud, start: Start) -> None:
+        self._cloud, self._start, self._sizes = cloud, start, np.diff(start.edges)
+        labels = np.arange(len(self._sizes)).repeat(self._sizes)
+        self._points = _Points(cloud.points, as_blocks(cloud.points), cloud.weights, labels)
+        self._centers = np.full(start.centers.shape, np.nan)
+        self._totals = Totals.zeros(*start.centers.shape)
+        self.closest = np.empty(len(self._sizes), np.int64)
+
+    def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
+        (n_centers, n_axes), workers, totals = centers.shape, self._cloud.workers, self._totals
+        space, pieces, edges = self._cloud.frame.space, self._start.pieces, self._start.edges
+        has_moved = np.logical_or.reduceat((centers != self._centers).any(axis=1), pieces[:-1])
+        busy = np.column_stack([pieces[:-1], pieces[1:]])[has_moved]
+        self._centers, least = centers.copy(), np.empty(n_centers)
+        moved = _Centers(self._centers, as_blocks(centers), self._sizes, self.closest, least)
+
+        def assign_pieces(start: int, stop: int) -> None:
+            box = Boxes(empty_blocks(1, n_axes), empty_blocks(1, n_axes))
+            scratch = _Scratch(box, np.empty(n_axes + 16)[:n_axes], workers.cancelled)
+            _assign(space, self._points, moved, totals, scratch, busy[start:stop], edges)
+
+        workers.map("Moving centres", assign_pieces, len(busy), workers.share(len(busy)))
+        # Without the pulls that are only rounding, a piece comes to rest and is skipped.
+        squared_pulls = np.einsum("ij,ij->i", totals.pulls, totals.pulls)
+        totals.pulls[squared_pulls <= 1e-18 * totals.weights * totals.squares] = 0
+        if labels is not None:
+            labels[:] = self._points.labels
+        return totals
+
+
+@kernel
+def _assign(
+    space: Space,
+    points: _Points,
+    centers: _Centers,
+    totals: Totals,
+    scratch: _Scratch,
+    pieces: Integers,
+    edges: Integers,
+) -> None:
+    for piece in range(len(pieces)):
+        first_center, center_stop = pieces[piece, 0], pieces[piece, 1]
+        for center in range(first_center, center_stop):
+            totals.weights[center] = totals.squares[center] = 0.0
+            centers.least[center] = math.inf
+            for axis in range(len(scratch.step)):
+                totals.pulls[center, axis] = 0.0
+        start, stop = edges[first_center], edges[center_stop]
+        for block in range(start // WIDTH, (stop - 1) // WIDTH + 1):
+            if scratch.cancelled[0]:
+                return
+            lanes = _lanes_within(block, start, stop)
+            found = _search(
+                space, points, block, lanes, centers, first_center, center_stop, scratch
+            )
+            for lane in bits(lanes):
+                point, label = block * WIDTH + lane, int(value_at(found, lane))
+                if centers.sizes[points.labels[point]] > 1:
+                    centers.sizes[points.labels[point]] -= 1
+                    centers.sizes[label] += 1
+                    points.labels[point] = label
+                _add(space, points, point, centers, totals, scratch.step)
+
+
+@inline
+def _lanes_within(block: int, start: int, stop: int) -> int:
+    below, upto = max(start - block * WIDTH, 0), min(stop - block * WIDTH, WIDTH)
+    return (1 << upto) - (1 << below)
+
+
+@inline
+def _search(
+    space: Space,
+    points: _Points,
+    block: int,
+    lanes: int,
+    centers: _Centers,
+    start: int,
+    stop: int,
+    scratch: _Scratch,
+) -> Lanes:
+    """The nearest centre of each point in some lanes. Those out of their box's reach go unseen."""
+    for axis in range(len(scratch.step)):
+        values = load(points.blocks, block, axis)
+        scratch.box.low[0, axis, 0] = smallest(where(lanes, values, math.inf))
+        scratch.box.high[0, axis, 0] = largest(where(lanes, values, -math.inf))
+    least, found, previous = where(lanes, math.inf, 0.0), fill(float(start)), -1
+    for lane in bits(lanes):  # the present centres bring the reach down at once
+        center = points.labels[block * WIDTH + lane]
+        if center != previous:
+            squares = between_points(space, centers.blocks, center, points.blocks, block)
+            least, found = min(least, squares), where(squares < least, float(center), found)
+        previous = center
+    spots = Boxes(centers.blocks, centers.blocks)
+    for others in range(start // WIDTH, (stop - 1) // WIDTH + 1):
+        in_reach = nearest(space, scratch.box, 0, spots, others) < largest(least)
+        for lane in bits(in_reach & _lanes_within(others, start, stop)):
+            center = others * WIDTH + lane
+            squares = between_points(space, centers.blocks, center, points.blocks, block)
+            least, found = min(least, squares), where(squares < least, float(center), found)
+    return found
+
+
+@inline
+def _add(
+    space: Space, points: _Points, point: int, centers: _Centers, totals: Totals, step: Floats
+) -> None:
+    label, weight, square = points.labels[point], points.weights[point], 0.0
+    for axis in range(len(step)):
+        step[axis] = points.coordinates[point, axis] - centers.coordinates[label, axis]
+    shorten(step, space.periods, space.shifts)
+    for axis in range(len(step)):
+        totals.pulls[label, axis] += weight * step[axis]
+        square += step[axis] ** 2
+    totals.weights[label] += weight
+    totals.squares[label] += weight * square
+    if square < centers.least[label]:
+        centers.least[label], centers.closest[label] = square, point

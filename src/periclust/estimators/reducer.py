@@ -1,0 +1,103 @@
+"""The TwoStepReducer estimator."""
+
+import warnings
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_consistent_length, validate_data
+
+from periclust.algorithms.reduction.fitting import reduce
+from periclust.algorithms.reduction.schedule import Schedule
+
+
+class TwoStepReducer(BaseEstimator):
+    """Thin the over-sampled regions of a table, and keep real rows.
+
+    DBSCAN with a shrinking eps sorts the rows into groups by density. k-means then divides each
+    group into cells, and the row nearest to a cell's centre stands for the cell.
+
+    Parameters
+    ----------
+    keep : float or int, default=0.05
+        How many rows to keep: a fraction, or a count. With weights, a fraction is of the rows
+        that they stand for.
+    box : Box or whatever Box takes, default=None
+        Which columns of `X` wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default="auto"
+        A divisor per column of `X`; "auto" takes each column's spread. Unless this is None, `y`
+        is divided by its spread.
+    schedule : Schedule, default=None
+        The published procedure's parameters. They replace `keep`, `evenness` and `denoise`.
+    evenness : float, default=0.5
+        From 0, which keeps the distribution of the rows, to 1, which covers their space evenly.
+    denoise : bool or float, default=False
+        Whether a first pass discards outliers, or the radius of that pass in scaled units.
+    target_weight : float, default=1.0
+        The factor on `y` in the distance. 0 leaves it out.
+    random_state : int, RandomState, Generator or None, default=None
+        Draws the rows at which density is measured. A schedule needs no draws.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    indices_ : ndarray of shape (n_kept,)
+        The rows kept, ascending. No two are the same point.
+    weights_ : ndarray of shape (n_kept,)
+        The rows, or the weight, that each stands for.
+    representative_ : ndarray of shape (n_samples,)
+        The row of `X` that stands for each row, or -1 if it was discarded.
+    discarded_ : ndarray
+        The rows that denoising dropped, and those of weight 0.
+    groups_ : ndarray of shape (n_samples,)
+        The group in which each row was thinned, or -1.
+    passes_ : list of named tuples
+        For each pass: eps, n_rows, n_clusters, n_noise, n_passed_on, n_discarded and n_kept.
+
+    Examples
+    --------
+    >>> reducer = TwoStepReducer(2, box=24).fit([[23], [0], [1], [11], [12], [13], [12]])
+    >>> reducer.indices_.tolist(), reducer.weights_.tolist()
+    ([1, 4], [3.0, 4.0])
+    """
+
+    def __init__(
+        self,
+        keep: float = 0.05,
+        *,
+        box: Any = None,
+        scale: Any = "auto",
+        schedule: Schedule | None = None,
+        evenness: float = 0.5,
+        denoise: bool | float = False,
+        target_weight: float = 1.0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.keep = keep
+        self.box = box
+        self.scale = scale
+        self.schedule = schedule
+        self.evenness = evenness
+        self.denoise = denoise
+        self.target_weight = target_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Choose rows by their distances in `X` and `y`. Integer weights act like repeated rows."""
+        found = reduce(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
+        validate_data(self, X, skip_check_array=True)
+        self.indices_, self.weights_, self.passes_ = found.indices, found.weights, found.passes
+        self.representative_, self.discarded_ = found.representatives, found.discarded
+        self.groups_ = found.groups
+        if found.shortfall:
+            warnings.warn(found.shortfall, stacklevel=2)
+        return self
+
+    def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:
+        """Fit, and return the kept rows of `X` and of `y`, each in the container it came in."""
+        rows = self.fit(X, y, sample_weight).indices_
+        check_consistent_length(X, y)
+        return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
