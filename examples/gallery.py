@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from periclust import Box, datasets, dbscan, plot
+from periclust import Box, KMeans, Schedule, TwoStepReducer, datasets, dbscan, plot
 
 
 def gaussian_labels(X, box):
@@ -97,10 +97,46 @@ def seam():
     return figure
 
 
+def shifted_k_means():
+    """Figure 3 of Miniak-Górecka, Podlaski and Gwizdałła: only periodic clusters turn along."""
+    figure, axes = panels(2, 3, (13, 6))
+    for row, (method, box) in zip(axes, [("Open", None), ("Periodic", 360)], strict=True):
+        for ax, shift in zip(row, (0, 90, 280), strict=True):
+            X, _ = datasets.four_peaks(shift=shift, random_state=0)
+            model = KMeans(4, box=box).fit(X)
+            options = {"names": ["degrees"], "title": f"{method}, shifted by {shift}", "ax": ax}
+            centers = model.cluster_centers_
+            plot.clusters(X, model.labels_, box=box, centers=centers, legend=False, **options)
+    return figure
+
+
+def two_steps():
+    """Figure 1 of Kremers, Citrin, Ho and van de Plassche: one pass of the two-step reduction."""
+    centers, spread = [[0.25, 0.3], [0.72, 0.32], [0.5, 0.75]], [0.06, 0.045, 0.035]
+    X, _ = datasets.wrapped_blobs(
+        900, centers=centers, spread=spread, noise=0.06, box=None, random_state=0
+    )
+    radii = {"eps0": 0.035, "eps1": 0.02, "eps_step": 0.01, "eps_min": 0.02}
+    rule = {"ratio": 0.03, "noise_ratio": 1, "zeta": 0, "tau": 0}
+    schedule = Schedule(**radii, min_samples=8, **rule, n_min=8, n_max=len(X))
+    reducer = TwoStepReducer(scale=None, schedule=schedule).fit(X)
+    unlabelled, kept = np.full(len(X), -1), X[reducer.indices_]
+    figure, axes = panels(1, 4, (15, 4))
+    steps = [
+        (unlabelled, None, "Rows"),
+        (reducer.groups_, None, "DBSCAN; its noise is discarded"),
+        (reducer.representative_, None, "k-means in each cluster"),
+        (unlabelled, kept, "The rows nearest to the centres"),
+    ]
+    for ax, (labels, marked, title) in zip(axes, steps, strict=True):
+        plot.clusters(X, labels, centers=marked, title=title, ax=ax, legend=False)
+    return figure
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else "gallery")
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in padding, line, square, cube, bubbles, angles, seam:
+    for draw in padding, line, square, cube, bubbles, angles, seam, shifted_k_means, two_steps:
         path = folder / f"{draw.__name__}.png"
         plot.save(draw(), path)
         print(path)

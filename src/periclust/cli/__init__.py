@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import choosing, compare, demo, density, kmeans, medoids_and_fuzzy, trajectory
+from periclust.cli import (
+    choosing,
+    compare,
+    demo,
+    density,
+    kmeans,
+    medoids_and_fuzzy,
+    reduction,
+    trajectory,
+)
 from periclust.cli.options import with_option_groups
 
 app = typer.Typer(
@@ -27,6 +36,7 @@ for command in (
     kmeans.kmeans,
     medoids_and_fuzzy.kmedoids,
     medoids_and_fuzzy.cmeans,
+    reduction.reduce,
     compare.compare,
     trajectory.trajectory,
 ):

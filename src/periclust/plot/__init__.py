@@ -2,6 +2,7 @@
 
 from periclust.plot.choices import knee, scores
 from periclust.plot.figure import FORMATS, clusters, save
+from periclust.plot.thinning import reduction
 from periclust.plot.timeline import history
 
-__all__ = ["FORMATS", "clusters", "history", "knee", "save", "scores"]
+__all__ = ["FORMATS", "clusters", "history", "knee", "reduction", "save", "scores"]

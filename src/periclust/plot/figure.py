@@ -73,7 +73,7 @@ def clusters(
     window = Window.around(points, cell)
     if move_seam and not rose:
         window = window.cut_where_empty(points[point_groups != NOISE])
-    texts = _column_texts(columns if names is None else names, n_columns)
+    texts = column_texts(columns if names is None else names, n_columns)
     scene = views.Scene(
         window.fold(points), point_groups, window.fold(centers), texts, window, cell.origin
     ).select(list(range(n_shown)))
@@ -109,7 +109,7 @@ def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
     return ax
 
 
-def _column_texts(names: Sequence[Any] | None, n_columns: int) -> list[str]:
+def column_texts(names: Sequence[Any] | None, n_columns: int) -> list[str]:
     if names is not None:
         return [str(name) for name in names]
     return list("xyz"[:n_columns]) if n_columns <= 3 else [f"column {i}" for i in range(n_columns)]

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from periclust import plot
+
+
+def test_the_maps_count_every_row_where_it_wraps_to(rng):
+    X = rng.random((500, 3)) * [12, 1, 1] - [24, 0, 0]
+    before, after = plot.reduction(X, np.arange(40), box=[24, None, None]).axes[:2]
+    counts = [ax.collections[0].get_array() for ax in (before, after)]
+    assert [grid[:, :24].sum() for grid in counts] == [500, 40]
+    assert before.get_xlim() == (0, 24)
+
+
+@pytest.mark.parametrize("indices", [[], [3], [-1], [0.5], [True, False, True]])
+def test_indices_must_be_rows(indices):
+    with pytest.raises(ValueError, match="row numbers from 0 to 2"):
+        plot.reduction(np.eye(3), indices)
