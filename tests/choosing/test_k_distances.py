@@ -45,11 +45,11 @@ def test_equal_to_brute_force_in_skewed_cells(box_of, seed):
     np.testing.assert_allclose(k_distances(X, k, box=box_of(space)), expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_a_deep_tree_with_duplicates_agrees_with_scipy(rng, n_jobs):
+@pytest.mark.parametrize(("k", "n_jobs"), [(7, 1), (7, 3), (40, 2)])
+def test_a_deep_tree_with_duplicates_agrees_with_scipy(rng, k, n_jobs):
     X = np.concatenate([rng.random((20_000, 3)) ** 3, np.full((3000, 3), 0.5)])
-    expected = cKDTree(X, boxsize=1).query(X, [7])[0][:, 0]
-    np.testing.assert_allclose(k_distances(X, 7, box=1, n_jobs=n_jobs), expected, atol=1e-15)
+    expected = cKDTree(X, boxsize=1).query(X, [k])[0][:, 0]
+    np.testing.assert_allclose(k_distances(X, k, box=1, n_jobs=n_jobs), expected, atol=1e-15)
 
 
 def test_a_point_is_core_exactly_when_its_distance_is_within_eps(rng):
@@ -59,6 +59,13 @@ def test_a_point_is_core_exactly_when_its_distance_is_within_eps(rng):
         for eps in (height, np.nextafter(height, 0)):
             cores, _ = dbscan(X, eps, min_samples=4, box=4, scale=[1, 3])
             np.testing.assert_array_equal(cores, np.flatnonzero(distances <= eps))
+
+
+@pytest.mark.parametrize("k", [17, 100, 599, 600])
+def test_long_lists_full_of_ties(rng, k):
+    X = rng.integers(0, 9, (600, 2))
+    expected = np.sort(oracle.Rectangular([(0, 9)] * 2).measures(X, X))[:, k - 1]
+    np.testing.assert_array_equal(k_distances(X, k, box=9), expected)
 
 
 def test_on_the_sphere(rng):

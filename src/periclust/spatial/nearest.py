@@ -16,7 +16,7 @@ from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits
-from periclust.runtime.jit import inline, kernel
+from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.lanes import (
     WIDTH,
     Lanes,
@@ -24,7 +24,6 @@ from periclust.runtime.lanes import (
     fill,
     largest,
     load,
-    pick,
     shifted,
     store,
     value_at,
@@ -55,9 +54,10 @@ class _Shortlists(NamedTuple):
     """The shortest reduced distances found so far."""
 
     k: int
-    ranked: Floats  # per query, rows of lanes that together ascend
-    lengths: Integers  # per lane of the leaf in hand, how many distances it has been offered
-    reach: Floats  # one block: per lane of the leaf in hand, its k-th distance
+    table: Floats  # a row per query
+    blocks: Floats  # the same memory, as lanes
+    lengths: Integers  # per lane of the leaf in hand, how much of a long list is in use
+    reach: Floats  # one block: per lane of the leaf in hand, a bound on its k-th distance
 
 
 def query_nearest(
@@ -65,23 +65,25 @@ def query_nearest(
 ) -> Floats:
     """One value for each point in `lanes`, a mask per leaf, in the order of their slots.
 
-    `summarise` gets the reduced distances of some points, k ascending ones in each row, and makes
-    one value of each row. Thus the whole table is never held. The tree needs at least k points.
+    `summarise` gets the reduced distances of some points, k in each row with the greatest last,
+    and makes one value of each row. Thus the whole table is never held. The tree needs k points.
     """
-    tree, n_rows = index.tree, -(-k // WIDTH)
+    tree, n_rows = index.tree, 1 if k <= WIDTH else 2 + 3 * k // (2 * WIDTH)
     starts = np.append(0, np.cumsum(np.bitwise_count(lanes), dtype=np.int64))
     values = np.empty(starts[-1])
     step = max(_SCRATCH_FLOATS // (n_rows * WIDTH**2), 1)
 
     def query_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
         first_leaf, leaf_stop = leaves_of(tree, first_twig, twig_stop)
-        ranked = empty_blocks(min(step, leaf_stop - first_leaf) * WIDTH, n_rows)
-        lists = _Shortlists(k, ranked, np.empty(WIDTH, np.int64), empty_blocks(1, 1))
+        blocks = empty_blocks(min(step, leaf_stop - first_leaf) * WIDTH, n_rows)
+        table = blocks.reshape(len(blocks), -1)
+        lists = _Shortlists(k, table, blocks, np.empty(WIDTH, np.int64), empty_blocks(1, 1))
         for start in range(first_leaf, leaf_stop, step):
             stop = min(start + step, leaf_stop)
             _query_leaves(walk, tree, lanes, lists, start, stop)
-            table = ranked.reshape(len(ranked), -1)[: starts[stop] - starts[start], :k]
-            values[starts[start] : starts[stop]] = summarise(table)
+            values[starts[start] : starts[stop]] = summarise(
+                table[: starts[stop] - starts[start], :k]
+            )
 
     index.search.over_twigs("Finding neighbours", tree, tree, query_twigs)
     return values
@@ -108,8 +110,7 @@ def _query_leaves(
         for lane in bits(asking):
             lists.reach[0, 0, lane], lists.lengths[lane] = math.inf, 0
         for query in range(first_list, first_list + count_bits(asking)):
-            for row in range(lists.ranked.shape[1]):
-                store(lists.ranked, query, row, fill(math.inf))
+            store(lists.blocks, query, 0, fill(math.inf))
 
         limit, searched, ancestor = largest(load(lists.reach, 0, 0)), -1, leaf
         while limit > 0 and ancestor < len(tree.occupied) - 1:
@@ -131,32 +132,62 @@ def _query_leaves(
                         _admit(lists, query, lane, distances, closer)
                     limit = largest(load(lists.reach, 0, 0))
             searched, ancestor = ancestor, parent_of(tree, ancestor)
-        first_list += count_bits(asking)
+        for lane in bits(asking):
+            if lists.lengths[lane] > lists.k:
+                _select(lists.table, first_list, lists.lengths[lane], lists.k)
+            first_list += 1
 
 
 @inline
 def _admit(lists: _Shortlists, query: int, lane: int, distances: Lanes, chosen: int) -> None:
-    """Insert some distances into a query's list, without a comparison that could be misguessed."""
-    ranked = lists.ranked
+    """Add to a list: a short one is kept sorted in lanes, and a long one thinned when full."""
     if lists.k <= WIDTH:
-        row = load(ranked, query, 0)
+        row = load(lists.blocks, query, 0)
         for other in bits(chosen):
             row = min(row, max(shifted(row, 0.0), value_at(distances, other)))
-        store(ranked, query, 0, row)
-    else:
-        for other in bits(chosen):
-            distance = value_at(distances, other)
-            at = min(lists.lengths[lane], lists.k - 1) // WIDTH
-            lists.lengths[lane] += 1
-            while at and ranked[query, at - 1, WIDTH - 1] > distance:
-                carried = ranked[query, at - 1, WIDTH - 1]
-                store(ranked, query, at, shifted(load(ranked, query, at), carried))
-                at -= 1
-            row = load(ranked, query, at)
-            store(ranked, query, at, min(row, max(shifted(row, 0.0), distance)))
-    lists.reach[0, 0, lane] = pick(
-        ranked, query * WIDTH + (lists.k - 1) % WIDTH, (lists.k - 1) // WIDTH
-    )
+        store(lists.blocks, query, 0, row)
+        lists.reach[0, 0, lane] = lists.table[query, lists.k - 1]
+        return
+    length = lists.lengths[lane]
+    for other in bits(chosen):
+        lists.table[query, length] = value_at(distances, other)
+        length += 1
+    is_first_time = length >= lists.k and lists.reach[0, 0, lane] == math.inf
+    if is_first_time or length > lists.table.shape[1] - WIDTH:
+        _select(lists.table, query, length, lists.k)
+        length, lists.reach[0, 0, lane] = lists.k, lists.table[query, lists.k - 1]
+    lists.lengths[lane] = length
+
+
+@routine
+def _select(table: Floats, row: int, length: int, k: int) -> None:
+    """Quickselect: move the k least of a row's values to its front, the greatest of them last."""
+    start, stop = 0, length
+    while stop - start > 1:
+        first, middle, last = (
+            table[row, start],
+            table[row, (start + stop) // 2],
+            table[row, stop - 1],
+        )
+        pivot = max(min(first, middle), min(max(first, middle), last))
+        split = _partition(table, row, start, stop, pivot)
+        if split == start:  # the pivot is the least, so set aside its equals
+            split = _partition(table, row, start, stop, np.nextafter(pivot, math.inf))
+            if k <= split:
+                return
+        start, stop = (start, split) if k <= split else (split, stop)
+
+
+@inline
+def _partition(table: Floats, row: int, start: int, stop: int, pivot: float) -> int:
+    """Move the values below the pivot to the front, without a branch. Return where they stop."""
+    split = start
+    for index in range(start, stop):
+        value = table[row, np.uint64(index)]
+        table[row, np.uint64(index)] = table[row, np.uint64(split)]
+        table[row, np.uint64(split)] = value
+        split += value < pivot
+    return split
 
 
 @inline

@@ -85,7 +85,7 @@ def measure(
 
     def summarise(reduced: Floats) -> Floats:
         if statistic == "mean":
-            return np.asarray(to_distances(reduced[:, 1:]).mean(axis=1))
+            return np.asarray(to_distances(reduced).sum(axis=1) / min_samples)  # its own is 0
         return to_distances(reduced[:, -1])
 
     by_row = np.empty(len(points))
