@@ -167,6 +167,13 @@ def test_integer_weights_equal_repeated_rows(rng, heaviest):
         assert (weighted.labels_[weights == 0] == -1).all()
 
 
+def test_decimal_steps_give_the_clusters_of_whole_ones():
+    grid = np.indices((30, 30)).reshape(2, -1).T
+    assert HDBSCAN(box=3).fit(grid / 10).n_clusters_ == 0
+    X = np.floor(uneven_blobs(3000) * 240)
+    assert_array_equal(HDBSCAN(box=24).fit_predict(X / 10), HDBSCAN(box=240).fit_predict(X))
+
+
 def test_identical_rows_and_tiny_inputs():
     assert (HDBSCAN().fit_predict(np.ones((5000, 2))) == -1).all()
     model = HDBSCAN(allow_single_cluster=True).fit(np.ones((50, 2)))

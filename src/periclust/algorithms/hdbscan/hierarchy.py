@@ -15,6 +15,8 @@ from periclust.runtime.jit import inline, kernel
 from periclust.spatial.union_find import find
 
 NONE = -1
+# Steps of 0.1 differ in their last digits. Clusters must not be read into that.
+_ROUNDING = 1 + 1e-10
 
 
 class Hierarchy(NamedTuple):
@@ -66,7 +68,7 @@ def build_hierarchy(edges: Edges, masses: Floats | None, min_cluster_size: int) 
 def _grow(hierarchy: Hierarchy, growth: _Growth, edges: Edges, min_cluster_size: int) -> int:
     homes, n_clusters, first_equal, any_heavy = hierarchy.homes, 0, 0, False
     for edge in range(len(edges.weights)):
-        weight = edges.weights[edge]
+        weight = edges.weights[first_equal]
         one, other = (
             find(growth.bands, edges.ends[edge, 0]),
             find(growth.bands, edges.ends[edge, 1]),
@@ -86,7 +88,7 @@ def _grow(hierarchy: Hierarchy, growth: _Growth, edges: Edges, min_cluster_size:
             hierarchy.bottoms[n_clusters] = weight
             n_clusters += 1
 
-        if edge + 1 < len(edges.weights) and edges.weights[edge + 1] == weight:
+        if edge + 1 < len(edges.weights) and edges.weights[edge + 1] <= weight * _ROUNDING:
             continue
         # Only now is it known which heavy bands met no cluster at this weight.
         for equal in range(first_equal, edge + 1 if any_heavy else 0):
