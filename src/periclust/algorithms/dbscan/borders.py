@@ -9,7 +9,7 @@ from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, pick, value_at
+from periclust.runtime.lanes import WIDTH, empty_blocks, fill, load, pick, store, value_at
 from periclust.spatial.queue import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search, Walk, descend, facing, is_twig, start_walk
@@ -26,8 +26,15 @@ class Leaders(NamedTuple):
         return cls(of_slots, cores.fold(np.minimum, lowest_of_leaves))
 
 
+class _Choices(NamedTuple):
+    """Scratch: per slot of the twig in hand, the best leader so far, or NOISE."""
+
+    leaders: Floats
+    lanes: Floats  # the same, as blocks
+
+
 class _Closest(NamedTuple):
-    """Scratch for the rule "nearest": per slot of the twig in hand, the best core point so far."""
+    """Scratch for the rule "nearest": the core point behind each choice."""
 
     slots: Integers
     distances: Floats
@@ -39,13 +46,26 @@ def attach_borders(
     """Record the verdict of each query row that has a core point within eps."""
     if not (queries.occupied[-1] and cores.occupied[-1]):
         return
+    asking = queries._replace(occupied=queries.occupied.copy())  # narrowed for each visit
 
     def attach(walk: Walk, start: int, stop: int) -> None:
-        chosen, closest = np.empty(TWIG_SLOTS, np.int64), None
+        queue, blocks, closest = Queue.suited_to(walk.space), empty_blocks(WIDTH, 1), None
         if rule == "nearest":
-            closest = _Closest(np.empty_like(chosen), np.empty(TWIG_SLOTS))
-        queue = Queue.suited_to(walk.space)
-        _attach_twigs(walk, queue, queries, cores, leaders, chosen, closest, verdicts, start, stop)
+            closest = _Closest(np.empty(TWIG_SLOTS, np.int64), np.empty(TWIG_SLOTS))
+        choices = _Choices(blocks.ravel(), blocks)
+        _attach_twigs(
+            walk,
+            queue,
+            queries.occupied,
+            asking,
+            cores,
+            leaders,
+            choices,
+            closest,
+            verdicts,
+            start,
+            stop,
+        )
 
     search.over_twigs("Attaching borders", queries, cores, attach)
 
@@ -54,42 +74,60 @@ def attach_borders(
 def _attach_twigs(
     walk: Walk,
     queue: Queue,
-    queries: Tree,
+    everyone: Integers,
+    asking: Tree,
     cores: Tree,
     leaders: Leaders,
-    chosen: Integers,  # per slot of the twig in hand, the best leader so far
+    choices: _Choices,
     closest: _Closest | None,
     verdicts: Integers,
     start: int,
     stop: int,
 ) -> None:
     for twig in range(start, stop):
-        for point in range(TWIG_SLOTS):
-            chosen[point] = NOISE
-        # Only a leader below the ceiling, at a distance up to the reach, can still win a point.
-        ceiling, reach, n_visits = NOISE, walk.limit, 0
-        space, size = start_walk(walk, queries, twig, cores)
+        for lane in range(WIDTH):
+            store(choices.lanes, lane, 0, fill(NOISE))
+        reach = walk.limit  # how far off a core point can still win
+        space, size = start_walk(walk, asking, twig, cores)
         while size:
             size -= 1
             node = walk.nodes[size]
-            if leaders.lowest[node] >= ceiling or walk.gaps[size] > reach:
+            if closest is None:
+                if not _ask_those_above(leaders.lowest[node], choices, everyone, asking, twig):
+                    continue
+            elif walk.gaps[size] > reach:
                 continue
-            if not is_twig(cores, node):
-                bottom, size = size, descend(walk, size, space, queries, twig, cores, node)
+            if is_twig(cores, node):
+                near = facing(space, reach, asking, twig, cores, node)
+                _attach_pair(
+                    queue, near, reach, asking, twig, cores, node, leaders, choices.leaders, closest
+                )
+                if closest is not None:
+                    reach = _longest_reach(asking, twig, choices.leaders, closest, walk.limit)
+            else:
+                bottom, size = size, descend(walk, size, space, asking, twig, cores, node)
                 if closest is not None and size > bottom and _is_one_point(cores, node):
                     size = bottom + 1
-                continue
-            near = facing(space, reach, queries, twig, cores, node)
-            _attach_pair(queue, near, reach, queries, twig, cores, node, leaders, chosen, closest)
-            n_visits += 1
-            if n_visits & (n_visits - 1) == 0 or n_visits % 32 == 0:
-                ceiling, reach = _loosest_bounds(queries, twig, chosen, closest, walk.limit)
 
-        for lane in bits(queries.occupied[twig]):
-            leaf = queries.first_child[twig] + lane
-            for point in bits(queries.occupied[leaf]):
-                verdict = 2 * chosen[lane * WIDTH + point] + 1
-                verdicts[queries.rows[leaf * WIDTH + point]] = verdict if verdict < NOISE else NOISE
+        for lane in bits(everyone[twig]):
+            leaf = asking.first_child[twig] + lane
+            for point in bits(everyone[leaf] & (load(choices.lanes, lane, 0) < float(NOISE))):
+                leader = choices.leaders[lane * WIDTH + point]
+                verdicts[asking.rows[leaf * WIDTH + point]] = 2 * leader + 1
+
+
+@inline
+def _ask_those_above(
+    leader: int, choices: _Choices, everyone: Integers, asking: Tree, twig: int
+) -> bool:
+    """Narrow the twig to the points that a leader would be better for; say if there are any."""
+    leaves = 0
+    for lane in bits(everyone[twig]):
+        leaf = asking.first_child[twig] + lane
+        asking.occupied[leaf] = everyone[leaf] & (load(choices.lanes, lane, 0) > float(leader))
+        leaves |= (asking.occupied[leaf] != 0) << lane
+    asking.occupied[twig] = leaves
+    return leaves != 0
 
 
 @inline
@@ -102,7 +140,7 @@ def _attach_pair(
     cores: Tree,
     other: int,
     leaders: Leaders,
-    chosen: Integers,
+    chosen: Floats,
     closest: _Closest | None,
 ) -> None:
     size = queue_points(queue, space, limit, queries, twig, cores, other)
@@ -147,20 +185,16 @@ def _is_closer(points: Floats, core: int, distance: float, closest: _Closest, po
 
 
 @inline
-def _loosest_bounds(
-    queries: Tree, twig: int, chosen: Integers, closest: _Closest | None, limit: float
-) -> tuple[int, float]:
-    ceiling, reach = 0, 0.0
+def _longest_reach(
+    queries: Tree, twig: int, chosen: Floats, closest: _Closest, limit: float
+) -> float:
+    reach = 0.0
     for lane in bits(queries.occupied[twig]):
         for point in bits(queries.occupied[queries.first_child[twig] + lane]):
-            index = lane * WIDTH + point
-            if chosen[index] == NOISE:
-                return NOISE, limit
-            if closest is None:
-                ceiling, reach = max(ceiling, chosen[index]), limit
-            else:
-                ceiling, reach = NOISE, max(reach, closest.distances[index])
-    return ceiling, reach
+            if chosen[lane * WIDTH + point] == NOISE:
+                return limit
+            reach = max(reach, closest.distances[lane * WIDTH + point])
+    return reach
 
 
 @inline
