@@ -28,7 +28,7 @@ def band_and_pair(run):
 
 @pytest.mark.parametrize("suffix", READERS)
 def test_dbscan_links_in_its_own_metric_and_reports_in_the_input_units(run, suffix):
-    options = "--col hour:24 --col level --weight mass --scale 1,10 --eps 1.1 --min-samples 2"
+    options = "--col hour:24 --col level --weight mass --scale 2,20 --eps 0.55 --min-samples 2"
     assert run(f"dbscan in.csv {options} --metric chebyshev --clusters c.{suffix}").status == 0
     found = READERS[suffix](f"c.{suffix}")
     expected = {

@@ -27,22 +27,21 @@ def cluster_table(
     neighbours: Neighbours | None,
 ) -> dict[str, Any]:
     from periclust.algorithms.shapes.describing import measure
+    from periclust.algorithms.shapes.links import Links
     from periclust.algorithms.shapes.members import as_core_flags, as_labels
-    from periclust.algorithms.shapes.unwrapping import Links
     from periclust.geometry import checks
-    from periclust.geometry.lattice import compact
-    from periclust.geometry.metric import Metric, power_of
+    from periclust.geometry.metric import power_of
     from periclust.runtime.workers import Workers
 
     X, _ = checks.as_points(points.X)
-    cell, links, power = as_box(box).resolve(X.shape[1]), None, None
+    cell, links = as_box(box).resolve(X.shape[1]), None
     if neighbours is not None:
-        links = Links(neighbours.eps, as_core_flags(neighbours.core_rows, len(X)))
-        power = power_of(neighbours.metric, neighbours.p)  # None only where nothing wraps
-    metric = Metric(compact(cell), scale, power or 2.0, False)
+        eps, core_rows, metric, p = neighbours
+        power = power_of(metric, p) or 2.0  # other metrics are allowed only where nothing wraps
+        links = Links(eps, as_core_flags(core_rows, len(X)), power=power, divisors=scale)
     weights = checks.as_masses(points.weights, len(X), "For --clusters, the weight")
     labels, workers = as_labels(labels, len(X)), Workers(None, X.size)
-    table = measure(X, labels, cell, metric, links, weights, workers, points.names).shapes.columns()
+    table = measure(X, labels, cell, links, weights, workers, points.names).shapes.columns()
     if links is None:
         del table["percolation"]
     return table

@@ -8,12 +8,11 @@ from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.shapes.bonds import chain_up, joined_by
 from periclust.algorithms.shapes.describing import measure
+from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import as_core_flags
 from periclust.algorithms.shapes.table import Shapes
-from periclust.algorithms.shapes.unwrapping import Links
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.lattice import compact
 from periclust.geometry.metric import Metric
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -64,7 +63,7 @@ def cluster_frame(
     except ValueError as error:
         raise ValueError(f"Frame {frame.number}: {error}") from None
 
-    workers, metric = Workers(n_jobs, points.size), Metric(compact(cell), None, 2.0, False)
+    workers, metric = Workers(n_jobs, points.size), Metric(cell, None, 2.0, False, reach=eps)
     bonds = None if groups is None else chain_up(groups)
     clustering = _label(points, OnTree(metric, eps), min_samples, bonds, workers)
     counted = None  # of each group, only the first row counts
@@ -75,7 +74,7 @@ def cluster_frame(
         clustering = clustering.relabelled(clustering.labels_of_large(min_cluster_size, counted))
     is_core = None if min_samples == 1 else as_core_flags(clustering.core_rows, len(points))
     labels = clustering.labels
-    measured = measure(points, labels, cell, metric, Links(eps, is_core, bonds), masses, workers)
+    measured = measure(points, labels, cell, Links(eps, is_core, bonds), masses, workers)
 
     sizes = measured.shapes.size
     if counted is not None:

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.algorithms.shapes.gaps import Lattice
+from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import Members, as_core_flags, as_labels
 from periclust.algorithms.shapes.moments import moments_of
 from periclust.algorithms.shapes.table import Shapes
-from periclust.algorithms.shapes.unwrapping import Links, along_links, around_means
+from periclust.algorithms.shapes.unwrapping import along_links, around_means
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
 from periclust.geometry.lattice import compact
-from periclust.geometry.metric import Metric
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
@@ -86,7 +86,7 @@ class Measured(NamedTuple):
 
     def positions(self) -> Floats:
         """The input with the members unwrapped."""
-        center, lattice = np.nan_to_num(self.center), Lattice.of(compact(self.cell))
+        center, lattice = np.nan_to_num(self.center), Lattice.of(self.cell)
         moves = wrap(center, self.cell, Workers(1, center.size)) - center
         moves = np.rint(moves @ lattice.duals.T) @ lattice.vectors
         positions = self.points.copy()
@@ -98,22 +98,22 @@ def measure(
     points: Floats,
     labels: Integers,
     cell: Cell,
-    metric: Metric,
     links: Links | None,
     weights: Floats | None,
     workers: Workers,
     names: Names = None,
 ) -> Measured:
-    """Describe checked input. Links are measured in `metric`, shapes in the input's units."""
-    members, wrapped = Members.of(labels), wrap(points, metric.cell, workers)
+    """Describe checked input. Shapes are in the input's units, however the links are scaled."""
+    tight = compact(cell) if links is None else compact(cell, links.power, links.longest)
+    members, wrapped = Members.of(labels), wrap(points, tight, workers)
     weights = None if weights is None else weights.take(members.rows)
     if links is None:
-        whole, percolation, is_endless = around_means(wrapped, members, metric, weights, workers)
+        whole, percolation, is_endless = around_means(wrapped, members, tight, weights, workers)
     else:
-        whole, percolation, is_endless = along_links(wrapped, members, metric, links, workers)
+        whole, percolation, is_endless = along_links(wrapped, members, tight, links, workers)
     weight, raw_center, radius, tensor = moments_of(whole, members, weights, workers)
 
-    center = np.array(wrap(raw_center, cell, workers))
+    center = np.array(wrap(raw_center, cell, Workers(workers.n_threads, raw_center.size)))
     if len(endless := percolation.nonzero()[0]):
         undefined = np.where(is_endless[endless], np.nan, 0.0)
         center[endless] += undefined
@@ -140,5 +140,4 @@ def _check_and_measure(
     elif core is not None:
         raise ValueError("core says which rows link, so it needs a cutoff: give DBSCAN's eps.")
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
-    metric = Metric(compact(cell), None, 2.0, False)
-    return measure(points, labels, cell, metric, links, weights, workers, names)
+    return measure(points, labels, cell, links, weights, workers, names)

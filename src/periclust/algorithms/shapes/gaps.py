@@ -20,7 +20,7 @@ _N_SLABS = 62  # one bit each
 
 
 class Lattice(NamedTuple):
-    """The periodic vectors of a compact cell."""
+    """The periodic vectors of a cell."""
 
     vectors: Floats
     duals: Floats  # `duals @ (point - origin)` are a point's fractions of the vectors

@@ -11,6 +11,7 @@ import numpy as np
 from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.shapes.gaps import Lattice
+from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.windings import Joints
 from periclust.geometry.box import Box
 from periclust.geometry.metric import Metric
@@ -55,13 +56,13 @@ def link_pieces(
     is_core: Flags | None,
     copies: Copies,
     lattice: Lattice,
-    links: OnTree,
+    links: Links,
     workers: Workers,
 ) -> tuple[Integers, Joints]:
     """The lowest row of the piece of each point and copy, and the joints between the pieces."""
     padded = _padded(points, clusters, copies, lattice, links)
-    open_space = Metric(Box().resolve(padded.shape[1]), None, links.metric.power, False)
-    engine = OnTree(open_space, links.eps)
+    open_space = Metric(Box().resolve(padded.shape[1]), None, links.power, False)
+    engine = OnTree(open_space, links.cutoff)
     joints = Joints(np.arange(len(points), len(padded)), *copies)
     if is_core is None or is_core.all():
         return engine.cluster(padded, None, 1, "noise", workers) >> 1, joints
@@ -77,18 +78,18 @@ def link_pieces(
     attach = engine.attacher(core_points, np.arange(len(cores)), "nearest", workers)
     verdicts = attach(read_only(padded.take(borders, 0)), workers)
     borders, hosts = borders[verdicts != NOISE], cores[verdicts[verdicts != NOISE] >> 1]
-    return leaders, joints.and_(_nearest_hosts(padded, borders, hosts, copies, links.metric.power))
+    return leaders, joints.and_(_nearest_hosts(padded, borders, hosts, copies, links.power))
 
 
 def _padded(
-    points: Floats, clusters: Integers, copies: Copies, lattice: Lattice, links: OnTree
+    points: Floats, clusters: Integers, copies: Copies, lattice: Lattice, links: Links
 ) -> Floats:
     """The points and their copies, scaled. An extra axis keeps different clusters apart."""
     padded = np.concatenate([points, points[copies.originals] + copies.steps @ lattice.vectors])
-    if links.metric.divisors is not None:
-        padded /= links.metric.divisors
+    if links.divisors is not None:
+        padded /= links.divisors
     if clusters[-1]:
-        apart = np.concatenate([clusters, clusters[copies.originals]]) * (2 * links.eps)
+        apart = np.concatenate([clusters, clusters[copies.originals]]) * (2 * links.cutoff)
         padded = np.column_stack([padded, apart])
     return read_only(padded)
 
