@@ -136,7 +136,7 @@ def _add_pull(
             # closeness ** m, since closeness ** (m - 1) is the ratio of the squares.
             ratio = where(square <= least, 1.0, least / square)
             pull = common * load(scratch, center, _CLOSENESS) * ratio
-            _add_offsets(cloud, cloud.space.shifts, centers, center, block, pull, square, sums)
+            _add_offsets(cloud, cloud.space.shifts, centers, center, block, pull, sums)
             store(sums, center, n_axes, load(sums, center, n_axes) + pull)
             store(sums, center, n_axes + 1, load(sums, center, n_axes + 1) + pull * square)
 
@@ -149,7 +149,6 @@ def _add_offsets(
     center: int,
     block: int,
     pull: Lanes,
-    square: Lanes,
     sums: Floats,
 ) -> None:
     """Add each point's shortest displacement from the centre, times its pull."""
@@ -162,16 +161,17 @@ def _add_offsets(
         store(sums, center, axis, load(sums, center, axis) + pull * offset)
     if shifts is None:
         return
-    # A skewed cell has no periods: add the shift of the image that gave each point's square.
-    waiting = (1 << WIDTH) - 1
+    # A skewed cell has no periods: add the shift of each point's nearest image.
+    least, nearest = fill(math.inf), fill(0.0)
     for image in range(len(shifts)):
-        reached = fill(0.0)
+        square = fill(0.0)
         for axis in range(points.shape[1]):
-            gap = pick(centers, center, axis) - load(points, block, axis) - shifts[image, axis]
-            reached = reached + gap * gap
-        found = waiting & (reached <= square)
-        if found:
-            waiting &= ~found
+            gap = load(points, block, axis) - pick(centers, center, axis) + shifts[image, axis]
+            square = square + gap * gap
+        least, nearest = min(least, square), where(square < least, float(image), nearest)
+    for image in range(len(shifts)):
+        is_nearest = abs(nearest - float(image)) < 0.5
+        if is_nearest:
             for axis in range(points.shape[1]):
-                shift = where(found, pull * shifts[image, axis], 0.0)
+                shift = where(is_nearest, pull * shifts[image, axis], 0.0)
                 store(sums, center, axis, load(sums, center, axis) + shift)
