@@ -43,7 +43,7 @@ def medoids():
 def large_medoids():
     """Inputs that are swapped on a sample"""
     table = Table("Rows x columns, k", "Time", "Peak memory", "Inertia / that without sampling")
-    for n_rows, k in [(40_000, 20), (40_000, 200), (1_000_000, 20)]:
+    for n_rows, k in [(60_000, 20), (60_000, 200), (1_000_000, 20)]:
         fit = partial(our_medoids, workloads.blobs(n_rows, 3), k)
         quality = "not run"
         if n_rows < 100_000:
