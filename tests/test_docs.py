@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -40,3 +41,8 @@ def test_docstring_examples_give_what_they_show(module):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(ROOT / "docs" / "make_reference.py")
+    assert script["PAGE"].read_text("utf-8") == script["reference"](), "run docs/make_reference.py"
