@@ -5,21 +5,20 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import workloads
 from benchmarks.harness import DATA, Table, race, run_sections
 from periclust import DBSCAN, Box, datasets, dbscan, suggest_eps, suggest_k
 
 N_DRAWS = 20
 
 
-def separated_blobs(seed, n_axes, noise):
-    """3,000 points in 2 to 6 blobs of spread 0.03, with centres at least 0.3 apart."""
+def separated_blobs(seed, n_axes, noise, n_points=3000):
+    """Points in 2 to 6 blobs of spread 0.03, with centres at least 0.3 apart."""
     rng, n_blobs = np.random.default_rng(seed), 2 + seed % 5
     while True:
         centers = rng.random((n_blobs, n_axes))
         if (Box(1).pairwise(centers) + np.eye(n_blobs)).min() > 0.3:
             return datasets.wrapped_blobs(
-                3000, centers=centers, spread=0.03, noise=noise, random_state=rng
+                n_points, centers=centers, spread=0.03, noise=noise, random_state=rng
             )
 
 
@@ -54,7 +53,7 @@ def k():
 
 def cost():
     """Seconds for a million points in six blobs in 3D"""
-    X = workloads.blobs(1_000_000, 3, n_blobs=6)
+    X, truth = separated_blobs(4, 3, 0.05, 1_000_000)
     found = suggest_eps(X, box=1)
     tasks = {
         "suggest_eps": partial(suggest_eps, X, box=1),
@@ -62,7 +61,7 @@ def cost():
         "suggest_k": partial(suggest_k, X, box=1, random_state=0),
     }
     assert found.clear
-    assert tasks["suggest_k"]().k == 6
+    assert tasks["suggest_k"]().k == truth.max() + 1
     table = Table("Call", "Seconds")
     for label, seconds in zip(tasks, race(*tasks.values()), strict=True):
         table.row(label, f"{seconds:.2g}")

@@ -79,8 +79,8 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
         notes.append(f"eps {found.eps:g} was chosen at the knee of the k-distances.")
     else:
         notes.append(
-            f"The k-distances have no knee, so eps {found.eps:g} is only a guess: no part of the "
-            "data stands out as denser than the rest."
+            f"The k-distances have no knee, so eps {found.eps:g} is only a guess: no density "
+            "clearly parts clusters from noise."
         )
     if job.scale is not None:
         columns = zip(points.names, points.cycles, found.eps_by_column, strict=True)

@@ -111,8 +111,8 @@ def fit(
             eps, min_samples = suggestion.eps, suggestion.min_samples
             if not suggestion.clear:
                 warnings.warn(
-                    f"The k-distances have no knee, so eps={eps:g} is only a guess: the data may "
-                    "have no clusters that are denser than their surroundings.",
+                    f"The k-distances have no knee, so eps={eps:g} is only a guess: no density "
+                    "clearly parts clusters from noise.",
                     stacklevel=3,
                 )
         engine = OnTree(metric._replace(reach=eps), eps)
