@@ -154,6 +154,11 @@ def test_labels_may_be_sparse_or_all_noise_and_clusters_weightless(cutoff):
     np.testing.assert_array_equal(unwrap(X, [-1] * 4, **options), X)
 
 
+def test_too_many_images_are_refused():
+    with pytest.raises(ValueError, match="cutoff is too long"):
+        one_cluster(np.full((3, 70), 0.1), box=1, cutoff=2)
+
+
 def test_the_frame_takes_the_names_of_the_columns():
     X = pd.DataFrame({"hour": [23.0, 1.0], "speed": [1.0, 3.0]})
     row = describe(X, [0, 0], box={"hour": 24}).to_frame().iloc[0]

@@ -93,8 +93,13 @@ def _cut(
 
 @inline
 def _slab(points: Floats, place: int, lattice: Lattice, vector: int) -> int:
+    return min(int(fraction_of(points, place, lattice, vector) * _N_SLABS), _N_SLABS - 1)
+
+
+@inline
+def fraction_of(points: Floats, place: int, lattice: Lattice, vector: int) -> float:
     fraction = 0.0
     for axis in range(points.shape[1]):
         offset = points[np.uint64(place), axis] - lattice.origin[axis]
         fraction += offset * lattice.duals[vector, axis]
-    return min(int(fraction * _N_SLABS), _N_SLABS - 1)
+    return fraction

@@ -44,6 +44,9 @@ class Members(NamedTuple):
     def over_clusters(self, task: Callable[[int, int], object], workers: Workers) -> None:
         """Call `task(first cluster, stop)` for runs with about equally many members."""
         n_places = len(self.rows)
+        if workers.share(n_places) >= n_places:
+            task(0, len(self.labels))
+            return
         marks = self.starts.searchsorted(range(0, n_places, workers.share(n_places))).tolist()
         runs = list(pairwise(sorted({*marks, len(self.labels)})))
         workers.map("Measuring clusters", lambda run, _: task(*runs[run]), len(runs), 1)

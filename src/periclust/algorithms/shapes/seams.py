@@ -10,12 +10,13 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.shapes.gaps import Lattice
+from periclust.algorithms.shapes.gaps import Lattice, fraction_of
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.windings import Joints
 from periclust.geometry.box import Box
 from periclust.geometry.metric import Metric
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
 
 # The copies may number this many for each point, or this many in all.
@@ -27,27 +28,53 @@ class Copies(NamedTuple):
     steps: Floats  # whole numbers of each lattice vector
 
 
-def copy_across(points: Floats, is_closed: Flags, lattice: Lattice, reach: Floats) -> Copies:
+def copy_across(
+    points: Floats, clusters: Integers, is_closed: Flags, lattice: Lattice, reach: Floats
+) -> Copies:
     """Extend the cell by `reach` along each closed vector, so that it holds every link once."""
     most = max(_COPIES_PER_POINT * len(points), _COPIES_ALWAYS_ALLOWED)
-    originals, steps = np.empty(0, np.intp), np.empty((0, len(reach)))
-    fractions = lattice.duals @ points.T
-    for vector, at_origin in enumerate(lattice.duals @ lattice.origin):
-        n_earlier = len(originals)
-        for step in range(1, int(reach[vector]) + 2):
-            is_near = fractions[vector] <= at_origin + reach[vector] + 1 - step
-            is_near &= is_closed[:, vector]
-            rows, again = is_near.nonzero()[0], is_near[originals[:n_earlier]].nonzero()[0]
-            if len(originals) + len(rows) + len(again) > most:
-                raise ValueError(
-                    "The cutoff is too long for this box: following the links would take over "
-                    f"{most:,} periodic images of the points."
-                )
-            added = np.concatenate([np.zeros((len(rows), len(reach))), steps[again]])
-            added[:, vector] = step
-            originals = np.concatenate([originals, rows, originals[again]])
-            steps = np.concatenate([steps, added])
-    return Copies(originals, steps)
+    scratch = np.empty(len(reach), np.int64)
+    no_room = Copies(np.empty(0, np.intp), np.empty((0, len(reach))))
+    n_copies = _list_copies(points, clusters, is_closed, lattice, reach, most, scratch, no_room)
+    if n_copies > most:
+        raise ValueError(
+            "The cutoff is too long for this box: following the links would take over "
+            f"{most:,} periodic images of the points."
+        )
+    copies = Copies(np.empty(n_copies, np.intp), np.empty((n_copies, len(reach))))
+    _list_copies(points, clusters, is_closed, lattice, reach, most, scratch, copies)
+    return copies
+
+
+@kernel
+def _list_copies(
+    points: Floats,
+    clusters: Integers,
+    is_closed: Flags,
+    lattice: Lattice,
+    reach: Floats,
+    most: int,
+    n_images: Integers,
+    copies: Copies,
+) -> int:
+    """Count the copies, giving up beyond `most`, and write those that there is room for."""
+    n_copies = 0
+    for row in range(len(points)):
+        n_combinations = 1
+        for vector in range(len(reach)):
+            room = max(1 + reach[vector] - fraction_of(points, row, lattice, vector), 0.0)
+            n_images[vector] = 1 + int(room) * is_closed[clusters[row], vector]
+            n_combinations = min(n_combinations * n_images[vector], most + 2)
+        if n_copies + n_combinations - 1 > most:
+            return most + 1
+        for combination in range(1, n_combinations):
+            if n_copies < len(copies.originals):
+                copies.originals[n_copies], digits = row, combination
+                for vector in range(len(reach)):
+                    copies.steps[n_copies, vector] = digits % n_images[vector]
+                    digits //= n_images[vector]
+            n_copies += 1
+    return n_copies
 
 
 def link_pieces(
@@ -85,7 +112,9 @@ def _padded(
     points: Floats, clusters: Integers, copies: Copies, lattice: Lattice, links: Links
 ) -> Floats:
     """The points and their copies, scaled. An extra axis keeps different clusters apart."""
-    padded = np.concatenate([points, points[copies.originals] + copies.steps @ lattice.vectors])
+    padded = np.concatenate(
+        [points, points.take(copies.originals, 0) + copies.steps @ lattice.vectors]
+    )
     if links.divisors is not None:
         padded /= links.divisors
     if clusters[-1]:

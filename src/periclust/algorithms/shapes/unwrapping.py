@@ -64,7 +64,7 @@ def along_links(
     points = whole[places[0] : places[-1] + 1] if len(wide) == 1 else whole.take(places, 0)
     clusters = np.repeat(np.arange(len(wide)), sizes)
     is_core = None if links.is_core is None else links.is_core[members.rows[places]]
-    copies = copy_across(points, np.repeat(is_closed[wide], sizes, axis=0), lattice, reach)
+    copies = copy_across(points, clusters, is_closed[wide], lattice, reach)
     leaders, joints = link_pieces(points, clusters, is_core, copies, lattice, links, workers)
     if bonds is not None:
         index = np.full(len(wrapped), -1)
