@@ -180,7 +180,8 @@ def test_memory_does_not_grow_with_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "_BATCH_ATOMS", 10_000)
     peaks = []
     for n_frames in (2, 25, 150):  # the first run imports and compiles
-        tracemalloc.start() if n_frames > 2 else None
+        if n_frames > 2:
+            tracemalloc.start()
         trajectory.run(random_frames(n_frames, 1000), 0.07, tmp_path, plot=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()

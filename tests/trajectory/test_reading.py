@@ -207,6 +207,27 @@ def test_bad_requests_are_named(folder, name, options, message):
         list(read(folder / name, **options))
 
 
+def test_a_run_may_start_without_atoms(saved):
+    frames = read(saved(dump([]) + dump([(4, 1, 1, 1)])), select="id 4")
+    assert [step.clusters.sizes.tolist() for step in follow(frames, 1)] == [[], [1]]
+
+
+def test_a_table_is_not_a_trajectory(saved):
+    with pytest.raises(ValueError, match="it is not GRO, XTC"):
+        list(read(saved("x,y\n1,2\n", "points.csv")))
+
+
+def test_a_topology_gives_a_dump_its_bonds_and_masses(saved):
+    topology = saved(
+        "title\n\n3 atoms\n1 bonds\n1 atom types\n1 bond types\n\nMasses\n\n1 12\n\nAtoms\n\n"
+        "2 1 1 0 0 0 0\n3 2 1 0 0 0 0\n1 1 1 0 0 0 0\n\nBonds\n\n1 1 1 2\n",
+        "run.data",
+    )
+    path = saved(dump([(3, 6, 1, 1), (1, 1, 1, 1), (2, 3, 1, 1)]))
+    shapes = next(follow(read(topology, path, by="molecule"), 1)).clusters.shapes
+    assert (shapes.weight.tolist(), shapes.center[:, 0].tolist()) == ([24, 12], [2, 6])
+
+
 def test_a_topology_must_fit(folder, saved):
     with pytest.raises(ValueError, match="1 atoms, but the topology has 24"):
         list(read(folder / "top.gro", saved(dump([(1, 1, 1, 1)]))))

@@ -110,8 +110,14 @@ def xdr_entries(kind: str, path: Path) -> Entries:
 
 def other_entries(path: Path) -> Entries:
     """DCD, and whatever else MDAnalysis has a reader for."""
+    formats = library("MDAnalysis.coordinates.core")
+    try:
+        with quietly():
+            reader_class = formats.get_reader_for(str(path))
+    except (TypeError, ValueError):
+        raise ValueError("it is not GRO, XTC, TRR, DCD, PDB, XYZ or a LAMMPS text dump") from None
     with quietly():
-        reader = library("MDAnalysis.coordinates.core").get_reader_for(str(path))(str(path))
+        reader = reader_class(str(path))
 
     def load(index: int) -> Snapshot:
         with quietly():

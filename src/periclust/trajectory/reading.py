@@ -55,7 +55,8 @@ def read(
         raise ValueError("Give at least one file to read.")
     for path in paths:
         if not path.is_file():
-            raise ValueError(f"cannot read {path}: there is no such file")
+            cause = "it is not a file" if path.exists() else "there is no such file"
+            raise ValueError(f"cannot read {path}: {cause}")
     if frames.step is not None and frames.step < 1:
         raise ValueError(f"The step between frames must be at least 1, not {frames.step}.")
     return _frames(paths, frames, Selector(select, by, masses), same_order)
@@ -141,5 +142,5 @@ def _blaming(place: str) -> Iterator[None]:
     except (MissingExtra, MemoryError):
         raise
     except Exception as error:  # on a bad file, the readers raise nearly every kind
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise ValueError(f"cannot read {place}: {cause}") from error

@@ -45,7 +45,8 @@ class Selector:
     def _describe(self, snapshot: Snapshot, atoms: Atoms) -> None:
         rows: Any = self._selected(snapshot, atoms) if self._select else slice(None)
         # Later frames may well have none: atoms come and go, and move.
-        if self._select and not len(rows) and self._atoms is None and not self._is_dynamic:
+        is_typo = self._select and atoms.n_atoms and not len(rows) and not self._is_dynamic
+        if is_typo and self._atoms is None:
             raise ValueError(f"the selection {self._select!r} matches no atom")
         masses, self._mass_source = atoms.masses(self._masses, rows)
         ids, names = atoms.get("ids"), atoms.names()
