@@ -47,10 +47,9 @@ def fit(
     data, names = read_points(X)
     n_clusters = checks.cluster_count(n_clusters, len(data))
     max_iter = checks.positive_integer(max_iter, "max_iter")
-    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
-        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
-    init, n_init = _read_init(init, n_init, n_clusters, data.shape[1])
-    is_exact = _is_exact(algorithm, init, data.shape[1])
+    tol = read_tol(tol)
+    init, n_init = read_init(init, n_init, n_clusters, data.shape[1])
+    is_exact = is_solved_exactly(algorithm, init, data.shape[1])
     rng = seeding.as_generator(random_state)
     weights, weight_unit = _read_weights(sample_weight, len(data))
     workers = _workers(n_jobs, data, n_clusters)
@@ -63,10 +62,10 @@ def fit(
     problem = Problem(points, weights, frame.cell, frame.space, assigner, workers)
     runs: Iterable[tuple[Floats, int]]
     if is_exact:
-        runs = [(_optimal_centers(problem, n_clusters), 1)]
+        runs = [(exact_centers(problem, n_clusters), 1)]
     else:
         tolerance = tol and tol * lloyd.mean_variance(problem)
-        starts = _starts(problem, frame, data, init, n_init, n_clusters, rng)
+        starts = first_centers(problem, frame, data, init, n_init, n_clusters, rng)
         runs = (lloyd.run(problem, start, max_iter, tolerance) for start in starts)
 
     best = None
@@ -128,7 +127,13 @@ def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats | None, float
     return None if weights is None else weights / unit, unit
 
 
-def _read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[Any, int]:
+def read_tol(tol: Any) -> float:
+    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
+        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
+    return float(tol)
+
+
+def read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[Any, int]:
     is_auto = isinstance(n_init, str) and n_init == "auto"
     n_init = 10 if is_auto else checks.positive_integer(n_init, 'n_init, unless it is "auto",')
     if isinstance(init, str):
@@ -148,7 +153,7 @@ def _as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
     return centers
 
 
-def _is_exact(algorithm: Any, init: Any, n_columns: int) -> bool:
+def is_solved_exactly(algorithm: Any, init: Any, n_columns: int) -> bool:
     checks.one_of(algorithm, ["auto", "exact", "lloyd", "elkan"], "algorithm")
     if algorithm == "exact" and n_columns != 1:
         raise ValueError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
@@ -157,7 +162,7 @@ def _is_exact(algorithm: Any, init: Any, n_columns: int) -> bool:
     )
 
 
-def _optimal_centers(problem: Problem, n_clusters: int) -> Floats:
+def exact_centers(problem: Problem, n_clusters: int) -> Floats:
     """Rising from the start of the range. The last one repeats if there are too few values."""
     period, workers = float(problem.cell.periods[0]), problem.workers
     found = optimal_centers(problem.points[:, 0], problem.weights, period, n_clusters, workers)
@@ -165,7 +170,7 @@ def _optimal_centers(problem: Problem, n_clusters: int) -> Floats:
     return centers.take(np.arange(n_clusters), axis=0, mode="clip")
 
 
-def _starts(
+def first_centers(
     problem: Problem,
     frame: Frame,
     data: Floats,

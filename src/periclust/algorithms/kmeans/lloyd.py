@@ -26,6 +26,22 @@ class Problem(NamedTuple):
     assigner: Assigner
     workers: Workers
 
+    def exact_means(self, centers: Floats) -> Floats:
+        """The best mean of each centre's points."""
+        return _means(self, _labels(self, centers), centers)
+
+    def repaired(self, centers: Floats, empty: Integers) -> Floats | None:
+        """Give empty clusters the points farthest from their centres, and return all the means.
+
+        None if every point lies on a centre, so that none is to be had.
+        """
+        labels, starts = _labels(self, centers), centers.copy()
+        places, _ = farthest_places(self.space, self.points, labels, centers, len(empty))
+        if not len(places):
+            return None
+        starts[empty[: len(places)]] = places
+        return _means(self, handed_over(self.points, labels, places, empty), starts)
+
 
 def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
     """Iterate until the centres' squared steps add up to `tolerance`. Also count the passes."""
@@ -41,16 +57,18 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
     for n_passes in range(1, max_iter + 1):
         report("Moving centres", n_passes / max_iter)
         totals = problem.assigner.assign(centers)
-        if not totals.weights.all() and (repaired := _repair(problem, centers)) is not None:
-            centers = repaired
-            continue
+        if not totals.weights.all():
+            repaired = problem.repaired(centers, np.flatnonzero(totals.weights == 0))
+            if repaired is not None:
+                centers = repaired
+                continue
         # The mean step to the nearest images never raises the cost, and needs no sorting.
         moved = np.empty_like(centers)
         if not _move(centers, totals, cell.low, cell.high, moved) or cell.vectors is not None:
             moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
         if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
-            exact = _means(problem, _labels(problem, centers), centers)
+            exact = problem.exact_means(centers)
             moved, is_done = exact, has_settled(exact, totals)
         centers = moved
         if is_done:
@@ -123,33 +141,34 @@ def _means(problem: Problem, labels: Integers, starts: Floats) -> Floats:
     return group_means(points, labels, len(starts), cell, weights, problem.workers, starts)
 
 
-def _repair(problem: Problem, centers: Floats) -> Floats | None:
-    """Give empty clusters the points farthest from their centres, and return all the means.
-
-    None if every point lies on a centre, so that none is to be had.
-    """
-    points, labels = problem.points, _labels(problem, centers)
-    empty = np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0)
+def farthest_places(
+    space: Space, points: Floats, labels: Integers, centers: Floats, count: int
+) -> tuple[Floats, Floats]:
+    """Up to `count` distinct points off their centres, farthest first, and their squares."""
     squares, step = np.empty(len(points)), np.empty(points.shape[1])
-    _measure(problem.space, points, labels, centers, step, squares)
-    n_wanted = len(empty)
-    while True:  # a point's copies go with it, so more rows than empty clusters may be needed
+    _measure(space, points, labels, centers, step, squares)
+    n_wanted = count
+    while True:  # a point's copies go with it, so more rows than places may be needed
         rank = max(len(squares) - n_wanted, 0)
         far = np.flatnonzero((squares >= np.partition(squares, rank)[rank]) & (squares > 0))
-        places, first, place_of = np.unique(
-            points[far], axis=0, return_index=True, return_inverse=True
-        )
-        if len(places) >= len(empty) or len(far) < n_wanted:
-            break
+        places, their_squares = farthest_among(points[far], squares[far], count)
+        if len(places) == count or len(far) < n_wanted:
+            return places, their_squares
         n_wanted = 4 * len(far)
-    if not len(far):
-        return None
-    taken = np.argsort(-squares[far[first]], kind="stable")[: len(empty)]
-    new_labels, starts = labels[far[first]], centers.copy()
-    new_labels[taken] = empty[: len(taken)]
-    starts[empty[: len(taken)]] = places[taken]
-    labels[far] = new_labels[place_of]
-    return _means(problem, labels, starts)
+
+
+def farthest_among(points: Floats, squares: Floats, count: int) -> tuple[Floats, Floats]:
+    places, first = np.unique(points, axis=0, return_index=True)
+    taken = np.argsort(-squares[first], kind="stable")[:count]
+    return places[taken], squares[first[taken]]
+
+
+def handed_over(points: Floats, labels: Integers, places: Floats, takers: Integers) -> Integers:
+    """Change the labels, so that the points at each place go to its taker."""
+    rows = np.flatnonzero(np.isin(points[:, 0], places[:, 0]))
+    for place, taker in zip(places, takers, strict=False):
+        labels[rows[(points[rows] == place).all(axis=1)]] = taker
+    return labels
 
 
 @kernel
