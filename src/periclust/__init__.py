@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from periclust.estimators.hdbscan import HDBSCAN
     from periclust.estimators.kmeans import KMeans
     from periclust.estimators.medoids import KMedoids
+    from periclust.estimators.padded import Padded
     from periclust.estimators.reducer import TwoStepReducer
     from periclust.geometry.box import Box
 
@@ -28,6 +29,7 @@ __all__ = [
     "FuzzyCMeans",
     "KMeans",
     "KMedoids",
+    "Padded",
     "Schedule",
     "TwoStepReducer",
     "compare",
@@ -50,6 +52,7 @@ _HOMES = {
     "HDBSCAN": "estimators.hdbscan",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.medoids",
+    "Padded": "estimators.padded",
     "Schedule": "algorithms.reduction.schedule",
     "TwoStepReducer": "estimators.reducer",
     "compare": "algorithms.scores.agreement",

@@ -1,0 +1,51 @@
+"""Makes an open-boundary DBSCAN periodic: the cell is one tile, with its own images as halo."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from periclust.algorithms.dbscan.numbering import Clustering
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.tiles.halos import Chart, images_in_halo
+from periclust.algorithms.tiles.linking import Mergers, settle, take_stock
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+
+MAX_REACH = 0.45  # in periods; from 0.5 on, a point would be counted once for each image
+MAX_GROWTH = 10  # of the number of points,
+ALWAYS_ALLOWED = 100_000  # unless they stay as few as this
+
+_WAY_OUT = "Use periclust.DBSCAN, which needs no padding."
+
+
+def cluster_padded(
+    cluster: Callable[[Floats, Integers], tuple[Integers, Integers]],
+    points: Floats,
+    engine: OnTree,
+    rule: str,
+    workers: Workers,
+) -> Clustering:
+    """`cluster(places, their rows)` returns the core places and the labels, in open space."""
+    chart = Chart.of(engine.metric, engine.eps)
+    if (share := (chart.reach / chart.periods).max()) > MAX_REACH:
+        raise ValueError(
+            f"eps={engine.eps:g} spans {share:.0%} of the box. Padding needs at most "
+            f"{MAX_REACH:.0%}, or a point may count as its neighbour's neighbour twice. {_WAY_OUT}"
+        )
+    coordinates = engine.metric.coordinates(points, workers)
+    most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
+    if (images := images_in_halo(chart, coordinates, most)) is None:
+        raise ValueError(
+            f"Padding {np.isfinite(chart.periods).sum()} periodic axes for eps={engine.eps:g} "
+            f"would turn {len(points):,} points into more than {most:,}. {_WAY_OUT}"
+        )
+    order = images[0].argsort(kind="stable")  # so that the estimator, too, starts from low rows
+    rows, is_own = images[0][order], order < len(points)
+    cores, labels = cluster(images[1][order], rows)
+
+    tile, guests, contest = take_stock(rows, points[rows], is_own, cores, labels, rule)
+    mergers = Mergers.of([tile.links(guests.rows, guests.leaders)])
+    tile = settle(tile, contest, mergers, engine, workers)
+    # The estimator may have left gaps among its labels.
+    used, labels = np.unique(np.append(tile.labels, -1), return_inverse=True)
+    return Clustering(np.flatnonzero(tile.is_core), labels[:-1] - 1, len(used) - 1)

@@ -1,0 +1,94 @@
+"""The Padded estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, clone
+from sklearn.utils.validation import validate_data
+
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.tiles.padding import cluster_padded
+from periclust.geometry import checks
+from periclust.geometry.metric import Metric, power_of
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+
+
+class Padded(MetaEstimatorMixin, ClusterMixin, BaseEstimator):
+    """Any DBSCAN for open space, made periodic by surrounding the box with images of its points.
+
+    Parameters
+    ----------
+    estimator : estimator
+        It has an `eps`, measures by a Minkowski `metric` (Euclidean if it has none), and after
+        `fit` has `labels_` and `core_sample_indices_`. A copy of it is fitted.
+    box : Box or whatever Box takes
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered by their lowest core row. Noise is -1.
+    core_sample_indices_ : ndarray of shape (n_core_samples,)
+    components_ : ndarray of shape (n_core_samples, n_features)
+    n_clusters_ : int
+    estimator_ : estimator
+        The copy, fitted to the padded points.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> Padded(DBSCAN(eps=1, min_samples=2), box=24).fit_predict([[23.5], [0.5], [12.0]]).tolist()
+    [0, 0, -1]
+    """
+
+    def __init__(self, estimator: Any, box: Any) -> None:
+        self.estimator = estimator
+        self.box = box
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. Weights go to the estimator, and must not be negative."""
+        estimator = clone(self.estimator, safe=False)
+        eps, power = _read_neighbourhood(estimator)
+        points, names = checks.as_points(X)
+        weights, workers = checks.as_masses(sample_weight, len(points)), Workers(None, points.size)
+        metric = Metric.fit(points, names, None, workers, box=self.box, scale=None, power=power)
+
+        def cluster(places: Floats, rows: Integers) -> tuple[Integers, Integers]:
+            estimator.fit(places, **({} if weights is None else {"sample_weight": weights[rows]}))
+            if not hasattr(estimator, "core_sample_indices_"):
+                raise ValueError(
+                    f"{type(estimator).__name__} has no core_sample_indices_, and clusters can "
+                    "only be linked through core points. Use periclust.DBSCAN."
+                )
+            cores = np.asarray(estimator.core_sample_indices_, np.intp)
+            return np.sort(cores), np.asarray(estimator.labels_)
+
+        engine, rule = (
+            OnTree(metric._replace(reach=eps), eps),
+            getattr(estimator, "border", "first"),
+        )
+        clustering = cluster_padded(cluster, points, engine, rule, workers)
+        validate_data(self, X, skip_check_array=True)
+        self.core_sample_indices_, self.labels_, self.n_clusters_ = clustering
+        self.components_, self.estimator_ = points[clustering.core_rows], estimator
+        return self
+
+
+def _read_neighbourhood(estimator: Any) -> tuple[float, float]:
+    """The estimator's eps and Minkowski power, if padding by them can be right."""
+    eps = checks.positive_number(getattr(estimator, "eps", None), "The estimator's eps")
+    metric = getattr(estimator, "metric", "euclidean")
+    p, params = getattr(estimator, "p", None), getattr(estimator, "metric_params", None)
+    if (power := power_of(metric, p, params)) is None or metric == "haversine":
+        raise ValueError(
+            f"Padding needs a plain euclidean, manhattan, chebyshev or minkowski metric, not "
+            f"{metric!r}{' with metric_params' * bool(params)}: only there does eps say how far "
+            "to pad. periclust.DBSCAN takes other metrics, without a box."
+        )
+    for option in ("box", "scale", "min_cluster_size"):
+        if getattr(estimator, option, None) is not None:
+            raise ValueError(
+                f"An estimator with a {option} cannot be padded. Give periclust.DBSCAN both the "
+                f"box and the other options."
+            )
+    return eps, power
