@@ -1,0 +1,123 @@
+"""A data set that lies in chunks, checked and measured without being brought together."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+
+from periclust.distributed import is_dask
+from periclust.distributed.graphs import Lazy, each, fetch
+from periclust.geometry import checks
+from periclust.geometry.checks import Names
+from periclust.runtime.arrays import Floats, Integers, read_only
+
+SAMPLE_ROWS = 512  # per chunk
+
+
+class Chunk(NamedTuple):
+    points: Floats
+    weights: Floats | None
+
+
+class _Survey(NamedTuple):
+    n_rows: int
+    sample: Floats
+    heaviest: float
+
+
+class Chunks(NamedTuple):
+    parts: list[Lazy]  # each gives a `Chunk`, which may be empty
+    lengths: Integers
+    names: Names
+    sample: Floats
+    counts: Floats  # the rows that each sampled one stands for
+    heaviest: float  # weight
+
+    @property
+    def starts(self) -> Integers:
+        return np.asarray(self.lengths.cumsum() - self.lengths)
+
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any = None) -> "Chunks":
+        """From a Dask array or data frame, whose chunks may be of unknown length."""
+        if X.ndim != 2:
+            raise ValueError(
+                f"X must be a 2D array with one row per point, not of shape {X.shape}. Reshape "
+                "your data with X[:, None] or X.to_frame() if it is a single column."
+            )
+        names = checks.column_names(X)
+        blocks = X.to_delayed() if names is not None else list(X.rechunk({1: -1}).to_delayed().flat)
+        if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
+            return cls.of_pairs([(block, sample_weight) for block in blocks], names)
+        lengths = tuple(fetch(each(len, blocks)))
+        weights = _weights_in_chunks(sample_weight, lengths)
+        return cls.of_pairs(list(zip(blocks, weights, strict=True)), names)
+
+    @classmethod
+    def of_pairs(cls, pairs: Sequence[Lazy], names: Names) -> "Chunks":
+        """From tasks that each give points and their weights or None."""
+        surveys, n_rows = fetch(each(_survey, pairs, names=names)), 0
+        for survey in surveys:
+            if isinstance(survey, ValueError):
+                raise _counted_from(n_rows, survey)
+            n_rows += survey.n_rows
+        lengths, samples, heaviest = zip(*surveys, strict=True)
+        checks.as_points(sample := np.concatenate(samples))
+        checks.as_weights(max(heaviest), 1)
+        sizes = [len(part) for part in samples]
+        counts = np.repeat(np.divide(lengths, np.maximum(sizes, 1)), sizes)
+        parts = each(_read, pairs, names=names)
+        return cls(parts, np.array(lengths, np.int64), names, sample, counts, max(heaviest))
+
+
+def without_rows(X: Any) -> Any:
+    """Something in memory with the columns of `X`, for scikit-learn to take note of."""
+    names = checks.column_names(X)
+    return np.empty((0, X.shape[1])) if names is None else pd.DataFrame(columns=names)
+
+
+def _weights_in_chunks(sample_weight: Any, lengths: tuple[int, ...]) -> list[Lazy]:
+    if hasattr(sample_weight, "to_dask_array"):
+        weights = sample_weight.to_dask_array(lengths=True)
+    elif is_dask(sample_weight):
+        is_known = not np.isnan(sample_weight.shape).any()
+        weights = sample_weight if is_known else sample_weight.copy().compute_chunk_sizes()
+    else:
+        weights = da.from_array(checks.as_floats(sample_weight, "sample_weight"))
+    if weights.shape != (sum(lengths),):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; it needs one value for each of the "
+            f"{sum(lengths)} rows."
+        )
+    filled = iter(weights.rechunk((tuple(n for n in lengths if n) or (0,),)).to_delayed())
+    return [next(filled) if n else np.empty(0) for n in lengths]
+
+
+def _read(pair: tuple[Any, Any], names: Names) -> Chunk:
+    block, weights = pair
+    points = checks.as_floats(block, "X", names)
+    checks.require_finite(points, "X", names)
+    if weights is not None:
+        weights = checks.as_floats(weights, "sample_weight")
+        weights = np.full(len(points), weights) if weights.ndim == 0 else weights
+        if weights.any():
+            checks.as_masses(weights, len(points))
+    return Chunk(read_only(points), weights)
+
+
+def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | ValueError:
+    try:
+        points, weights = _read(pair, names)
+    except ValueError as error:  # only the client knows where this chunk starts
+        return error
+    n_rows = len(points)
+    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False)
+    return _Survey(n_rows, points[rows], 1.0 if weights is None else weights.max(initial=0))
+
+
+def _counted_from(first_row: int, error: ValueError) -> ValueError:
+    row = r"(?<=in row )\d+(?=, column |\.$)"
+    return ValueError(re.sub(row, lambda found: str(int(found[0]) + first_row), str(error)))

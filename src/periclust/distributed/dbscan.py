@@ -1,0 +1,167 @@
+"""DBSCAN on chunks. `fit` is the outline; `algorithms.tiles` explains why it is exact."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from periclust.algorithms.dbscan.fitting import BORDER_RULES
+from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
+from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.tiles.halos import Chart
+from periclust.algorithms.tiles.linking import Contest, Mergers, Tile, settle, take_stock
+from periclust.algorithms.tiles.tiling import Tiling
+from periclust.distributed.chunks import Chunk, Chunks
+from periclust.distributed.graphs import each, exchange, keep
+from periclust.distributed.means import fit_metric
+from periclust.distributed.numbering import Labelled, label_chunks
+from periclust.geometry import checks
+from periclust.geometry.metric import power_of
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.progress import report
+from periclust.runtime.workers import Workers
+
+MIN_TILE_ROWS = 100_000
+_OVERLOAD = 8  # times the rows that a tile was meant to have
+
+
+class _Plan(NamedTuple):
+    engine: OnTree
+    tiling: Tiling
+    min_samples: int
+    border: str
+    n_jobs: int
+
+
+class _Parcel(NamedTuple):
+    """What a tile needs of a chunk."""
+
+    rows: Integers
+    homes: Integers
+    points: Floats
+    weights: Floats | None
+
+
+class _Clustered(NamedTuple):
+    tile: Tile
+    weights: Floats | None
+    contest: Contest | None
+    guests: dict[int, tuple[Integers, Integers]]  # by their home: their rows and leaders
+
+
+def fit(
+    chunks: Chunks,
+    *,
+    eps: Any,
+    min_samples: Any,
+    border: str,
+    min_cluster_size: float | None,
+    box: Any,
+    scale: Any,
+    metric: Any,
+    p: float | None,
+    metric_params: Any = None,
+    n_jobs: int | None = None,
+    **_unused_search_options: Any,
+) -> Labelled:
+    if isinstance(eps, str) and eps == "auto":
+        raise ValueError(
+            'eps="auto" needs all points in one process. Give an eps, such as the one suggested '
+            "for a region of the data."
+        )
+    eps = checks.positive_number(eps, "eps")
+    min_samples = checks.positive_integer(min_samples, "min_samples")
+    checks.one_of(border, BORDER_RULES, "border")
+    if min_cluster_size is not None:
+        checks.positive_number(min_cluster_size, "min_cluster_size")
+    if (power := power_of(metric, p, metric_params)) is None:
+        raise ValueError(
+            f"metric={metric!r} cannot be cut into tiles. On Dask, use the euclidean, manhattan, "
+            "chebyshev, minkowski or haversine metric, without metric_params."
+        )
+    fitted = fit_metric(chunks, box, scale, power=power, on_sphere=metric == "haversine")
+    engine = OnTree(fitted._replace(reach=eps), eps)
+    tiling = _fit_tiling(chunks, engine)
+    plan = _Plan(engine, tiling, min_samples, border, 1 if n_jobs is None else n_jobs)
+    n_tiles = len(tiling.loads)
+
+    report("Clustering tiles", 0)
+    parcels = exchange(each(_deal, chunks.parts, chunks.starts, plan=plan), n_tiles)
+    clustered = keep(each(_cluster, parcels, range(n_tiles), plan=plan))
+    guests = exchange([part.guests for part in clustered], n_tiles)
+    mergers = keep(each(Mergers.of, [each(_link, clustered, guests)]))[0]
+    settled = keep(each(_settle, clustered, mergers=mergers, plan=plan))
+    del parcels, clustered, guests  # lets the workers forget them
+    return label_chunks(settled, chunks, min_cluster_size)
+
+
+def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
+    usual = max(int(chunks.lengths.max()), MIN_TILE_ROWS)
+    setting = "periclust.tile-rows"
+    tile_rows = checks.positive_integer(dask.config.get(setting, usual), setting)
+    sample = engine.metric.coordinates(read_only(chunks.sample), Workers(1, 0))
+    n_tiles = math.ceil(chunks.lengths.sum() / tile_rows)
+    tiling = Tiling.fit(Chart.of(engine.metric, engine.eps), sample, chunks.counts, n_tiles)
+    if max(tiling.loads) > _OVERLOAD * max(tile_rows, usual):
+        warnings.warn(
+            f"About {max(tiling.loads):,.0f} points lie within a few eps of each other, so one "
+            "worker must hold them all. A smaller eps would spread them out.",
+            stacklevel=4,
+        )
+    return tiling
+
+
+def _deal(chunk: Chunk, start: int, plan: _Plan) -> dict[int, _Parcel]:
+    points, weights = chunk
+    if not len(points):
+        return {}
+    coordinates = plan.engine.metric.coordinates(read_only(points), Workers(1, 0))
+    hands, homes = plan.tiling.deal(coordinates)
+    # Points travel as given, so that each pair is measured bit for bit as on one machine.
+    return {
+        tile: _Parcel(
+            rows + start,
+            homes.take(rows),
+            points.take(rows, 0),
+            None if weights is None else weights.take(rows),
+        )
+        for tile, rows in hands.items()
+    }
+
+
+def _cluster(parcels: dict[int, _Parcel], number: int, plan: _Plan) -> _Clustered:
+    rows, homes, points, weights = _Parcel._make(
+        None if column[0] is None else np.concatenate(column)
+        for column in zip(*parcels.values(), strict=True)
+    )
+    workers, is_own = Workers(plan.n_jobs, points.size), homes == number
+    shares = None if weights is None else read_only(weights)
+    verdicts = plan.engine.cluster(
+        read_only(points), shares, plan.min_samples, plan.border, workers
+    )
+    found: Clustering = number_clusters(verdicts, workers)
+    tile, guests, contest = take_stock(rows, points, is_own, *found[:2], plan.border)
+    by_home = {
+        home: (guests.rows[some], guests.leaders[some])
+        for home, some in _groups(homes[guests.places])
+    }
+    return _Clustered(tile, None if weights is None else weights[is_own], contest, by_home)
+
+
+def _groups(keys: Integers) -> Iterator[tuple[int, Integers]]:
+    order = keys.argsort(kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts)[1:], strict=True)
+
+
+def _link(part: _Clustered, guests: dict[int, tuple[Integers, Integers]]) -> Integers:
+    rows, leaders = np.concatenate([np.empty((2, 0), np.int64), *guests.values()], axis=1)
+    return part.tile.links(rows, leaders)
+
+
+def _settle(part: _Clustered, mergers: Mergers, plan: _Plan) -> tuple[Tile, Floats | None]:
+    workers = Workers(plan.n_jobs, len(part.tile.rows))
+    return settle(part.tile, part.contest, mergers, plan.engine, workers), part.weights

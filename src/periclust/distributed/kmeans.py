@@ -1,0 +1,228 @@
+"""k-means on chunks: the same iteration, with each pass added up over the workers."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from periclust.algorithms.kmeans import fitting, lloyd, seeding
+from periclust.algorithms.kmeans.assigning import assigner_for
+from periclust.algorithms.kmeans.by_tree import ByTree
+from periclust.algorithms.kmeans.frame import Frame, unit_for
+from periclust.algorithms.kmeans.totals import Totals
+from periclust.distributed.chunks import Chunk, Chunks
+from periclust.distributed.graphs import Lazy, as_array, each, fetch, fold, keep
+from periclust.distributed.means import fit_metric, group_means
+from periclust.geometry import checks
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.workers import Workers
+
+# First centres are chosen among this many rows, or among so many per cluster if that is more.
+SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 200_000, 50
+
+
+class _Part(NamedTuple):
+    """The rows of a chunk that have weight. No pass changes it, so any task can be run again."""
+
+    points: Floats  # the frame's coordinates
+    weights: Floats | None
+    tree: ByTree | None
+
+
+sizeof.register(ByTree, lambda tree: sum(map(sizeof, vars(tree).values())))  # for spilling
+
+
+class _OverChunks(NamedTuple):
+    parts: list[Lazy]
+    frame: Frame
+
+    def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
+        assert labels is None, "labels stay with the workers"
+        totals: Totals = fold(_add, each(_assign, self.parts, frame=self.frame, centers=centers))
+        return totals
+
+
+class _Problem(lloyd.Problem):
+    """Its `points` are a sample, which serves to start from."""
+
+    assigner: _OverChunks
+
+    def exact_means(self, centers: Floats) -> Floats:
+        return self._means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))
+
+    def repaired(self, centers: Floats, empty: Integers) -> Floats | None:
+        parts, frame = self.assigner
+        found = each(_farthest, parts, frame=frame, centers=centers, count=len(empty))
+        places, _ = fold(partial(_farthest_of, count=len(empty)), found)
+        return self._means(centers, places, empty[: len(places)]) if len(places) else None
+
+    def _means(self, centers: Floats, places: Floats, takers: Integers) -> Floats:
+        (parts, frame), starts = self.assigner, centers.copy()
+        starts[takers] = places
+        grouping = partial(_group, frame=frame, centers=centers, places=places, takers=takers)
+        return group_means(parts, grouping, starts, frame.cell)
+
+
+def fit(
+    chunks: Chunks,
+    n_clusters: int,
+    *,
+    box: Any,
+    scale: Any,
+    init: Any = "k-means++",
+    n_init: int | str,
+    max_iter: int,
+    tol: float,
+    algorithm: str,
+    random_state: Any,
+    n_jobs: int | None = None,
+) -> fitting.Fit:
+    """The arguments are those of `periclust.KMeans`. The labels are a Dask array."""
+    n_columns = chunks.sample.shape[1]
+    n_clusters = checks.cluster_count(n_clusters, int(chunks.lengths.sum()))
+    max_iter, tol = checks.positive_integer(max_iter, "max_iter"), fitting.read_tol(tol)
+    init, n_init = fitting.read_init(init, n_init, n_clusters, n_columns)
+    is_one_column = fitting.is_solved_exactly(algorithm, init, n_columns)
+    if algorithm == "exact":
+        raise ValueError('algorithm="exact" needs all points in one process. Use "auto" on Dask.')
+    rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
+
+    n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
+    data, weights = _draw(chunks, n_seeding, weight_unit, rng)
+    workers, divisors = Workers(n_jobs, data.size), fit_metric(chunks, box, scale).divisors
+    frame, sample = Frame.fit(data, chunks.names, weights, workers, box, divisors)
+    parts = keep(each(_prepare, chunks.parts, frame=frame, unit=weight_unit, count=n_clusters))
+    assigner = _OverChunks(parts, frame)
+    problem = _Problem(sample, weights, frame.cell, frame.space, assigner, workers)
+    starts = fitting.first_centers(problem, frame, data, init, n_init, n_clusters, rng)
+    tolerance, best = tol and tol * lloyd.mean_variance(problem), None
+    for start in [fitting.exact_centers(problem, n_clusters)] if is_one_column else starts:
+        found, n_iter = lloyd.run(problem, start, max_iter, tolerance)
+        centers = frame.restore(found, workers)
+        totals = assigner.assign(frame.coordinates(centers, workers))
+        inertia = float(totals.squares.sum()) * frame.unit * weight_unit * frame.unit
+        if best is None or inertia < best.inertia * (1 - 1e-12):  # rounding must not decide ties
+            labels = Prediction(chunks, frame, centers).labels()
+            n_found = int(np.count_nonzero(totals.weights))
+            best = fitting.Fit(centers, labels, inertia, n_iter, n_found, frame)
+    assert best is not None
+    return best._replace(labels=keep([best.labels])[0])
+
+
+class Prediction(NamedTuple):
+    """Chunks measured against fitted centres."""
+
+    chunks: Chunks
+    frame: Frame
+    centers: Floats
+
+    def labels(self) -> Integers:
+        return as_array(self._each(_labels), self.chunks.lengths.tolist(), np.int32)
+
+    def distances(self) -> Floats:
+        lengths = self.chunks.lengths.tolist()
+        return as_array(self._each(_distances), lengths, np.float64, len(self.centers))
+
+    def inertia(self) -> float:
+        return float(fold(sum, self._each(_inertia)))
+
+    def _each(self, function: Any) -> list[Lazy]:
+        return each(function, self.chunks.parts, frame=self.frame, centers=self.centers)
+
+
+def _labels(chunk: Chunk, frame: Frame, centers: Floats) -> Integers:
+    if not len(chunk.points):
+        return np.empty(0, np.int32)
+    return fitting.predict(frame, centers, chunk.points, None, 1)[0]
+
+
+def _distances(chunk: Chunk, frame: Frame, centers: Floats) -> Floats:
+    if not len(chunk.points):
+        return np.empty((0, len(centers)))
+    return fitting.distances(frame, centers, chunk.points, 1)
+
+
+def _inertia(chunk: Chunk, frame: Frame, centers: Floats) -> float:
+    return fitting.predict(frame, centers, *chunk, 1)[1] if _weigh(chunk, 1.0)[0] else 0.0
+
+
+def _draw(
+    chunks: Chunks, count: int, unit: float, rng: np.random.Generator
+) -> tuple[Floats, Floats | None]:
+    """Rows drawn by weight, or all that have any if they are no more than `count`."""
+    sizes, masses = np.array(fetch(each(_weigh, chunks.parts, unit=unit))).T
+    targets: list[Floats | None] = [None] * len(sizes)
+    if sizes.sum() > count:  # drawn along all the rows, so that the chunking does not matter
+        ends = masses.cumsum()
+        drawn = np.sort(rng.random(count)) * ends[-1]
+        shares = np.split(drawn, drawn.searchsorted(ends[:-1]))
+        targets = [share - start for share, start in zip(shares, ends - masses, strict=True)]
+    points, weights = zip(*fetch(each(_take, chunks.parts, targets, unit=unit)), strict=True)
+    return read_only(np.concatenate(points)), None if weights[0] is None else np.hstack(weights)
+
+
+def _counted(chunk: Chunk, unit: float) -> Chunk:
+    points, weights = chunk
+    return chunk if weights is None else Chunk(points[weights > 0], weights[weights > 0] / unit)
+
+
+def _weigh(chunk: Chunk, unit: float) -> tuple[int, float]:
+    if chunk.weights is None:
+        return len(chunk.points), len(chunk.points)
+    return int(np.count_nonzero(chunk.weights)), float((chunk.weights / unit).sum())
+
+
+def _take(chunk: Chunk, targets: Floats | None, unit: float) -> Chunk:
+    points, weights = chunk = _counted(chunk, unit)
+    if targets is None:
+        return chunk
+    rows = targets if weights is None else weights.cumsum().searchsorted(targets, side="right")
+    return Chunk(points.take(rows.astype(np.intp), 0, mode="clip"), None)
+
+
+def _prepare(chunk: Chunk, frame: Frame, unit: float, count: int) -> _Part:
+    (points, weights), workers = _counted(chunk, unit), Workers(1, 0)
+    if not len(points):
+        return _Part(points, weights, None)
+    points = frame.coordinates(points, workers)
+    assigner = assigner_for(points, weights, frame, count, workers, is_iterated=True)
+    return _Part(points, weights, assigner if isinstance(assigner, ByTree) else None)
+
+
+def _assign(part: _Part, frame: Frame, centers: Floats, labels: Integers | None = None) -> Totals:
+    if not len(part.points):
+        return Totals.zeros(*centers.shape)
+    assigner = part.tree or assigner_for(
+        read_only(part.points), part.weights, frame, len(centers), Workers(1, 0), is_iterated=False
+    )
+    return assigner.assign(centers, labels)
+
+
+def _add(parts: list[Totals]) -> Totals:
+    return Totals.sum([Totals.zeros(*parts[0].pulls.shape), *parts])
+
+
+def _nearest(part: _Part, frame: Frame, centers: Floats) -> Integers:
+    labels = np.empty(len(part.points), np.int32)
+    _assign(part, frame, centers, labels)
+    return labels
+
+
+def _group(
+    part: _Part, frame: Frame, centers: Floats, places: Floats, takers: Integers
+) -> tuple[Floats, Floats | None, Integers]:
+    labels = lloyd.handed_over(part.points, _nearest(part, frame, centers), places, takers)
+    return part.points, part.weights, labels
+
+
+def _farthest(part: _Part, frame: Frame, centers: Floats, count: int) -> tuple[Floats, Floats]:
+    if not len(part.points):
+        return part.points, np.empty(0)
+    labels = _nearest(part, frame, centers)
+    return lloyd.farthest_places(frame.space, read_only(part.points), labels, centers, count)
+
+
+def _farthest_of(parts: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:
+    places, squares = map(np.concatenate, zip(*parts, strict=True))
+    return lloyd.farthest_among(places, squares, count)

@@ -1,0 +1,179 @@
+"""Least-squares means on circles, and so `scale="auto"`, without sorting across chunks.
+
+The best mean is the plain mean of one way to cut the circle open. A histogram gives the cost of a
+cut at each edge of a bin, and a bound for the cuts inside it. Only bins that might hold a better
+cut are divided further.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from periclust.distributed.chunks import Chunk, Chunks
+from periclust.distributed.graphs import Lazy, each, fold
+from periclust.geometry.cell import Cell
+from periclust.geometry.displacement import displacements
+from periclust.geometry.metric import Metric
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.workers import Workers
+
+_MAX_SKEWED_STEPS = 100
+_PARTS = 64  # into which a bin is divided
+_LEVELS = 5  # a cut within a bin of the last level gains less than rounding takes
+_MAX_OPEN = 1024  # bins per circle; more than this tie only where the values are evenly spaced
+
+# Gives a chunk's points inside the cell, their weights, and their groups.
+Grouping: TypeAlias = Callable[[Any], tuple[Floats, Floats | None, Integers]]
+
+
+class _Circle(NamedTuple):
+    """The histogram of one group along one axis, in turns from the antipode of its centre."""
+
+    edges: Floats  # where each bin starts, rising
+    weights: Floats
+    sums: Floats  # of the distances from those edges
+
+    def cuts(self) -> tuple[Floats, Floats, Floats]:
+        """Per bin: the mean and the cost of a cut at its end, and the least cost of one inside."""
+        shares, turns = self.weights / self.weights.sum(), self.sums / self.weights.sum()
+        inside, turns = 2 * turns, turns + shares * self.edges
+        moved = shares.cumsum()
+        costs = 2 * np.cumsum(turns - shares * turns.sum()) + moved * (1 - moved)
+        return turns.sum() + moved, costs, costs - inside
+
+
+def group_means(parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cell) -> Floats:
+    """`geometry.mean.group_means` over all chunks."""
+    means, scale = starts, np.abs(starts if cell.vectors is None else cell.vectors).max()
+    for _ in range(1 if cell.vectors is None else _MAX_SKEWED_STEPS):
+        sums = fold(sum, each(_pulls, parts, grouping=grouping, centers=means, cell=cell))
+        steps = sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)
+        means = np.array(wrap(means + steps, cell, Workers(1, 0)))
+        if np.abs(steps).max() <= 1e-13 * max(scale, np.abs(means).max()):
+            break
+    wraps = cell.vectors is None and cell.periodic.any()
+    return _best_on_circles(parts, grouping, means, cell) if wraps else means
+
+
+def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
+    """Per group, its weight and then the weighted sum of the steps from its centre."""
+    points, weights, groups = grouping(chunk)
+    steps = displacements(centers[groups], points, cell) if len(points) else points
+    shares = np.ones(len(points)) if weights is None else weights
+    return np.array([np.bincount(groups, shares * v, len(centers)) for v in (1, *steps.T)], float).T
+
+
+def _best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
+    """Move each group's centre to its best mean along every periodic axis of a rectangular cell."""
+    axes, means = np.flatnonzero(cell.periodic), centers.copy()
+    periods = cell.periods[axes]
+    origins = centers[:, axes] - periods / 2
+    circles: dict[int, _Circle] = {}  # circle number i is entry i of `origins`, flattened
+    opened = np.arange(origins.size)  # a bin's key is its circle's number and its own place
+    for level in range(_LEVELS):
+        options = {"grouping": grouping, "origins": origins, "cell": cell, "level": level}
+        weights, sums = fold(sum, each(_divide_bins, parts, opened=opened, **options))
+        numbers, places = np.divmod(opened, _PARTS**level)
+        n_bins, still_open = _PARTS ** (level + 1), [np.empty(0, np.int64)]
+        for number in np.unique(numbers).tolist():
+            own = slice(*numbers.searchsorted([number, number + 1]))
+            edges = (places[own, None] * _PARTS + np.arange(_PARTS)).ravel() / n_bins
+            bins = np.array([edges, weights[own].ravel(), sums[own].ravel()])
+            if number in circles:
+                old = np.array(circles[number])
+                bins = np.hstack([bins, old[:, ~np.isin(old[0], edges)]])
+            bins = bins[:, bins[1] > 0]
+            if bins.size:
+                circles[number] = circle = _Circle(*bins[:, bins[0].argsort()])
+                _, costs, bounds = circle.cuts()
+                best = np.flatnonzero((bounds < costs.min() - 1e-15) & np.isin(circle.edges, edges))
+                best = np.sort(best[bounds[best].argsort()[:_MAX_OPEN]])
+                still_open.append(number * n_bins + (circle.edges[best] * n_bins).astype(np.int64))
+        if not len(opened := np.concatenate(still_open)):
+            break
+    for number, circle in circles.items():
+        (group, axis), (turns, costs, _) = divmod(number, len(axes)), circle.cuts()
+        cut = costs.argmin() if costs.min() < costs[-1] - 1e-14 else -1  # the last moves nothing
+        means[group, axes[axis]] = origins[group, axis] + turns[cut] % 1 * periods[axis]
+    return np.array(wrap(means, cell, Workers(1, 0)))
+
+
+def _divide_bins(
+    chunk: Any, grouping: Grouping, opened: Integers, origins: Floats, cell: Cell, level: int
+) -> Floats:
+    totals, n_bins = np.zeros((2, len(opened) * _PARTS)), _PARTS ** (level + 1)
+    points, weights, groups = grouping(chunk)
+    if len(points):
+        for index, axis in enumerate(np.flatnonzero(cell.periodic)):
+            turns = (points[:, axis] - origins[groups, index]) / cell.periods[axis]
+            turns -= np.floor(turns)
+            places = np.minimum(turns * n_bins, n_bins - 1).astype(np.int64)
+            circles = groups.astype(np.int64) * origins.shape[1] + index
+            keys, within = np.divmod(circles * n_bins + places, _PARTS)
+            found = opened.searchsorted(keys).clip(max=len(opened) - 1)
+            shares = (opened[found] == keys) * (1.0 if weights is None else weights)
+            for total, values in zip(totals, (1.0, turns - places / n_bins), strict=True):
+                total += np.bincount(found * _PARTS + within, shares * values, len(total))
+    return totals.reshape(2, -1, _PARTS)
+
+
+def fit_metric(chunks: Chunks, box: Any, scale: Any, **norm: Any) -> Metric:
+    """`Metric.fit`, with the spreads of all chunks."""
+    sample, workers = read_only(chunks.sample), Workers(1, 0)
+    metric = Metric.fit(sample, chunks.names, None, workers, box=box, scale=scale, **norm)
+    if not isinstance(scale, str):
+        return metric
+    cell = metric.given
+    grouping = partial(_as_one_group, cell=cell, heaviest=chunks.heaviest)
+    # Measured from a point that counts, so that a constant column has exactly no spread.
+    anchor, largest = fold(_first_anchor, each(_anchor, chunks.parts, grouping=grouping))
+    units = np.array([math.ldexp(0.5, math.frexp(size)[1]) for size in largest])
+
+    def moments(center: Floats) -> tuple[Floats, Floats]:
+        options = {"grouping": grouping, "center": center, "periods": cell.periods, "units": units}
+        weight, first, second = fold(sum, each(_moments, chunks.parts, **options))
+        return center + first / weight * units, second / weight - (first / weight) ** 2
+
+    mean, rough = moments(anchor)
+    if cell.periodic.any():
+        mean = _best_on_circles(chunks.parts, grouping, mean[None], cell)[0]
+    spreads = np.sqrt(np.maximum(moments(mean)[1], 0)) * units * (rough > 0)
+    return metric._replace(divisors=np.where(spreads > 0, spreads, 1.0))
+
+
+def _as_one_group(
+    chunk: Chunk, cell: Cell, heaviest: float
+) -> tuple[Floats, Floats | None, Integers]:
+    points, weights = chunk
+    shares = None if weights is None else weights / heaviest
+    return wrap(points, cell, Workers(1, 0)), shares, np.zeros(len(points), np.int64)
+
+
+def _anchor(chunk: Chunk, grouping: Grouping) -> tuple[Floats | None, Floats]:
+    """A point that has weight, if there is one, and each column's largest size."""
+    points, weights, _ = grouping(chunk)
+    counted = points if weights is None else points[weights > 0]
+    return counted[0] if len(counted) else None, np.abs(points).max(axis=0, initial=0)
+
+
+def _first_anchor(parts: list[tuple[Floats | None, Floats]]) -> tuple[Floats | None, Floats]:
+    anchors, sizes = zip(*parts, strict=True)
+    return next((anchor for anchor in anchors if anchor is not None), None), np.max(sizes, axis=0)
+
+
+def _moments(
+    chunk: Chunk, grouping: Grouping, center: Floats, periods: Floats, units: Floats
+) -> Floats:
+    """Per column, the sums of the powers 0 to 2 of the shortest ways from a centre."""
+    points, weights, _ = grouping(chunk)
+    shares, moments = np.ones(len(points)) if weights is None else weights, []
+    for column, middle, period, unit in zip(points.T, center, periods, units, strict=True):
+        ways = column / unit - middle / unit
+        if period < math.inf:
+            ways -= period / unit * np.round(ways * (unit / period))
+        moments.append([shares.sum(), (shares * ways).sum(), (shares * ways * ways).sum()])
+    return np.array(moments).T
