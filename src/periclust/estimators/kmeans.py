@@ -1,6 +1,6 @@
 """The KMeans estimator."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import (
     BaseEstimator,
@@ -12,8 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.frame import Frame, read_points
+from periclust.distributed import is_dask
 from periclust.estimators.warning import warn_of_few_clusters
 from periclust.runtime.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from periclust.distributed.kmeans import Prediction
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -95,10 +99,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        """Cluster the rows of `X`. Integer weights act like repeated rows.
+
+        A Dask array or data frame is clustered on the current scheduler, into a Dask array.
+        """
         options = self.get_params(deep=False)
         del options["copy_x"], options["verbose"]
-        fit = fitting.fit(X, sample_weight=sample_weight, **options)
+        if is_dask(X):
+            from periclust.distributed import chunks, kmeans
+
+            fit, X = (
+                kmeans.fit(chunks.Chunks.of(X, sample_weight), **options),
+                chunks.without_rows(X),
+            )
+        else:
+            fit = fitting.fit(X, sample_weight=sample_weight, **options)
         validate_data(self, X, skip_check_array=True)
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
@@ -116,14 +131,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Integers:
         """The nearest centre of each row."""
+        if is_dask(X):
+            return self._on_dask(X).labels()
         return fitting.predict(*self._read(X), None, self.n_jobs)[0]
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre, in scaled units."""
+        if is_dask(X):
+            return self._on_dask(X).distances()
         return fitting.distances(*self._read(X), self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X` about the fitted centres."""
+        if is_dask(X):
+            return -self._on_dask(X, sample_weight).inertia()
         return -fitting.predict(*self._read(X), sample_weight, self.n_jobs)[1]
 
     def _read(self, X: Any) -> tuple[Frame, Floats, Floats]:
@@ -131,6 +152,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         points, _ = read_points(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return self._frame, read_points(self.cluster_centers_)[0], points
+
+    def _on_dask(self, X: Any, sample_weight: Any = None) -> "Prediction":
+        from periclust.distributed.chunks import Chunks, without_rows
+        from periclust.distributed.kmeans import Prediction
+
+        check_is_fitted(self)
+        chunks = Chunks.of(X, sample_weight)
+        validate_data(self, without_rows(X), skip_check_array=True, reset=False)
+        return Prediction(chunks, self._frame, self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
