@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.algorithms.dbscan import fitting
 from periclust.algorithms.dbscan.predicting import Predictor
+from periclust.distributed import is_dask
 from periclust.runtime.arrays import Integers
 
 
@@ -96,18 +97,34 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        """Cluster the rows of `X`. Integer weights act like repeated rows.
+
+        A Dask array or data frame is clustered on the current scheduler, into Dask arrays.
+        """
+        if is_dask(X):
+            return self._fit_on_dask(X, sample_weight)
         fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
         validate_data(self, X, skip_check_array=True)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
         self.eps_, self.min_samples_ = fit.eps, fit.min_samples
-        self._predictor = Predictor(fit, self.border)
+        self._predictor: Predictor | None = Predictor(fit, self.border)
         if not self.n_clusters_:
             self.components_ = np.empty((0, fit.data.shape[1]))
         elif fit.new_labels is None and self.metric != "precomputed":
             self.components_ = self._predictor.cores
         else:
             self.components_ = fit.data[self.core_sample_indices_]
+        return self
+
+    def _fit_on_dask(self, X: Any, sample_weight: Any) -> Self:
+        from periclust.distributed import dbscan
+        from periclust.distributed.chunks import Chunks, without_rows
+
+        found = dbscan.fit(Chunks.of(X, sample_weight), **self.get_params(deep=False))
+        validate_data(self, without_rows(X), skip_check_array=True)
+        self.labels_, self.core_sample_indices_, self.components_ = found.arrays()
+        self.n_clusters_, self._predictor = found.n_clusters, None
+        self.eps_, self.min_samples_ = float(self.eps), self.min_samples or 1
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
@@ -121,6 +138,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         weigh `min_samples`.
         """
         check_is_fitted(self)
+        if self._predictor is None:
+            raise ValueError("predict needs all core points in one process; this fit was on Dask.")
         queries = self._predictor.engine.read(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return self._predictor.predict(queries, self.n_jobs)
