@@ -103,7 +103,7 @@ def shorten(difference: Floats, periods: Floats, shifts: Floats | None) -> None:
 def shortest_way(difference: float, period: float) -> float:
     """The signed way round one axis, between two values inside its range."""
     is_longer = abs(difference) > period - abs(difference)
-    return difference - math.copysign(period, difference) if is_longer else difference
+    return difference - math.copysign(period if is_longer else 0.0, difference)  # with no branch
 
 
 @inline

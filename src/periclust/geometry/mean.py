@@ -322,7 +322,8 @@ def _add_moments(
         shorten(step, space.periods, space.shifts)
         moments[0, group, 0] += weight
         for axis in range(len(step)):
-            moments[1, group, axis] += weight * step[axis]
-            moments[2, group, axis] += weight * (step[axis] * per_unit) ** 2
-            moments[3, group, axis] = min(moments[3, group, axis], step[axis])
-            moments[4, group, axis] = max(moments[4, group, axis], step[axis])
+            way, least, most = step[axis], moments[3, group, axis], moments[4, group, axis]
+            moments[1, group, axis] += weight * way
+            moments[2, group, axis] += weight * (way * per_unit) * (way * per_unit)
+            moments[3, group, axis] = way if way < least else least
+            moments[4, group, axis] = way if way > most else most

@@ -256,6 +256,8 @@ def empty_blocks(n_blocks: int, n_axes: int, dtype: Any = np.float64) -> Floats:
 def as_blocks(points: Floats) -> Floats:
     """Rows as blocks, so that a row's number is its slot. The last row fills the spare lanes."""
     blocks = empty_blocks(-(-len(points) // WIDTH), points.shape[1])
-    padded = points.take(np.arange(len(blocks) * WIDTH), axis=0, mode="clip")
-    blocks[:] = padded.reshape(len(blocks), WIDTH, points.shape[1]).transpose(0, 2, 1)
+    by_row, (n_full, n_left) = blocks.transpose(0, 2, 1), divmod(len(points), WIDTH)
+    by_row[:n_full] = points[: n_full * WIDTH].reshape(n_full, WIDTH, points.shape[1])
+    if n_left:
+        by_row[-1] = points.take(n_full * WIDTH + np.arange(WIDTH), axis=0, mode="clip")
     return blocks

@@ -47,7 +47,7 @@ class Workers:
     def over_rows(self, stage: str, task: Callable[[int, int], T], n_rows: int) -> list[T]:
         """`map` for light work of equal cost per row, in chunks that depend on the size alone."""
         chunk = min(max(n_rows // 16, 1 << 15), 1 << 20)
-        return self._run(stage, task, n_rows, chunk, caller_works=self._job_size < 16 * n_rows)
+        return self._run(stage, task, n_rows, chunk, caller_works=True)
 
     def share(self, n_items: int, fewest: int = 1, most: int = 1 << 20) -> int:
         """A chunk size that keeps all threads busy, for work whose result does not depend on it."""

@@ -86,7 +86,7 @@ def fit(
 
     def start(attempt: int) -> Floats:
         if not isinstance(init, str):
-            return frame.coordinates(kmeans._as_centers(init, n_clusters, data.shape[1]), workers)
+            return frame.coordinates(kmeans.as_centers(init, n_clusters, data.shape[1]), workers)
         options = {"box": box, "scale": scale, "sample_weight": weights, "n_jobs": n_jobs}
         algorithm = "lloyd" if attempt else "auto"  # the exact solver would repeat itself
         found = kmeans.fit(

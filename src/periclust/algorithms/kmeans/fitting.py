@@ -139,10 +139,10 @@ def read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[
     if isinstance(init, str):
         checks.one_of(init, ["k-means++", "random"], "An init given as text")
         return init, 1 if is_auto and init == "k-means++" else n_init
-    return (init, n_init) if callable(init) else (_as_centers(init, n_clusters, n_columns), 1)
+    return (init, n_init) if callable(init) else (as_centers(init, n_clusters, n_columns), 1)
 
 
-def _as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
+def as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
     centers = checks.as_floats(init, "init")
     if centers.shape != (n_clusters, n_columns):
         raise ValueError(
@@ -183,7 +183,7 @@ def first_centers(
     for _ in range(n_init):
         if callable(init):
             given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
-            yield frame.coordinates(_as_centers(given, n_clusters, data.shape[1]), workers)
+            yield frame.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
         elif not isinstance(init, str):
             yield frame.coordinates(init, workers)
         elif init == "random":
