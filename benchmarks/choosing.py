@@ -44,11 +44,11 @@ def eps():
 
 def k():
     """How often suggest_k finds the number of blobs"""
-    table = Table("Dimensions", "Right")
-    for n_axes in range(2, 6):
-        draws = [separated_blobs(seed, n_axes, 0) for seed in range(N_DRAWS)]
+    table = Table("Noise", "Right")
+    for noise in (0, 0.05, 0.1):
+        draws = [separated_blobs(seed, n, noise) for seed in range(N_DRAWS) for n in range(2, 6)]
         hits = sum(suggest_k(X, box=1, random_state=0).k == truth.max() + 1 for X, truth in draws)
-        table.row(n_axes, f"{hits} of {N_DRAWS}")
+        table.row(f"{noise:.0%}", f"{hits} of {len(draws)}")
 
 
 def cost():
@@ -60,7 +60,7 @@ def cost():
         "DBSCAN with that eps": partial(dbscan, X, found.eps, min_samples=found.min_samples, box=1),
         "suggest_k": partial(suggest_k, X, box=1, random_state=0),
     }
-    assert found.clear
+    assert adjusted_rand_score(truth, tasks["DBSCAN with that eps"]()[1]) > 0.9
     assert tasks["suggest_k"]().k == truth.max() + 1
     table = Table("Call", "Seconds")
     for label, seconds in zip(tasks, race(*tasks.values()), strict=True):

@@ -7,11 +7,12 @@ from sklearn.metrics import silhouette_score
 from periclust import plot, suggest_eps, suggest_k
 
 
-def test_finds_the_true_k_nine_times_in_ten(separated_blobs):
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_finds_the_true_k_nine_times_in_ten(separated_blobs, noise):
     hits = 0
     for seed in range(30):
         n_blobs = 2 + seed % 5
-        X, _ = separated_blobs(seed, 2 + seed % 4, n_blobs, n_rows=400, noise=0)
+        X, _ = separated_blobs(seed, 2 + seed % 4, n_blobs, n_rows=400, noise=noise)
         hits += suggest_k(X, box=1, random_state=seed).k == n_blobs
     assert hits >= 27
 

@@ -112,7 +112,7 @@ def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) ->
     )
     scored = zip(found.ks, found.silhouette, strict=True)
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))
-    job.table.notes.append(f"k {found.k} was chosen for the highest silhouette ({listed}).")
+    job.table.notes.append(f"k {found.k} was chosen by its silhouette ({listed}).")
     if picture:
         from periclust.plot import scores
 

@@ -18,7 +18,7 @@ def kmeans(
             "-k",
             "--n-clusters",
             metavar="N|auto",
-            help="The number of clusters; auto takes the best silhouette from 2 to 10.",
+            help="The number of clusters; auto chooses from 2 to 10 by the silhouette.",
         ),
     ],
     source: Source,

@@ -1,4 +1,4 @@
-"""Suggests the number of clusters for k-means: the one with the best silhouette."""
+"""Suggests the number of clusters for k-means: the fewest that reach a good silhouette."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from periclust.runtime.workers import Workers
 
 SAMPLE_SIZE = 3000  # rows for the silhouette, which measures every pair
 N_STARTS = 3  # one poor start would give its k an undeserved low score
+# Giving stray points clusters of their own raises the silhouette a little with every further k.
+_MARGIN = 0.04
 
 
 class KSuggestion(NamedTuple):
@@ -37,7 +39,7 @@ def suggest_k(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> KSuggestion:
-    """Run k-means for each of `ks`, and choose the highest mean silhouette.
+    """Run k-means for each of `ks`, and choose the least with a silhouette near the best.
 
     The arguments are those of :class:`periclust.KMeans`. A k above the number of rows is left out.
 
@@ -78,7 +80,8 @@ def suggest_k(
             f"None of the ks {sorted(asked)} can be scored: that needs a k of at least 2, at "
             f"least k distinct rows, and more than k rows in all (X has {len(points)})."
         )
-    return KSuggestion(int(tried[np.nanargmax(silhouette)]), tried, inertia, silhouette)
+    good_enough = tried[silhouette >= np.nanmax(silhouette) - _MARGIN]
+    return KSuggestion(int(good_enough[0]), tried, inertia, silhouette)
 
 
 def _sample(n_rows: int, weights: Floats | None, rng: np.random.Generator) -> Integers:
