@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, power_of
+from periclust.geometry.metric import Metric, fit_metric
 from periclust.geometry.ruler import Ruler
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
@@ -22,17 +22,9 @@ class Measured(NamedTuple):
 def measure(
     X: Any, sample_weight: Any, *, box: Any, scale: Any, metric: Any, p: Any, n_jobs: int | None
 ) -> Measured:
-    if (power := power_of(metric, p)) is None:
-        raise ValueError(
-            "metric must be euclidean, manhattan, chebyshev, minkowski or haversine, "
-            f"not {metric!r}."
-        )
     data, names = checks.as_points(X)
     weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, data.size)
-    on_sphere = metric == "haversine"
-    fitted = Metric.fit(
-        data, names, weights, workers, box=box, scale=scale, power=power, on_sphere=on_sphere
-    )
+    fitted = fit_metric(data, names, weights, workers, box=box, scale=scale, metric=metric, p=p)
     coordinates = fitted.coordinates(data, workers)
     return Measured(data, weights, fitted, coordinates, ruler_for(fitted, coordinates))
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from periclust.geometry.cell import Cell
-from periclust.geometry.lattice import compact
+from periclust.geometry.lattice import compact, short_reach
 from periclust.geometry.space import Space, between_points
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats
@@ -19,8 +19,18 @@ _TINY, _HUGE = 1e-140, 1e140
 
 def displacements(starts: Floats, ends: Floats, cell: Cell) -> Floats:
     """Row by row, the shortest vector from a start to an image of its end."""
+    result = _displacements_within(math.inf, starts, ends, cell)
+    if cell.vectors is not None and not cell.periodic.all():
+        # Short ones again, in the cell that an eps of their length gets, so that they round alike.
+        reach = short_reach(compact(cell, reach=0))
+        is_short = lengths(result) <= reach
+        result[is_short] = _displacements_within(reach, starts[is_short], ends[is_short], cell)
+    return result
+
+
+def _displacements_within(reach: float, starts: Floats, ends: Floats, cell: Cell) -> Floats:
     workers = Workers(None, starts.size)
-    starts, ends, space = _prepare(starts, ends, cell, workers)
+    starts, ends, space = _prepare(starts, ends, cell, workers, reach)
     result = np.empty(starts.shape)
     workers.over_rows(
         "Measuring", lambda a, b: _displace(space, starts[a:b], ends[a:b], result[a:b]), len(starts)
@@ -56,10 +66,10 @@ def pairwise_distances(starts: Floats, ends: Floats, cell: Cell) -> Floats:
 
 
 def _prepare(
-    starts: Floats, ends: Floats, cell: Cell, workers: Workers
+    starts: Floats, ends: Floats, cell: Cell, workers: Workers, reach: float = math.inf
 ) -> tuple[Floats, Floats, Space]:
-    cell = compact(cell)
-    return wrap(starts, cell, workers), wrap(ends, cell, workers), Space.of(cell)
+    cell = compact(cell, reach=reach)
+    return wrap(starts, cell, workers), wrap(ends, cell, workers), Space.of(cell, reach=reach)
 
 
 @kernel

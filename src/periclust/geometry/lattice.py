@@ -22,18 +22,14 @@ def compact(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Cell:
     """The same lattice in a cell with few images within `reach`. A mild skew is left as it is."""
     if cell.vectors is None:
         return cell
-    if _is_short(cell, power, reach) and np.linalg.cond(cell.vectors) < 3:
-        return cell  # the usual case, which is not worth a reduction
-    basis = cell.vectors[cell.periodic]
-    reduced = _reduce(basis)
-    duals = np.linalg.pinv(reduced)
-    vectors = cell.vectors.copy()
-    if np.abs(basis @ duals).sum(axis=0).max() >= 3 + _MARGIN:
-        vectors[cell.periodic] = reduced
-    if _is_short(cell._replace(vectors=vectors), power, reach):
-        return cell._replace(vectors=vectors)
-    # Along a leaning open vector, points of one cell could be any number of periods apart.
-    vectors[~cell.periodic] -= vectors[~cell.periodic] @ duals @ reduced
+    vectors, basis = cell.vectors.copy(), cell.vectors[cell.periodic]
+    if np.linalg.cond(basis) > 3:  # a rounder cell is not worth a reduction
+        reduced = _reduce(basis)
+        if np.abs(basis @ np.linalg.pinv(reduced)).sum(axis=0).max() >= 3 + _MARGIN:
+            vectors[cell.periodic] = basis = reduced
+    if not cell.periodic.all() and not _is_short(cell._replace(vectors=vectors), power, reach):
+        # Along a leaning open vector, points of one cell could be any number of periods apart.
+        vectors[~cell.periodic] -= vectors[~cell.periodic] @ np.linalg.pinv(basis) @ basis
     return cell._replace(vectors=vectors)
 
 
@@ -77,11 +73,15 @@ def _euclidean_reach(reach: float, power: float, n_axes: int) -> float:
     return reach * math.pow(n_axes, max(0.5 - 1 / power, 0))
 
 
-def _is_short(cell: Cell, power: float, reach: float) -> bool:
-    """Whether `reach` spans less than one cell along each periodic vector."""
+def short_reach(cell: Cell) -> float:
+    """The longest Euclidean distance that spans less than one cell along each periodic vector."""
     assert cell.vectors is not None
     cells_per_length = np.linalg.norm(np.linalg.inv(cell.vectors), axis=0)[cell.periodic].max()
-    return bool(_euclidean_reach(reach, power, len(cell.vectors)) * cells_per_length < 1 - _MARGIN)
+    return float((1 - _MARGIN) / cells_per_length)
+
+
+def _is_short(cell: Cell, power: float, reach: float) -> bool:
+    return _euclidean_reach(reach, power, len(cell.periodic)) <= short_reach(cell)
 
 
 def _shortest_first(shifts: Floats) -> Floats:

@@ -109,6 +109,26 @@ class Metric(NamedTuple):
         return compact(scaled, self.power, self.reach)
 
 
+def fit_metric(
+    points: Floats,
+    names: Names,
+    weights: Floats | None,
+    workers: Workers,
+    *,
+    metric: Any,
+    p: float | None,
+    **geometry: Any,
+) -> Metric:
+    """`Metric.fit` for a metric given by name, which must be one that runs on the tree."""
+    if (power := power_of(metric, p)) is None:
+        raise ValueError(
+            "metric must be euclidean, manhattan, chebyshev, minkowski or haversine, "
+            f"not {metric!r}."
+        )
+    on_sphere = metric == "haversine"
+    return Metric.fit(points, names, weights, workers, power=power, on_sphere=on_sphere, **geometry)
+
+
 def _unit_vectors(points: Floats, workers: Workers) -> Floats:
     """Chords between these grow with the great-circle distance."""
     if points.shape[1] != 2:

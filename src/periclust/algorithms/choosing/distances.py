@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, power_of
+from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Flags, Floats
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, query_nearest, slots_of
@@ -45,25 +45,6 @@ def k_distances(
     workers = Workers(n_jobs, points.size * min_samples)
     fitted = fit_metric(points, names, None, workers, box=box, scale=scale, metric=metric, p=p)
     return measure(points, fitted, min_samples, workers, statistic)
-
-
-def fit_metric(
-    points: Floats,
-    names: checks.Names,
-    weights: Floats | None,
-    workers: Workers,
-    *,
-    metric: Any,
-    p: float | None,
-    **geometry: Any,
-) -> Metric:
-    if (power := power_of(metric, p)) is None:
-        raise ValueError(
-            "metric must be euclidean, manhattan, chebyshev, minkowski or haversine, "
-            f"not {metric!r}."
-        )
-    on_sphere = metric == "haversine"
-    return Metric.fit(points, names, weights, workers, power=power, on_sphere=on_sphere, **geometry)
 
 
 def measure(

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import fit_metric, measure, require_rows
+from periclust.algorithms.choosing.distances import measure, require_rows
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric
+from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 

@@ -7,7 +7,7 @@ import numpy as np
 from periclust.algorithms.hdbscan.fitting import Fit
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.measuring import ruler_for
-from periclust.algorithms.medoids.assigning import _sum_distances
+from periclust.algorithms.medoids.assigning import sum_distances
 from periclust.geometry.checks import Names
 from periclust.geometry.mean import group_means
 from periclust.runtime.arrays import Floats, Integers
@@ -43,7 +43,7 @@ def medoids(fit: Fit) -> Floats:
         totals = empty_blocks(len(members), 1)
         Workers(fit.workers.n_threads, len(rows) ** 2 // 100).map(
             "Finding medoids",
-            lambda a, b: _sum_distances(ruler, members, weights, members[a:b], totals[a:b]),
+            lambda a, b: sum_distances(ruler, members, weights, members[a:b], totals[a:b]),
             len(members),
             1 + _PAIRS_PER_TASK // (WIDTH * len(rows)),
         )

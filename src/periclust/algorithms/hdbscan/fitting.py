@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import fit_metric, require_rows
+from periclust.algorithms.choosing.distances import require_rows
 from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
 from periclust.algorithms.hdbscan.hierarchy import NONE, build_hierarchy, groups_below
 from periclust.algorithms.hdbscan.selection import Rules, select
 from periclust.algorithms.hdbscan.spanning import Edges, spanning_tree
 from periclust.algorithms.kmeans.frame import read_points
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric
+from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, query_nearest, slots_of

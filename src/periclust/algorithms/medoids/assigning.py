@@ -54,14 +54,14 @@ def recentered(
         candidates = np.append(medoids[cluster], nearest)  # first, so that it wins a tie
         blocks = as_blocks(points[candidates])
         totals = empty_blocks(len(blocks), 1)
-        _sum_distances(ruler, as_blocks(points.take(rows, axis=0)), weights[rows], blocks, totals)
+        sum_distances(ruler, as_blocks(points.take(rows, axis=0)), weights[rows], blocks, totals)
         return int(candidates[totals.ravel()[: len(candidates)].argmin()])
 
     return np.array(workers.map("Refining", recenter, len(medoids), 1))
 
 
 @kernel
-def _sum_distances(
+def sum_distances(
     ruler: Ruler, members: Floats, weights: Floats, candidates: Floats, totals: Floats
 ) -> None:
     for block in range(len(candidates)):

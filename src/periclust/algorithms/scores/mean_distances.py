@@ -102,14 +102,14 @@ def by_sorting(
         # Measured from a member, so that a tight cluster far from 0 keeps its digits.
         offsets = values - values[rows[size // 2]]
         totals = np.empty(len(values))
-        _sum_distances(offsets, offsets[rows], period, np.append(0, offsets[rows].cumsum()), totals)
+        sum_distances(offsets, offsets[rows], period, np.append(0, offsets[rows].cumsum()), totals)
         own[rows], totals[rows] = totals[rows], np.inf
         np.minimum(other, totals / size, out=other)
     return own, other
 
 
 @kernel
-def _sum_distances(
+def sum_distances(
     values: Floats, members: Floats, period: float, running: Floats, totals: Floats
 ) -> None:
     """Members fall into four runs: far below a value, below, above, and far above."""
