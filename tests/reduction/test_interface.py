@@ -36,8 +36,8 @@ def test_integer_weights_equal_repeated_rows(fit, campaign, rng, schedule):
 
 @pytest.mark.parametrize("weight", [2.0**-20, 2.0**-900])
 def test_small_weights_are_proportions(fit, campaign, weight):
-    model = fit(campaign[0], sample_weight=np.full(6000, weight))
-    np.testing.assert_array_equal(model.indices_, fit(campaign[0]).indices_)
+    model = fit(campaign[0], sample_weight=np.full(6000, weight), denoise=True)
+    np.testing.assert_array_equal(model.indices_, fit(campaign[0], denoise=True).indices_)
 
 
 @both_modes

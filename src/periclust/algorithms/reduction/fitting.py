@@ -15,7 +15,7 @@ from periclust.algorithms.reduction.schedule import Schedule, number_within
 from periclust.algorithms.reduction.target import with_target
 from periclust.algorithms.reduction.thinning import thin
 from periclust.geometry import checks
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
 
@@ -74,12 +74,15 @@ def reduce(
     cloud, first_rows, point_of = merge_copies(coordinates, weights, frame, workers)
     del data, coordinates
 
-    history = History(cloud)
     if schedule is not None:
+        history = History(cloud)
         groups = group_by_schedule(cloud, history, schedule)
     else:
         assert n_wanted is not None
-        groups = group_by_size(cloud, history, n_wanted, evenness, denoise, rng)
+        # Weights too small to count rows would leave no core point for denoising.
+        counted = cloud._replace(weights=read_only(cloud.weights / min(cloud.weights.mean(), 1)))
+        history = History(counted)
+        groups = group_by_size(counted, history, n_wanted, evenness, denoise, rng)
     if not len(groups.ks):
         raise ValueError(
             "The denoising pass found no cluster and would discard every row. Raise its radius, "
