@@ -1,6 +1,6 @@
 """What reduced tables teach, and how fast they are made: python benchmarks/reduction.py [SECTION]
 
-`quality` and `living` take about five CPU minutes together. The real tables need PERICLUST_DATA.
+`quality` and `living` take about seven CPU minutes together. The real tables need PERICLUST_DATA.
 """
 
 import math
