@@ -179,3 +179,41 @@ def test_what_is_no_table_of_numbers_is_refused(labels_of, X, cause):
 def test_a_bad_option_is_named(labels_of, options, cause):
     with pytest.raises(ValueError, match=cause):
         labels_of(np.zeros((3, 2)), **options)
+
+
+LEANING = np.array([[1, 0], [0.4, 1]])
+
+
+@pytest.mark.parametrize(
+    ("vectors", "options", "cause"),
+    [
+        (LEANING * 1e200, {}, "Change their unit"),
+        (LEANING * 1e-200, {}, "Change their unit"),
+        (LEANING, {"scale": [1e300, 1e-300]}, "Change their unit"),
+        (LEANING * [[1e9], [1e-9]], {}, "as long as it is wide"),
+        (LEANING, {"scale": [1, 1e16]}, "as long as it is wide"),
+        (LEANING * 1e-3, {"metric": "minkowski", "p": 1e-5}, "too thin"),
+    ],
+)
+def test_a_skewed_cell_beyond_floats_is_refused(labels_of, vectors, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        labels_of([[0, 0], [0.1, 0.2]], 1000, box=Box.from_vectors(vectors), **options)
+
+
+def test_what_would_overflow_in_wrapping_is_refused():
+    with pytest.raises(ValueError, match="Row 1 lies too far"):
+        Box.from_vectors(LEANING / 100).wrap([[0, 0], [1e308, -1e308]])
+    with pytest.raises(ValueError, match="must be finite"):
+        Box([(-1.7e308, -1e308)])
+
+
+def test_times_in_a_polars_frame_do_not_pass_for_numbers(labels_of):
+    frame = pl.DataFrame({"x": [1.0, 2.0], "when": np.array([0, 1], "datetime64[ms]")})
+    with pytest.raises(ValueError, match="column 'when' is Datetime"):
+        labels_of(frame)
+
+
+def test_a_series_gives_periods_and_scales_by_name(labels_of):
+    frame = pd.DataFrame({"hour": [0.1, 23.9], "speed": [0, 10]})
+    box, scale = pd.Series({"speed": np.inf, "hour": 24}), pd.Series({"speed": 100, "hour": 1})
+    assert labels_of(frame, min_samples=2, box=box, scale=scale).tolist() == [0, 0]

@@ -35,7 +35,8 @@ def parse_axis(given: Any, where: str) -> Axis:
         return Axis(0.0, float(given))
     if isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_number, given)):
         axis = Axis(float(given[0]), float(given[1]))
-        if axis != OPEN and not 0 < axis.high - axis.low < math.inf:
+        period = axis.high - axis.low
+        if axis != OPEN and not (period > 0 and abs(axis.low) + period < math.inf):
             raise ValueError(
                 f"The range of {where} must be finite and run from low to high, so that its "
                 f"period is above 0; it is {tuple(given)}."

@@ -1,7 +1,7 @@
 """`Box`: which columns wrap around, and where."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -51,7 +51,7 @@ class Box:
             layout = axes._layout
         elif isinstance(axes, _Vectors):
             layout = axes
-        elif isinstance(axes, Mapping):
+        elif checks.is_by_name(axes):
             layout = {key: parse_axis(axis, f"column {key!r}") for key, axis in axes.items()}
         elif isinstance(axes, Iterable) and not _is_scalar(axes):
             layout = parse_axes(axes)

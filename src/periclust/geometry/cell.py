@@ -6,6 +6,10 @@ import numpy as np
 
 from periclust.runtime.arrays import Flags, Floats
 
+# Past these, the squares and inverses by which images are found overflow or lose all their digits.
+MAX_SKEWED_SIZE = 1e120  # and its inverse
+MAX_ELONGATION = 1e13
+
 
 class Cell(NamedTuple):
     """Per column a range `low..high`, which is `-inf..inf` where the column is open.
@@ -36,10 +40,28 @@ class Cell(NamedTuple):
             vectors = vectors.copy()
             vectors[is_missing] = np.linalg.svd(vectors)[2][-is_missing.sum() :]
         unbounded = np.full(len(vectors), np.inf)
-        skewed = vectors if periodic.any() else None
+        skewed = _checked(vectors, periodic) if periodic.any() else None
         return cls(-unbounded, unbounded, unbounded, periodic, origin, skewed)
 
     def divided_by(self, divisors: Floats) -> "Cell":
-        vectors = None if self.vectors is None else self.vectors / divisors
-        low, high, periods = self.low / divisors, self.high / divisors, self.periods / divisors
+        with np.errstate(over="ignore"):
+            vectors = self.vectors
+            vectors = None if vectors is None else _checked(vectors / divisors, self.periodic)
+            low, high, periods = self.low / divisors, self.high / divisors, self.periods / divisors
         return Cell(low, high, periods, self.periodic, self.origin / divisors, vectors)
+
+
+def _checked(vectors: Floats, periodic: Flags) -> Floats:
+    sizes = np.abs(vectors).max(axis=1)
+    if not 1 / MAX_SKEWED_SIZE <= sizes.min() <= sizes.max() <= MAX_SKEWED_SIZE:
+        raise ValueError(
+            f"The vectors of a skewed cell, after any scaling, must be {1 / MAX_SKEWED_SIZE:g} to "
+            f"{MAX_SKEWED_SIZE:g} long; they are {vectors.tolist()}. Change their unit."
+        )
+    widths = np.linalg.svdvals(vectors[periodic])
+    if widths[0] > MAX_ELONGATION * widths[-1]:
+        raise ValueError(
+            f"The skewed cell {vectors.tolist()}, after any scaling, is over {MAX_ELONGATION:g} "
+            "times as long as it is wide."
+        )
+    return vectors

@@ -53,6 +53,10 @@ def as_floats(values: Any, what: str, names: Names = None) -> Floats:
     """Real numbers as an aligned, C-ordered float64 array. Masked values become NaN."""
     if is_sparse(values):
         raise ValueError(f"{what} is a sparse matrix, where a dense one is needed; use .toarray().")
+    # Beside numbers, Polars would turn these into counts of some unit without a word.
+    for name, dtype in zip(names or (), getattr(values, "dtypes", ()), strict=False):
+        if hasattr(dtype, "is_temporal") and dtype.is_temporal():
+            raise ValueError(f"{what} must hold real numbers, but column {name!r} is {dtype}.")
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -124,7 +128,8 @@ def as_masses(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> F
 
 def positive_number(value: Any, what: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"{what} must be a finite number above 0, not {value!r}.")
+        shown = value.item() if isinstance(value, np.generic) else value
+        raise ValueError(f"{what} must be a finite number above 0, not {shown!r}.")
     return float(value)
 
 
@@ -148,6 +153,13 @@ def one_of(value: Any, choices: Sequence[str], what: str) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def is_by_name(given: Any) -> bool:
+    """Whether values are keyed by column: a mapping, or a pandas Series with names."""
+    if isinstance(given, Mapping):
+        return True
+    return hasattr(given, "items") and all(isinstance(key, str) for key, _ in given.items())
 
 
 def by_column(

@@ -24,7 +24,7 @@ def resolve_scale(
     if isinstance(scale, str):
         checks.one_of(scale, ["auto"], "A scale given as text")
         return spreads(points, cell, weights, workers)
-    if isinstance(scale, Mapping):
+    if isinstance(scale, Mapping) or (names is not None and checks.is_by_name(scale)):
         scale = checks.by_column(scale, 1.0, n_columns, names, "scale")
     elif np.ndim(scale) == 0:
         scale = [scale] * n_columns

@@ -28,7 +28,11 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
                 return False
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
         duals = np.ascontiguousarray(np.linalg.inv(cell.vectors).T, np.float64)
-        return _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
+        is_moved = _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
+        if is_moved and not np.isfinite(target).all():
+            row = start + np.isfinite(target).all(axis=1).argmin()
+            raise ValueError(f"Row {row} lies too far from the skewed cell to be wrapped into it.")
+        return is_moved
 
     def copy_unless_wrapped(start: int, stop: int) -> None:
         if not is_written[start]:
