@@ -155,3 +155,15 @@ def test_an_unknown_extension_is_refused(tmp_path):
 def test_bad_arguments_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         plot.clusters(np.zeros((2, 3)), **{"labels": [0, 0], **options})
+
+
+def test_only_the_drawn_columns_of_a_wide_table_are_worked_on(rng):
+    X = rng.random((4, 200_000))  # a matrix over all pairs of columns would not fit in memory
+    figure = plot.clusters(X, [0, 0, 1, -1], box=1, centers=X[:2])
+    assert figure.axes[0].get_legend().get_title().get_text() == "first 5 of 200000 columns"
+    assert len(plot.reduction(X, [0, 1], box=1).axes) == 2 + 1 + 6
+
+
+def test_coordinates_too_large_for_the_axes_are_refused():
+    with pytest.raises(ValueError, match="cannot be drawn"):
+        plot.clusters([[-1e308], [1e308]], [0, 1])

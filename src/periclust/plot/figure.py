@@ -17,7 +17,7 @@ from periclust.geometry.box import as_box
 from periclust.geometry.checks import as_points
 from periclust.plot import views
 from periclust.plot.groups import NOISE, Groups, group_rows, thin
-from periclust.plot.window import Window
+from periclust.plot.window import Window, first_columns
 
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -69,14 +69,15 @@ def clusters(
     n_shown = min(n_columns, _MOST_COLUMNS)
     n_panels = n_shown * (n_shown - 1) // 2 if n_shown > 3 else 1
     rows = slice(None) if n_columns == 1 else thin(groups.of_row, _MOST_DOTS // n_panels)
-    points, point_groups = X[rows], groups.of_row[rows]
+    points, point_groups = X[rows, :n_shown], groups.of_row[rows]
+    cell, centers = first_columns(cell, n_shown), centers[:, :n_shown]
     window = Window.around(points, cell)
     if move_seam and not rose:
         window = window.cut_where_empty(points[point_groups != NOISE])
-    texts = column_texts(columns if names is None else names, n_columns)
+    texts = column_texts(columns if names is None else names, n_columns)[:n_shown]
     scene = views.Scene(
         window.fold(points), point_groups, window.fold(centers), texts, window, cell.origin
-    ).select(list(range(n_shown)))
+    )
 
     flat_view = views.rose if rose else views.histogram
     {1: flat_view, 2: views.scatter, 3: views.solid}.get(n_columns, views.pairs)(ax, scene)

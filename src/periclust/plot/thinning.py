@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from periclust.geometry.box import as_box
 from periclust.geometry.checks import as_points
 from periclust.plot.figure import column_texts
-from periclust.plot.window import Window
+from periclust.plot.window import Window, first_columns
 from periclust.runtime.arrays import Floats
 
 _BINS = 48
@@ -38,8 +38,9 @@ def reduction(
         raise ValueError(f"indices must be row numbers from 0 to {n_rows - 1:,}")
     if names is not None and len(names) != n_columns:
         raise ValueError(f"names has {len(names)} entries, but X has {n_columns} columns")
-    window = Window.around(X, as_box(box).resolve(n_columns, names if columns is None else columns))
-    shown = window.fold(X)[:, :_MOST_COLUMNS]
+    cell = as_box(box).resolve(n_columns, names if columns is None else columns)
+    window = Window.around(X[:, :_MOST_COLUMNS], first_columns(cell, _MOST_COLUMNS))
+    shown = window.fold(X[:, :_MOST_COLUMNS])
     tables = {f"Before: {n_rows:,} rows": shown, f"After: {len(indices):,} rows": shown[indices]}
     lows = window.origin + window.vectors.clip(max=0).sum(axis=0)
     edges = np.linspace(lows, lows + abs(window.vectors).sum(axis=0), _BINS + 1, axis=1)

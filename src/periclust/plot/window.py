@@ -9,6 +9,8 @@ import numpy as np
 from periclust.geometry.cell import Cell
 from periclust.runtime.arrays import Flags, Floats, Integers
 
+MAX_COORDINATE = 1e300  # the limits and ticks of the axes need room above it
+
 _MARGIN = 0.04  # of the data's extent, on open axes
 _SEAM_BINS = 72
 
@@ -17,6 +19,13 @@ def emptiest(counts: Integers) -> float:
     """How far round a circular histogram its lowest bin is. Emptier surroundings settle ties."""
     nearby = np.sum([np.roll(counts, step) / (1 + abs(step)) for step in range(-12, 13)], axis=0)
     return float(np.lexsort((nearby, counts))[0] + 0.5) / len(counts)
+
+
+def first_columns(cell: Cell, n_columns: int) -> Cell:
+    """A wide box cut down to the columns that are drawn. A skewed cell is always drawn whole."""
+    if cell.vectors is not None:
+        return cell
+    return Cell.rectangular(cell.low[:n_columns], cell.periods[:n_columns], cell.high[:n_columns])
 
 
 class Window(NamedTuple):
@@ -28,6 +37,8 @@ class Window(NamedTuple):
 
     @classmethod
     def around(cls, X: Floats, cell: Cell) -> "Window":
+        if max(X.max(), -X.min()) > MAX_COORDINATE:
+            raise ValueError(f"coordinates beyond {MAX_COORDINATE:g} cannot be drawn")
         sides = np.diag(np.where(cell.periodic, cell.periods, 1.0))
         sides = sides if cell.vectors is None else cell.vectors.copy()
         # An open vector may have no length; a direction across the others takes its place.
