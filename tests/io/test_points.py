@@ -99,3 +99,18 @@ def test_bad_cycles(text):
 )
 def test_positions_as_people_read_them(cycle, value, shown):
     assert parse_cycle(cycle).show(value) == shown
+
+
+def test_results_of_earlier_runs_are_not_coordinates(load):
+    content = "x,cluster,membership_0,membership_1,membership_0_2,membership\n1,0,0.5,0.5,1,2\n"
+    assert load(content).names == ["x", "membership"]
+
+
+def test_a_header_alone_is_a_table_without_rows(load):
+    with pytest.raises(ValueError, match="has no rows"):
+        load("x,y\n")
+
+
+def test_na_code_with_a_thousands_mark_spares_the_fraction(load):
+    content = 'x,y\n1,"-9,999"\n2,-9.999\n3,0.5\n'
+    assert load(content, na=("-9,999",)).X.tolist() == [[2, -9.999], [3, 0.5]]

@@ -194,3 +194,32 @@ def test_excel(load, tmp_path):
     assert load(path, "time:week").X.ravel().tolist() == [1, 1.25, 1.5]
     with pytest.raises(ValueError, match=r"sheets are \['empty', 'wind'\]"):
         load(path, sheet="rain")
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ('"wind\nspeed","dir\n(deg)"\n1,2\n3,4\n', ["wind\nspeed", "dir\n(deg)"]),
+        ('speed,"dir\r\n""true"""\r\n1,2\r\n3,4\r\n', ["speed", 'dir\n"true"']),
+        ('"A title\nof two lines";\nx;y\n1;2\n3;4\n', ["x", "y"]),
+        ('x;y;note\n1;2;"a b\nc d\ne f"\n3;4;"a b\nc d\ne f"\n', ["x", "y"]),
+        ('disc,x,y\n5" wide,1,2\n7",3,4\n', ["x", "y"]),
+    ],
+)
+def test_line_breaks_in_quotes_do_not_end_a_row(load, content, names):
+    points = load(content)
+    assert (points.names, points.X.tolist()) == (names, [[1, 2], [3, 4]])
+
+
+def test_long_cells_are_read_up_to_the_limit_of_a_row(load):
+    assert load(f"x,shape\n1,{'a' * 200_000}\n2,b\n").X.tolist() == [[1], [2]]
+    with pytest.raises(ValueError, match="over 2,000,000 bytes"):
+        load(f"x,shape\n1,{'a' * 2_100_000}\n2,b\n")
+
+
+def test_damage_inside_a_parquet_file_is_named(load, tmp_path):
+    pd.DataFrame({"x": np.arange(1e4)}).to_parquet(path := tmp_path / "a.parquet")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:8] + b"\xff" * 2000 + whole[2008:])
+    with pytest.raises(ValueError, match=r"cannot read .*a\.parquet"):
+        load(path)

@@ -114,3 +114,17 @@ def test_timezone_follows_daylight_saving(load):
 def test_refusals(load, cells, column, message):
     with pytest.raises(ValueError, match=message):
         load(table(*cells), column)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_durations_in_parquet_are_times_of_day(load, tmp_path, unit):
+    since_midnight = pd.to_timedelta(["01:30:00", "23:15:00"]).as_unit(unit)
+    pd.DataFrame({"t": since_midnight}).to_parquet(path := tmp_path / "a.parquet")
+    assert load(path, "t:day").X.tolist() == [[1.5], [23.25]]
+    with pytest.raises(ValueError, match="durations but no dates"):
+        load(path, "t:week")
+
+
+def test_numbers_beyond_any_epoch_count_are_refused(load):
+    with pytest.raises(ValueError, match="not time stamps"):
+        load("t\n1e300\n1e299\n", "t:year")

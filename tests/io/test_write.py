@@ -1,5 +1,7 @@
 import csv
 import gzip
+import subprocess
+import sys
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -9,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
+from periclust import dbscan
 from periclust.io.points import select_points
 from periclust.io.read import open_table
 from periclust.io.write import TABLE_FORMATS, check_destination, whole_file, write_table
@@ -127,3 +130,48 @@ def test_bad_destinations(saved, tmp_path, name, message):
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(ValueError, match=message):
         check_destination(tmp_path / name, TABLE_FORMATS, source)
+
+
+def relabel(source, destination):
+    with open_table(source) as table:
+        points = select_points(table)
+        write_table(destination, table, points, {"cluster": np.zeros(len(points.X), int)})
+
+
+def test_the_last_extension_alone_picks_the_separator(saved, tmp_path):
+    relabel(saved("x,y\n1,2\n"), path := tmp_path / "from.tsv.csv")
+    assert path.read_text() == "x,y,cluster\n1,2,0\n"
+
+
+def test_a_line_of_spaces_in_a_quoted_cell_comes_back(saved, tmp_path):
+    relabel(saved('x,note\n1,"a\n  \nb"\n  \n2,c\n'), path := tmp_path / "out.csv")
+    assert path.read_text() == 'x,note,cluster\n1,"a\n  \nb",0\n2,c,0\n'
+
+
+def test_a_cell_too_long_for_a_sheet_is_not_cut_short(saved, tmp_path):
+    with pytest.raises(ValueError, match="row 2 of column 'note'"):
+        relabel(saved(f"x,note\n1,a\n2,{'b' * 40_000}\n"), path := tmp_path / "out.xlsx")
+    assert not path.exists()
+
+
+FULL_DISK = """
+import resource, signal, sys
+from periclust.cli import main
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+main(["dbscan", "points.npy", "--eps", "0.01", *sys.argv[1:]])
+"""
+
+
+@pytest.mark.parametrize("option", ["-oo.csv", "-oo.parquet", "-oo.xlsx", "-oo.npy", "--json"])
+def test_a_full_disk_gets_one_message_and_leaves_no_file(tmp_path, rng, option):
+    pytest.importorskip("resource")
+    np.save(tmp_path / "points.npy", points := rng.random((3000, 2)))
+    dbscan(points, 0.01)  # compile here, where the code can be saved
+    (log := tmp_path / "log").write_bytes(bytes(9_999))
+    with log.open("ab") as output:
+        command = [sys.executable, "-c", FULL_DISK, option]
+        run = subprocess.run(command, cwd=tmp_path, stdout=output, stderr=subprocess.PIPE)
+    assert run.returncode == 2
+    assert [line[:7] for line in run.stderr.splitlines()] == [b"Error: "]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["log", "points.npy"]

@@ -58,6 +58,15 @@ def _common(
     pass
 
 
+def _flush_output() -> None:
+    """Fail here if standard output is full, and not a second time while Python exits."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        sys.stdout = None
+        raise OSError(f"cannot write to standard output: {error.strerror}") from error
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit with 0, with 2 for bad input or usage, or with 130 on Ctrl-C."""
     interrupted = False
@@ -69,13 +78,16 @@ def main(arguments: list[str] | None = None) -> None:
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        app(arguments, prog_name="periclust")
+        try:
+            app(arguments, prog_name="periclust")
+        finally:
+            _flush_output()
     except Exception as error:
         if interrupted:  # DuckDB and Numba turn Ctrl-C into errors of their own
             sys.exit(130)
-        if not isinstance(error, ValueError):
+        if not isinstance(error, ValueError | OSError | MemoryError):
             raise
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)
     finally:
         signal.signal(signal.SIGINT, previous)

@@ -1,5 +1,6 @@
 """Turns a column's cells into numbers: what is missing becomes NaN, what is unreadable an error."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,6 +99,8 @@ class Cells:
 
     def _checked(self, values: NDArray[Any], expected: str) -> NDArray[np.float64]:
         for code in self.spelling.na:
+            if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", code) and self.spelling.decimal != ",":
+                continue  # -9,999 may not be -9.999, so it matches as text alone
             with suppress(ValueError):
                 values = np.where(values == float(code.replace(",", ".")), np.nan, values)
         if len(bad := np.flatnonzero(np.isinf(values))):

@@ -14,6 +14,9 @@ from typing import NamedTuple
 MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "nat", "null", "none")
 SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE_ROWS = 400
+MAX_ROW_BYTES = 2_000_000
+# A whole cell in quotes, which may hold line breaks. A quote elsewhere, as in 5", is just text.
+QUOTED_CELL = r'(?<![^\t;|,\n])"(?:[^"]++|"")*+"(?![^\t;|,\n])'
 
 _NUMBER = r"[-+]?[.,]?\d(?:[\d.,]*\d)?\.?(?:e[-+]?\d+)?"
 _DATE = r"\d+[-/.]\d+[-/.]\d+"
@@ -25,6 +28,11 @@ _SPACED_NUMBERS = re.compile(rf"{_NUMBER}(?: +{_NUMBER})+", re.IGNORECASE)
 class Layout(NamedTuple):
     names: list[str]
     first_row: int  # of the data, from 0
+
+
+def join_broken_rows(lines: Sequence[str]) -> list[str]:
+    """One line for each row, although quoted cells break some of them."""
+    return re.findall(rf'(?=[\s\S])(?:[^"\n]++|{QUOTED_CELL}|")*+\n?', "".join(lines))
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -56,6 +64,7 @@ def split_line(line: str, separator: str) -> list[str]:
     line = re.sub(r"^#+ +|^#(?=\w+\s)", "", line)
     if separator == SPACES:
         return [cell.strip('"') for cell in split_at_spaces(line)]
+    csv.field_size_limit(max(csv.field_size_limit(), len(line)))
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 

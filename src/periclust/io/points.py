@@ -12,8 +12,8 @@ from periclust.io.cycles import DEGREES, Cycle, parse_cycle
 from periclust.io.table import Table
 from periclust.io.times import positions_in
 
-# Row numbers that data frames write, and the labels of an earlier run.
-_NOT_A_COORDINATE = re.compile(r"|Unnamed: \d+|__index_level_\d+__|cluster(_\d+)?")
+# Row numbers that data frames write, and the results of an earlier run.
+_NOT_A_COORDINATE = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\d+)(_\d+)?")
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -
             numeric.append(i)
         else:
             left_out.append(table.name(i))
+    if not numeric and not table.db.sql("FROM cells LIMIT 1").fetchall():
+        raise ValueError("the table has no rows")
     if not numeric:
         raise ValueError(
             f"none of the columns {left_out} has rows of numbers; "

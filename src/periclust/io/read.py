@@ -1,8 +1,11 @@
 """The one reader: a path or standard input in, a `Table` out."""
 
+import errno
 import glob
 import json
+import re
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -36,7 +39,10 @@ def open_table(
             else:
                 table = stack.enter_context(Table())
                 if suffix in (".parquet", ".pq"):
+                    import duckdb
+
                     _read_parquet(table, path)
+                    stack.enter_context(_naming(path, duckdb.Error))  # rows are read on demand
                 elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
                     from periclust.io.excel import read_sheet
 
@@ -51,12 +57,14 @@ def open_table(
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, errors: type[Exception] = Exception) -> Iterator[None]:
     """Turn the errors of every format's library into one that names the file."""
     try:
         yield
-    except Exception as error:
+    except errors as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0] or repr(error)
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            cause = f"its working copy does not fit in {tempfile.gettempdir()}; set TMPDIR"
         name = "standard input" if path == STANDARD_STREAM else path
         raise ValueError(f"cannot read {name}: {cause}") from error
 
@@ -72,6 +80,8 @@ def _read_parquet(table: Table, path: Path) -> None:
         for column in json.loads(frame).get("columns", ()):
             if "/" in (zone := (column.get("metadata") or {}).get("timezone") or ""):
                 table.zones[column["name"]] = zone
+            if tick := re.fullmatch(r"timedelta64\[(\w+)\]", column.get("numpy_type") or ""):
+                table.ticks[column["name"]] = tick[1]
 
 
 def _numpy_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:

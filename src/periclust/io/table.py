@@ -44,6 +44,7 @@ class Table:
         self.notes: list[str] = []  # what the reader decided, for the summary
         self.separator: str | None = None  # of a text file
         self.zones: dict[str, str] = {}  # of columns that store their stamps in UTC, where known
+        self.ticks: dict[str, Any] = {}  # the units of columns that store durations as integers
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)
 

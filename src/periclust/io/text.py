@@ -14,10 +14,13 @@ import charset_normalizer
 import duckdb
 
 from periclust.io.layout import (
+    MAX_ROW_BYTES,
+    QUOTED_CELL,
     SAMPLE_ROWS,
     SPACES,
     find_layout,
     find_separator,
+    join_broken_rows,
     split_at_spaces,
     split_line,
 )
@@ -57,6 +60,7 @@ def read_text(
     lines = list(islice(text, SAMPLE_ROWS + (header or 0)))
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")
+    lines = join_broken_rows(lines)
     table.separator = separator = separator or find_separator(lines)
     table.names, first_row = find_layout([split_line(line, separator) for line in lines], header)
     rows: Iterable[str] = lines[first_row:]
@@ -96,8 +100,8 @@ def _write_tidied(chunks: Iterable[str], path: Path, separator: str) -> None:
             if separator == SPACES:
                 rows = (split_at_spaces(line.partition("# ")[0]) for line in chunk.split("\n"))
                 chunk = "\n".join(map("\t".join, rows))
-            elif " \n" in chunk:
-                chunk = re.sub(r"(?m)^ +$", "", chunk)
+            elif " \n" in chunk and re.search(r"(?m)^ +$", chunk):
+                chunk = re.sub(rf"(?m)({QUOTED_CELL})|^ +$", r"\1", chunk)
             if last_cell := len(chunk.rstrip(f"{separator},\t\n ")):
                 row_end = chunk.find("\n", last_cell) + 1 or len(chunk)
                 file.write(empty_tail + chunk[:row_end])
@@ -113,9 +117,14 @@ def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bo
         table.db.sql(
             f"""CREATE TABLE cells AS FROM read_csv({literal(path)}, columns = {columns},
             auto_detect = false, header = false, delim = {literal(separator)},
-            quote = '"', escape = '"', new_line = '\\n', null_padding = {pad})"""
+            quote = '"', escape = '"', new_line = '\\n', null_padding = {pad},
+            max_line_size = {MAX_ROW_BYTES})"""
         )
     except duckdb.InvalidInputException as error:
+        if "Maximum line size" in str(error):
+            raise ValueError(
+                f"a row has over {MAX_ROW_BYTES:,} bytes, which is the limit, or an unclosed quote"
+            ) from None
         if line := re.search(r"Original Line: \n*(.{0,200})", str(error)):
             raise ValueError(
                 f"the line {line[1]!r} does not split into {len(types)} cells at {separator!r}; "

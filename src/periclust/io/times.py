@@ -44,6 +44,10 @@ def _seconds(cells: Cells, needs_date: bool) -> NDArray[np.float64]:
         if needs_date and not table.types[column].startswith(("DATE", "TIMESTAMP")):
             raise ValueError(f"column {cells.name!r} has times of day but no dates")
         return cells.evaluate(f"epoch(c{column})", expected)
+    if tick := table.ticks.get(cells.name):
+        if needs_date:
+            raise ValueError(f"column {cells.name!r} has durations but no dates")
+        return np.asarray(cells.numbers() / (np.timedelta64(1, "s") / np.timedelta64(1, tick)))
     if cells.holds_numbers() and not _holds_clock_times(cells):
         return _seconds_from_numbers(cells)
     day_first = cells.spelling.day_first
@@ -64,7 +68,7 @@ def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
     """Read numbers as digits like 20240131 or as an epoch count, whose size shows its unit."""
     numbers = cells.numbers()
     smallest, largest = np.fmin.reduce(numbers), np.fmax.reduce(np.abs(numbers))
-    if largest < 100_000:
+    if largest < 100_000 or largest >= 1e20:
         raise ValueError(
             f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps; "
             f"give their period instead, as in {cells.name}:24 for hours"

@@ -25,6 +25,7 @@ TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".np
 SKIPPED = -2  # the label of a skipped row in an array, which has no blanks
 
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
+_SHEET_CHARACTERS = 32_767  # in a cell
 _SHEET_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?"
 
@@ -189,7 +190,7 @@ def _copy(table: Table, query: str, path: Path, options: str) -> None:
 
 
 def _write_text(table: Table, query: str, names: list[str], path: Path) -> None:
-    separator = "\t" if ".tsv" in path.suffixes[-2:] else ","
+    separator = "\t" if path.name.endswith((".tsv", ".tsv.gz")) else ","
     # DuckDB's own header would rename blank and repeated names.
     header = io.StringIO()
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
@@ -197,20 +198,37 @@ def _write_text(table: Table, query: str, names: list[str], path: Path) -> None:
     _copy(table, query, path, f"FORMAT csv, DELIMITER '{separator}', {options}")
 
 
-def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:
+@contextmanager
+def _workbook(draft: Path) -> Iterator[Any]:
+    """A workbook that keeps its scratch files beside the draft, and fails with an OSError."""
     import xlsxwriter
 
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": draft.parent}
+    packed = io.BytesIO()  # on a full disk, an open archive would fail again when collected
+    try:
+        with xlsxwriter.Workbook(packed, options) as book:
+            yield book
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(str(error)) from error
+    draft.write_bytes(packed.getbuffer())
+
+
+def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:
     rows = table.db.sql(query)
     # A sheet has no zones, lists or bytes, and keeps 15 digits of an integer.
     rows = rows.select(
         ", ".join(_for_sheet(f"#{i + 1}", str(type_)) for i, type_ in enumerate(rows.types))
     )
-    options = {"constant_memory": True, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(path, options) as book:
+    with _workbook(path) as book:
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _SHEET_FORMATS.items()}
         for r, row in enumerate([names, *rows.fetchall()]):
             for c, cell in enumerate(row):
+                if isinstance(cell, str) and len(cell) > _SHEET_CHARACTERS:
+                    raise ValueError(
+                        f"row {r} of column {names[c]!r} has more than the {_SHEET_CHARACTERS:,} "
+                        "characters that a sheet's cell holds; use .parquet or .csv"
+                    )
                 if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15):
                     sheet.write_string(r, c, str(cell))  # never a formula or a link
                 else:
