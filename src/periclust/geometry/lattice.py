@@ -16,6 +16,7 @@ from periclust.runtime.arrays import Floats
 MAX_IMAGES = 200_000
 # Wrapping leaves points outside the cell by rounding; this is far more than that.
 _MARGIN = 1e-6
+_TOP_EXPONENT = 100  # a bound stretched by so much is past MAX_IMAGES, and still a float
 
 
 def compact(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Cell:
@@ -50,8 +51,10 @@ def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Flo
     longest = _euclidean_reach(reach, power, n_axes)
     if power == 2 or n_vectors == n_axes:
         covering_radius = np.linalg.norm(reduced) / 2
-        longest = min(longest, covering_radius * n_axes ** abs(0.5 - 1 / power))
-    fractions = longest * np.linalg.norm(duals, axis=0)
+        stretch = n_axes ** min(abs(0.5 - 1 / power), _TOP_EXPONENT)
+        longest = min(longest, covering_radius * stretch)
+    with np.errstate(over="ignore"):
+        fractions = np.minimum(longest * np.linalg.norm(duals, axis=0), MAX_IMAGES)
     if power == 2:  # in a reduced basis, the Voronoi cell ends within 3/2 of each vector
         fractions = np.minimum(fractions, 1.5 * np.abs(reduced @ duals).sum(axis=0))
     steps = np.floor(1 + fractions + _MARGIN)
