@@ -1,7 +1,11 @@
 import csv
 import gzip
+import os
+import re
+import signal
 import subprocess
 import sys
+import threading
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -173,5 +177,15 @@ def test_a_full_disk_gets_one_message_and_leaves_no_file(tmp_path, rng, option):
         command = [sys.executable, "-c", FULL_DISK, option]
         run = subprocess.run(command, cwd=tmp_path, stdout=output, stderr=subprocess.PIPE)
     assert run.returncode == 2
-    assert [line[:7] for line in run.stderr.splitlines()] == [b"Error: "]
+    assert re.fullmatch(rb"Error: [^{\n]+\n", run.stderr)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["log", "points.npy"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")
+def test_ctrl_c_stops_a_query_that_would_not_end(saved):
+    endless = "SELECT sum(hash(range)) FROM range(1_000_000_000_000_000)"
+    with open_table(saved("x\n1\n")) as table:
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with pytest.raises(KeyboardInterrupt):
+            table.run(lambda db: db.sql(endless).fetchall())
+        assert table.cell(0, 0) == "1"

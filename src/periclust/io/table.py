@@ -2,10 +2,11 @@
 
 import tempfile
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+T = TypeVar("T")
 Kind = Literal["number", "text", "time", "other"]
 
 _NUMBER_TYPES = ("INT", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL")
@@ -69,6 +71,16 @@ class Table:
         db.sql("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         return db
 
+    def run(self, work: Callable[["DuckDBPyConnection"], T]) -> T:
+        """Do long work on the database, which notices Ctrl-C only from a thread that is idle."""
+        db = self.db
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(work, db).result()
+            except KeyboardInterrupt:
+                db.interrupt()
+                raise
+
     @cached_property
     def types(self) -> list[str]:
         return [str(type_) for type_ in self.db.sql("FROM cells").types]
@@ -114,7 +126,7 @@ class Table:
     def evaluate(self, expression: str, type_: str = "DOUBLE") -> NDArray[Any]:
         """An expression's value in every row; NaN where it is null."""
         query = f"SELECT coalesce(({expression})::{type_}, 'nan') AS value FROM cells"
-        return np.asarray(self.db.sql(query).fetchnumpy()["value"])
+        return np.asarray(self.run(lambda db: db.sql(query).fetchnumpy())["value"])
 
     def tally(self, cell: str, *conditions: str) -> Sequence[int]:
         """Count the distinct cells that meet each condition, in the first rows if any there do."""

@@ -113,13 +113,11 @@ def _write_tidied(chunks: Iterable[str], path: Path, separator: str) -> None:
 def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bool = False) -> None:
     """Move a scratch file of data rows into the table; `pad` completes short rows with blanks."""
     columns = {f"c{i}": type_ for i, type_ in enumerate(types)}
+    query = f"""CREATE TABLE cells AS FROM read_csv({literal(path)}, columns = {columns},
+        auto_detect = false, header = false, delim = {literal(separator)}, quote = '"',
+        escape = '"', new_line = '\\n', null_padding = {pad}, max_line_size = {MAX_ROW_BYTES})"""
     try:
-        table.db.sql(
-            f"""CREATE TABLE cells AS FROM read_csv({literal(path)}, columns = {columns},
-            auto_detect = false, header = false, delim = {literal(separator)},
-            quote = '"', escape = '"', new_line = '\\n', null_padding = {pad},
-            max_line_size = {MAX_ROW_BYTES})"""
-        )
+        table.run(lambda db: db.sql(query))
     except duckdb.InvalidInputException as error:
         if "Maximum line size" in str(error):
             raise ValueError(

@@ -184,9 +184,10 @@ def _copy(table: Table, query: str, path: Path, options: str) -> None:
     import duckdb
 
     try:
-        table.db.sql(f"COPY ({query}) TO {literal(path)} ({options})")
+        table.run(lambda db: db.sql(f"COPY ({query}) TO {literal(path)} ({options})"))
     except duckdb.IOException as error:
-        raise OSError(str(error)) from error
+        cause = re.search(r'": (\w[\w /]+)', str(error))  # the system's words, after a quoted path
+        raise OSError(cause[1] if cause else str(error)) from error
 
 
 def _write_text(table: Table, query: str, names: list[str], path: Path) -> None:
