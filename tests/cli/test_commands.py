@@ -189,7 +189,11 @@ def test_only_what_is_needed_is_imported(tmp_path, arguments, unwanted):
 def test_ctrl_c_in_a_query_is_not_bad_input(run, monkeypatch):
     def endless(table, *_, **__):
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        table.db.sql("CREATE TABLE t AS SELECT sum(range) FROM range(100_000_000_000)")
+        query = "CREATE TABLE t AS SELECT sum(range) FROM range(100_000_000_000)"
+        try:
+            table.run(lambda db: db.sql(query))
+        except KeyboardInterrupt:
+            raise RuntimeError("Query interrupted") from None  # as DuckDB does outside `run`
 
     monkeypatch.setattr("periclust.io.text.load_csv", endless)
     assert run("dbscan wind.csv --eps 1") == (130, "", "")
