@@ -1,6 +1,6 @@
 """Times the command from file to labelled file, beside the fit alone and a plain DuckDB copy.
 
-python benchmarks/files.py [--rows N] [--repeats N]
+python -m benchmarks.files [--rows N] [--repeats N]
 """
 
 import argparse

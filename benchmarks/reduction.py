@@ -1,4 +1,4 @@
-"""What reduced tables teach, and how fast they are made: python benchmarks/reduction.py [SECTION]
+"""What reduced tables teach, and how fast they are made: python -m benchmarks.reduction [SECTION]
 
 `quality` and `living` take about seven CPU minutes together. The real tables need PERICLUST_DATA.
 """
@@ -7,14 +7,14 @@ import math
 from functools import partial
 
 import numpy as np
-import surrogates
-from harness import DATA, N_THREADS, Table, peak_bytes, race, run_sections
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
+from benchmarks import surrogates
+from benchmarks.harness import DATA, N_THREADS, Table, peak_bytes, race, run_sections
 from periclust import Schedule, TwoStepReducer, datasets
 
 SEEDS = range(3)

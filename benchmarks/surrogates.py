@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import DATA
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
 
+from benchmarks.harness import DATA
 from periclust import KMeans, TwoStepReducer, datasets, k_distances
 
 N_ROWS, N_TEST = 30_000, 5_000
