@@ -1,10 +1,11 @@
 """Commands that cluster by density."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from periclust.cli.choosing import choose_eps
+from periclust.cli.cluster import Cluster
 from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
 
 
@@ -38,6 +39,7 @@ def dbscan(
         int | None, Option(metavar="N", help="Turn smaller clusters into noise.")
     ] = None,
     jobs: Jobs = None,
+    cluster: Cluster,
     reading: Reading,
 ) -> None:
     """Find dense clusters of any shape, across periodic boundaries.
@@ -46,6 +48,7 @@ def dbscan(
     Examples:
       periclust dbscan bubbles.npy --box 1 --eps 0.009 --min-samples 10 -o labels.csv
       periclust dbscan wind.csv --col time:day --col wdir:deg --eps 0.2 --plot wind.png
+      periclust dbscan snapshot/ --box 500 --eps 0.1 --min-samples 1 --workers 8 -o groups/
     """
     from periclust.algorithms.dbscan import dbscan
     from periclust.cli.cluster_table import Neighbours
@@ -55,6 +58,31 @@ def dbscan(
         radius = None if eps == "auto" else float(eps)
     except ValueError:
         raise ValueError(f"--eps takes a distance or auto, not {eps!r}") from None
+    options: dict[str, Any] = {
+        "metric": metric,
+        "p": p,
+        "border": border,
+        "min_cluster_size": min_cluster_size,
+    }
+    if cluster.is_wanted:
+        if radius is None:
+            raise ValueError("on workers, give --eps; periclust eps suggests one for a region")
+        facts: dict[str, Any] = {
+            "eps": radius,
+            "min_samples": 5 if min_samples is None else min_samples,
+        }
+        with cluster.client():
+            from periclust.cli import folder
+            from periclust.distributed.dbscan import fit
+
+            with folder.start(source, reading, results) as files:
+                found = fit(
+                    files.chunks, box=files.box, scale=files.scale, n_jobs=jobs, **facts, **options
+                )
+                sizes = found.sizes()
+                files.notes.extend(_hints(len(sizes)))
+                files.finish(found.labels(), sizes, facts)
+        return
     with start(source, reading, results, metric) as job:
         if radius is None:
             radius, min_samples, *_ = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
@@ -66,19 +94,19 @@ def dbscan(
             min_samples=min_samples,
             box=job.box,
             scale=job.scale,
-            metric=metric,
-            p=p,
-            border=border,
-            min_cluster_size=min_cluster_size,
             sample_weight=job.points.weights,
             n_jobs=jobs,
+            **options,
         )
-        if labels.max() < 0:
-            job.table.notes.append("All is noise: try a larger --eps or a smaller --min-samples.")
-        elif labels.max() == 0:
-            job.table.notes.append("There is just one cluster: a smaller --eps may split it.")
+        job.table.notes += _hints(labels.max() + 1)
         facts = {"eps": radius, "min_samples": min_samples}
         job.finish(labels, facts, neighbours=Neighbours(radius, core, metric, p))
+
+
+def _hints(n_clusters: int) -> list[str]:
+    if n_clusters == 0:
+        return ["All is noise: try a larger --eps or a smaller --min-samples."]
+    return ["There is just one cluster: a smaller --eps may split it."] if n_clusters == 1 else []
 
 
 def hdbscan(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,22 +85,31 @@ def start(
     _check_results(results, source.file)
     if results.clusters and metric == "haversine":
         raise ValueError("--clusters measures shapes in flat space, not with --metric haversine")
-    periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
-    skewed = _skewed_cell(source)
-    spelling = Spelling(
-        tuple(reading.na or ()), reading.decimal, reading.day_first, reading.timezone
-    )
+    if source.file.is_dir():
+        raise ValueError(
+            f"cannot read {source.file}: it is a folder. dbscan and kmeans read a folder of "
+            "Parquet files with --workers or --scheduler"
+        )
+    pick, skewed = point_picker(source, reading), skewed_cell(source)
 
     with progress_bar() as end_progress, read(source.file, reading) as table:
-        points = select_points(
-            table, source.col or (), box=periods, weight=source.weight, spelling=spelling
-        )
+        points = pick(table)
         if results.output:
             check_room(results.output, table, points)
-        box = _box_of(points, skewed)
+        box = box_of(points, skewed)
         scale = _divisors(source.scale, points, box)
         report("Clustering", 0)
         yield Job(table, points, box, scale, results, end_progress)
+
+
+def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
+    """`select_points` with the options filled in."""
+    periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
+    spelling = Spelling(
+        tuple(reading.na or ()), reading.decimal, reading.day_first, reading.timezone
+    )
+    columns, weight = source.col or (), source.weight
+    return partial(select_points, columns=columns, box=periods, weight=weight, spelling=spelling)
 
 
 def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
@@ -144,7 +154,7 @@ def _numbers(text: str, option: str) -> list[float]:
         raise ValueError(f"{option} takes numbers between commas, not {text!r}") from None
 
 
-def _skewed_cell(source: Source) -> Box | None:
+def skewed_cell(source: Source) -> Box | None:
     if sum(map(bool, (source.box, source.cell, source.vector))) > 1:
         raise ValueError("give only one of --box, --cell and --vector")
     if source.cell:
@@ -159,7 +169,7 @@ def _skewed_cell(source: Source) -> Box | None:
     return None
 
 
-def _box_of(points: Points, skewed: Box | None) -> Box | None:
+def box_of(points: Points, skewed: Box | None) -> Box | None:
     if not any(points.cycles):
         return skewed
     if skewed is not None:
@@ -168,6 +178,13 @@ def _box_of(points: Points, skewed: Box | None) -> Box | None:
 
 
 def _divisors(scale: str | None, points: Points, box: Box | None) -> NDArray[np.float64] | None:
+    if isinstance(given := given_scale(scale, points), str):
+        return spreads(points.X, Box(box).resolve(len(points.names)), points.weights)
+    return given
+
+
+def given_scale(scale: str | None, points: Points) -> NDArray[np.float64] | str | None:
+    """--scale as the library takes it."""
     n_columns = len(points.names)
     if scale is None:
         # Hours, days and years are no other column's unit.
@@ -176,7 +193,7 @@ def _divisors(scale: str | None, points: Points, box: Box | None) -> NDArray[np.
     if scale == "none":
         return None
     if scale == "auto":
-        return spreads(points.X, Box(box).resolve(n_columns), points.weights)
+        return scale
     if len(divisors := _numbers(scale, "--scale, besides auto and none,")) != n_columns:
         raise ValueError(f"--scale has {len(divisors)} divisors for the columns {points.names}")
     return np.array(divisors)

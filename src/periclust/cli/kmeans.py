@@ -1,11 +1,12 @@
 """The command for k-means."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from periclust.cli.choosing import choose_k
+from periclust.cli.cluster import Cluster
 from periclust.cli.medoids_and_fuzzy import Starts, too_few
 from periclust.cli.options import Jobs, Reading, Results, Seed, Source
 
@@ -37,6 +38,7 @@ def kmeans(
     ] = 1e-4,
     seed: Seed = 0,
     jobs: Jobs = None,
+    cluster: Cluster,
     reading: Reading,
 ) -> None:
     """Find k compact clusters and their true means, across periodic boundaries.
@@ -54,6 +56,22 @@ def kmeans(
         raise ValueError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
     if plot_scores and k != "auto":
         raise ValueError("--plot-scores needs -k auto")
+    options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
+    options |= {"random_state": seed, "n_jobs": jobs}
+    if cluster.is_wanted:
+        if k == "auto":
+            raise ValueError("-k auto needs all points in one process, not on workers")
+        with cluster.client():
+            from periclust.cli import folder
+            from periclust.distributed import kmeans
+
+            with folder.start(source, reading, results) as files:
+                options |= {"box": files.box, "scale": files.scale, "n_init": n_init}
+                found = kmeans.fit(files.chunks, int(k), **options)
+                files.notes.extend(too_few(found.n_found, int(k)))
+                facts = {"inertia": found.inertia, "n_iter": found.n_iter}
+                files.finish(found.labels, None, facts, found.centers)
+        return
     with start(source, reading, results) as job:
         if k == "auto":
             n_clusters, n_init = choose_k(job, seed, jobs, plot_scores), max(n_init, N_STARTS)
@@ -66,11 +84,7 @@ def kmeans(
             scale=job.scale,
             sample_weight=job.points.weights,
             n_init=n_init,
-            max_iter=max_iter,
-            tol=tol,
-            algorithm=algorithm,
-            random_state=seed,
-            n_jobs=jobs,
+            **options,
         )
         job.table.notes += too_few(found.n_found, n_clusters)
         facts = {"inertia": found.inertia, "n_iter": found.n_iter}

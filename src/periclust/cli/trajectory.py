@@ -1,11 +1,13 @@
 """The command that follows clusters through a simulation."""
 
 import json as json_format
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from periclust.cli.cluster import Cluster
 from periclust.cli.options import Jobs
 
 if TYPE_CHECKING:
@@ -68,6 +70,7 @@ def trajectory(
     plot: Annotated[bool, Option(help="Draw the run.")] = True,
     json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False,
     jobs: Jobs = None,
+    cluster: Cluster,
 ) -> None:
     """Find, measure and follow the clusters in each frame of a simulation.
 
@@ -92,8 +95,8 @@ def trajectory(
         if path.exists() and any(path.samefile(file) for file in files):
             raise ValueError(f"cannot write {path}: it is the input")
     sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
-    with progress_bar():
-        summary = run(source, eps, output, xyz=xyz, plot=plot, n_jobs=jobs, **sizes)
+    with cluster.client() if cluster.is_wanted else nullcontext() as client, progress_bar():
+        summary = run(source, eps, output, xyz=xyz, plot=plot, client=client, n_jobs=jobs, **sizes)
     if json:
         _print_json(summary, eps)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from periclust.distributed import is_dask
-from periclust.distributed.graphs import Lazy, each, fetch
+from periclust.distributed.graphs import Lazy, as_parts, each, fetch
 from periclust.geometry import checks
 from periclust.geometry.checks import Names
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -92,8 +92,7 @@ def _weights_in_chunks(sample_weight: Any, lengths: tuple[int, ...]) -> list[Laz
             f"sample_weight has shape {weights.shape}; it needs one value for each of the "
             f"{sum(lengths)} rows."
         )
-    filled = iter(weights.rechunk((tuple(n for n in lengths if n) or (0,),)).to_delayed())
-    return [next(filled) if n else np.empty(0) for n in lengths]
+    return as_parts(weights, lengths)
 
 
 def _read(pair: tuple[Any, Any], names: Names) -> Chunk:

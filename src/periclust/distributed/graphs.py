@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, cast
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -45,6 +46,12 @@ def as_array(
     pairs = zip(parts, lengths, strict=True)
     blocks = [da.from_delayed(part, (int(n), *widths), dtype) for part, n in pairs]
     return cast(NDArray[Any], da.concatenate(blocks))  # it stands in for one
+
+
+def as_parts(vector: Any, lengths: Sequence[int]) -> list[Lazy]:
+    """A Dask vector in parts of these lengths. Dask itself drops empty ones."""
+    filled = iter(vector.rechunk((tuple(n for n in lengths if n) or (0,),)).to_delayed())
+    return [next(filled) if n else np.empty(0, vector.dtype) for n in lengths]
 
 
 def exchange(outboxes: Sequence[Lazy], n_receivers: int) -> list[Lazy]:

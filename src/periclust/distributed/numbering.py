@@ -22,11 +22,12 @@ class _Claims(NamedTuple):
 
     leaders: Integers
     weights: Floats
+    sizes: Integers
 
 
 class _Ranks(NamedTuple):
     by_tile: dict[int, Integers]  # for each claim, among the chunk's clusters; -1 if too light
-    n_clusters: int
+    sizes: Integers  # of those clusters
 
 
 class Labelled(NamedTuple):
@@ -34,10 +35,14 @@ class Labelled(NamedTuple):
     parts: list[Lazy]  # per chunk, its labels and which of its rows are core
     n_clusters: int
     n_cores: list[int]  # per chunk
+    size_parts: list[Lazy]
 
-    @property
-    def label_parts(self) -> list[Lazy]:
-        return [part[0] for part in self.parts]
+    def labels(self) -> Integers:
+        """As a Dask array."""
+        return as_array([part[0] for part in self.parts], self.chunks.lengths.tolist(), np.int64)
+
+    def sizes(self) -> Integers:
+        return np.concatenate(fetch(self.size_parts))
 
     def arrays(self) -> tuple[Any, Any, Any]:
         """The labels, the core rows and the core points, as Dask arrays."""
@@ -45,7 +50,7 @@ class Labelled(NamedTuple):
         rows = each(_core_rows, self.parts, chunks.starts)
         points = each(_core_points, self.parts, chunks.parts)
         return (
-            as_array(self.label_parts, chunks.lengths.tolist(), np.int64),
+            self.labels(),
             as_array(rows, self.n_cores, np.int64),
             as_array(points, self.n_cores, np.float64, chunks.sample.shape[1]),
         )
@@ -56,13 +61,14 @@ def label_chunks(settled: list[Lazy], chunks: Chunks, min_weight: float | None) 
     starts, n_chunks = chunks.starts, len(chunks.parts)
     claims = exchange(each(_claim, settled, starts=starts), n_chunks)
     ranks = keep(each(_rank, claims, min_weight=min_weight))
-    counts = np.array(fetch([part.n_clusters for part in ranks]), np.int64)
+    sizes = keep([part.sizes for part in ranks])
+    counts = np.array(fetch(each(len, sizes)), np.int64)
     report("Labelling", 0)
     numbers = exchange(each(_number, ranks, counts.cumsum() - counts), len(settled))
     labels = exchange(each(_label, settled, numbers, starts=starts), n_chunks)
     parts = keep(each(_assemble, labels, chunks.lengths))
     n_cores = fetch(each(np.count_nonzero, [part[1] for part in parts]))
-    return Labelled(chunks, parts, int(counts.sum()), n_cores)
+    return Labelled(chunks, parts, int(counts.sum()), n_cores, sizes)
 
 
 def _by_chunk(rows: Integers, starts: Integers) -> Iterator[tuple[int, slice]]:
@@ -74,20 +80,27 @@ def _by_chunk(rows: Integers, starts: Integers) -> Iterator[tuple[int, slice]]:
 
 def _claim(settled: tuple[Tile, Floats | None], starts: Integers) -> dict[int, _Claims]:
     tile, weights = settled
-    totals = np.bincount(tile.labels + 1, weights, len(tile.leaders) + 1)[1:].astype(float)
+    totals, sizes = (
+        np.bincount(tile.labels + 1, shares, len(tile.leaders) + 1)[1:]
+        for shares in (weights, None)
+    )
     runs = _by_chunk(tile.leaders, starts)
-    return {chunk: _Claims(tile.leaders[run], totals[run]) for chunk, run in runs}
+    return {
+        chunk: _Claims(tile.leaders[run], totals[run].astype(float), sizes[run])
+        for chunk, run in runs
+    }
 
 
 def _rank(claims: dict[int, _Claims], min_weight: float | None) -> _Ranks:
     if not claims:
-        return _Ranks({}, 0)
-    leaders, weights = map(np.concatenate, zip(*claims.values(), strict=True))
+        return _Ranks({}, np.empty(0, np.int64))
+    leaders, weights, sizes = map(np.concatenate, zip(*claims.values(), strict=True))
     _, clusters = np.unique(leaders, return_inverse=True)
     is_kept = np.bincount(clusters, weights) >= (min_weight or 0) * WEIGHT_TOLERANCE
     ranks = np.where(is_kept, is_kept.cumsum() - 1, -1)[clusters]
     ends = np.cumsum([len(claim.leaders) for claim in claims.values()])
-    return _Ranks(dict(zip(claims, np.split(ranks, ends[:-1]), strict=True)), int(is_kept.sum()))
+    by_tile = dict(zip(claims, np.split(ranks, ends[:-1]), strict=True))
+    return _Ranks(by_tile, np.bincount(clusters, sizes)[is_kept].astype(np.int64))
 
 
 def _number(ranks: _Ranks, first: int) -> dict[int, Integers]:

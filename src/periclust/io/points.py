@@ -37,6 +37,7 @@ def select_points(
     box: Sequence[Cycle | None] = (),
     weight: str | None = None,
     spelling: Spelling | None = None,
+    may_be_empty: bool = False,
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else every numeric one.
 
@@ -63,7 +64,7 @@ def select_points(
     if len(used) and _ends_with_totals(table, len(used)):
         used[-1] = False
         table.notes.append("The last row holds totals, so it was skipped.")
-    if not used.any():
+    if not (used.any() or may_be_empty):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
         raise ValueError(reason)
     rows = slice(None) if used.all() else used

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from periclust.io.table import ArrayTable, Table, literal
 
 STANDARD_STREAM = Path("-")
+PARQUET = (".parquet", ".pq")
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def open_table(
                 table: Table = stack.enter_context(ArrayTable(_numpy_columns(path, sheet)))
             else:
                 table = stack.enter_context(Table())
-                if suffix in (".parquet", ".pq"):
+                if suffix in PARQUET:
                     import duckdb
 
                     _read_parquet(table, path)

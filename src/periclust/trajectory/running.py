@@ -24,11 +24,11 @@ class Summary(NamedTuple):
     event_counts: dict[str, int]
 
 
-def follow(frames: Any, eps: float, **options: Any) -> Iterator[Step]:
+def follow(frames: Any, eps: float, *, client: Any = None, **options: Any) -> Iterator[Step]:
     """Cluster each frame, with the options of `cluster_frame`, and follow the clusters.
 
     `frames` is what `read` returns, an MDAnalysis Universe or AtomGroup, or any iterable of
-    `(positions, box)`, `Frame` or `ase.Atoms`.
+    `(positions, box)`, `Frame` or `ase.Atoms`. The workers of a Dask `client` share the frames.
 
     Examples
     --------
@@ -36,8 +36,12 @@ def follow(frames: Any, eps: float, **options: Any) -> Iterator[Step]:
     >>> [step.events for step in follow(frames, eps=1)]
     [[], [Event(kind='split', track=1, other=0, size=1)]]
     """
-    clustered = map(partial(_cluster_silently, eps=eps, **options), as_frames(frames))
-    return map(Tracker().follow, clustered)
+    cluster = partial(_cluster_silently, eps=eps, **options)
+    if client is None:
+        return map(Tracker().follow, map(cluster, as_frames(frames)))
+    from periclust.distributed.cluster import map_in_order
+
+    return map(Tracker().follow, map_in_order(client, cluster, as_frames(frames)))
 
 
 def _cluster_silently(frame: Frame, **options: Any) -> Clustered:

@@ -1,0 +1,50 @@
+"""Folders of Parquet files, which together are one table."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from periclust.io.read import PARQUET, STANDARD_STREAM
+from periclust.io.write import whole_file
+
+
+def parquet_files(path: Path) -> dict[Path, Path]:
+    """The files in the order of their rows, each with its name in a copy of the folder."""
+    if not path.exists():
+        raise ValueError(f"cannot read {path}: there is no such file or folder")
+    path = path.resolve()
+    folder, found = (path, path.rglob("*")) if path.is_dir() else (path.parent, [path])
+    names = [file.relative_to(folder) for file in found if file.is_file()]
+    # Spark and Dask keep summaries and unfinished files under names that start with _ or a dot.
+    names = [
+        name
+        for name in names
+        if name.suffix.lower() in PARQUET and not any(part[0] in "._" for part in name.parts)
+    ]
+    if not names:
+        raise ValueError(f"workers read Parquet files, and there is none in {path}")
+    names.sort(key=_natural_order)
+    return {
+        folder / name: name if name.suffix.lower() == ".parquet" else Path(f"{name}.parquet")
+        for name in names
+    }
+
+
+def _natural_order(name: Path) -> list[int | str]:
+    """part.2 comes before part.10."""
+    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", str(name)))]
+
+
+@contextmanager
+def whole_folder(path: Path, source: Path) -> Iterator[Path]:
+    """Give a folder to write in, which becomes `path` only if the block succeeds."""
+    if path == STANDARD_STREAM or path.suffix.lower() in (".csv", ".tsv", ".gz", ".xlsx", ".npy"):
+        raise ValueError(f"cannot write {path}: workers write a folder of Parquet files")
+    if path.resolve().is_relative_to(source.resolve()):
+        raise ValueError(f"cannot write {path}: it would be part of the input")
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ValueError(f"cannot write {path}: it exists, and is not an empty folder")
+    with whole_file(path.resolve()) as draft:
+        draft.mkdir()
+        yield draft

@@ -1,0 +1,106 @@
+"""The commands on workers."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from periclust.cli import main
+from periclust.io.folders import parquet_files
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        out, err = capsys.readouterr()
+        assert stop.value.code == status, err
+        return err if status else json.loads(out) if "--json" in line else out
+
+    return run
+
+
+@pytest.fixture
+def table(run, rng):
+    """As one file, and as a folder with a file of no rows and one of only missing values."""
+    frame = pd.DataFrame({"x": rng.uniform(0, 360, 900), "y": rng.random(900), "name": "a"})
+    frame["w"] = rng.integers(1, 3, 900)
+    frame.loc[[5, 400, 401], "y"] = np.nan
+    frame.to_parquet("whole.parquet")
+    Path("parts").mkdir()
+    Path("parts/_SUCCESS").touch()
+    for number, rows in {0: (0, 0), 1: (0, 400), 2: (400, 402), 10: (402, 900)}.items():
+        frame[slice(*rows)].to_parquet(f"parts/part.{number}.parquet", index=False)
+    return frame
+
+
+def read_folder(folder):
+    return pd.concat(map(pd.read_parquet, parquet_files(Path(folder))), ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "dbscan {} --box 360,open --scale auto --weight w --eps 0.11 --min-cluster-size 12",
+        "kmeans {} --col x:deg --col y --scale 100,1 -k 3 --tol 0.01",
+    ],
+)
+def test_a_folder_gives_what_one_file_gives(command, run, table, cluster):
+    expected = run(f"{command.format('whole.parquet')} -o out.parquet --json")
+    found = run(f"{command.format('parts')} -o out --json --scheduler {cluster.scheduler_address}")
+    assert expected["n_clusters"] > 2
+    for key in ("n_points", "n_skipped", "n_clusters", "n_noise", "sizes"):
+        assert found[key] == expected[key]
+    assert found.get("inertia") == pytest.approx(expected.get("inertia"))
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        f"part.{number}.parquet" for number in (0, 1, 10, 2)
+    ]
+    pd.testing.assert_frame_equal(read_folder("out"), pd.read_parquet("out.parquet"))
+
+
+def test_local_workers_give_the_same_trajectory(run, rng):
+    with Path("in.xyz").open("w") as file:
+        for positions in rng.uniform(0, 9, (60, 3)) + rng.normal(0, 0.2, (7, 60, 3)):
+            file.write('60\nLattice="9 0 0 0 9 0 0 0 9"\n')
+            np.savetxt(file, positions, "Ar %f %f %f")
+    line = "trajectory in.xyz --eps 1.6 --xyz --no-plot --json -o"
+    assert run(f"{line} many --workers 1") == run(f"{line} one")
+    assert len(Path("one/events.csv").read_text().splitlines()) > 5
+    for path in Path("one").iterdir():
+        assert Path("many", path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("dbscan parts", "give --eps"),
+        ("kmeans parts -k auto", "-k auto"),
+        ("dbscan parts --eps 1 --workers 1", "not both"),
+        ("dbscan parts --eps 1 --plot a.png", "--plot"),
+        ("dbscan parts --eps 1 -o parts/out", "part of the input"),
+        ("dbscan parts --eps 1 -o whole.parquet", "it exists"),
+        ("dbscan parts --eps 1 -o out.csv", "folder of Parquet"),
+        ("dbscan parts/_SUCCESS --eps 1", "there is none"),
+        ("dbscan nowhere --eps 1", "no such file"),
+        ("dbscan parts --eps 1 -o out", "part.3.parquet: there is no column 'y'"),
+    ],
+)
+def test_a_refused_run_leaves_nothing(line, cause, run, table, cluster):
+    table[["x", "w"]].to_parquet("parts/part.3.parquet")
+    before = set(Path().rglob("*"))
+    message = run(f"{line} --scheduler {cluster.scheduler_address}", status=2)
+    assert cause in message
+    assert message.count("\n") == 1
+    assert set(Path().rglob("*")) == before
+
+
+def test_what_is_missing_is_named(run, table, monkeypatch):
+    assert "--workers" in run("dbscan parts --eps 1", status=2)
+    monkeypatch.setitem(sys.modules, "periclust.distributed.cluster", None)
+    assert "periclust[dask]" in run("dbscan parts --eps 1 --workers 1", status=2)
