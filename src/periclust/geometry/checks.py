@@ -54,7 +54,7 @@ def as_floats(values: Any, what: str, names: Names = None) -> Floats:
     if is_sparse(values):
         raise ValueError(f"{what} is a sparse matrix, where a dense one is needed; use .toarray().")
     # Beside numbers, Polars would turn these into counts of some unit without a word.
-    for name, dtype in zip(names or (), getattr(values, "dtypes", ()), strict=False):
+    for name, dtype in zip(names, getattr(values, "dtypes", ()), strict=False) if names else ():
         if hasattr(dtype, "is_temporal") and dtype.is_temporal():
             raise ValueError(f"{what} must hold real numbers, but column {name!r} is {dtype}.")
     try:
