@@ -15,6 +15,13 @@ settings.load_profile("quick")
 METRICS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each folder's tests in one process, so that its kernels are compiled only once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets."""
