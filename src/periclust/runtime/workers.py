@@ -51,7 +51,7 @@ class Workers:
 
     def share(self, n_items: int, fewest: int = 1, most: int = 1 << 20) -> int:
         """A chunk size that keeps all threads busy, for work whose result does not depend on it."""
-        n_chunks = self.n_threads * min(1 + self._job_size // 40_000, 12)
+        n_chunks = self.n_threads * min(1 + self._job_size // 40_000, 24)
         return min(max(-(-n_items // n_chunks), fewest), most)
 
     def _run(

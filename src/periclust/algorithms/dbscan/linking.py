@@ -16,6 +16,7 @@ from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
+from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
 from periclust.spatial.tree import Tree
 from periclust.spatial.union_find import find, union
 from periclust.spatial.walk import (
@@ -51,7 +52,8 @@ def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Leaders:
         _link_within_leaves(walk, cores, sets, start, stop)
 
     def link_twigs(walk: Walk, start: int, stop: int) -> None:
-        _link_twigs(walk, cores, sets, start, stop)
+        queue = Queue.suited_to(walk.space)
+        _link_twigs(walk, None if queue.screen is None else queue, cores, sets, start, stop)
 
     def name_leaders(start: int, stop: int) -> None:
         _name_leaders(cores.occupied, cores.rows, sets, leaders, lowest, verdicts, start, stop)
@@ -88,7 +90,9 @@ def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: i
 
 
 @kernel
-def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> None:
+def _link_twigs(
+    walk: Walk, queue: Queue | None, tree: Tree, sets: _Sets, start: int, stop: int
+) -> None:
     """Link each twig with itself and with those before it."""
     for twig in range(start, stop):
         space, size = start_walk(walk, tree, twig, tree)
@@ -106,7 +110,10 @@ def _link_twigs(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> N
                     continue
             if is_twig(tree, node):
                 near = facing(space, walk.limit, tree, twig, tree, node)
-                _link_pair(near, walk.limit, tree, sets, twig, node)
+                if queue is not None and not near.wraps and _are_loose(tree, sets, twig, node):
+                    _link_screened(queue, near, walk.limit, tree, sets, twig, node)
+                else:
+                    _link_pair(near, walk.limit, tree, sets, twig, node)
                 n_visits += 1
                 if n_visits % 8 == 3:  # too dear for every visit
                     _try_to_anchor_leaves(tree, sets, twig)
@@ -141,10 +148,40 @@ def _link_leaves(
         found = neighbours(space, limit, tree.points, slot, tree, other)
         if found and sets.anchors[other] != _SPLIT:
             left &= ~sets.mates[slot]
-        while found:
-            neighbour = other * WIDTH + lowest_bit(found)
-            union(sets.parents, tree.rows, slot, neighbour)
-            found &= ~sets.mates[neighbour]
+        _join(tree, sets, slot, other, found)
+
+
+@inline
+def _are_loose(tree: Tree, sets: _Sets, twig: int, other: int) -> bool:
+    """Whether so little is joined that screening all pairs beats skipping the joined ones."""
+    n_split = 0
+    for branch in (twig, other):
+        for lane in bits(tree.occupied[branch]):
+            n_split += sets.anchors[tree.first_child[branch] + lane] == _SPLIT
+    return twig != other and n_split >= 3
+
+
+@inline
+def _link_screened(
+    queue: Queue, space: Space, limit: float, tree: Tree, sets: _Sets, twig: int, other: int
+) -> None:
+    size = queue_points(queue, space, limit, tree, twig, tree, other)
+    while size:
+        measure_round(queue, size, space, limit, tree, twig, tree, other)
+        n_waiting = 0
+        for entry in range(size):
+            slot = tree.first_child[twig] * WIDTH + queue.points[entry]
+            _join(tree, sets, slot, queue.met[entry], queue.found[entry])
+            n_waiting = requeue(queue, entry, n_waiting, True)
+        size = n_waiting
+
+
+@inline
+def _join(tree: Tree, sets: _Sets, slot: int, leaf: int, lanes: int) -> None:
+    while lanes:
+        neighbour = leaf * WIDTH + lowest_bit(lanes)
+        union(sets.parents, tree.rows, slot, neighbour)
+        lanes &= ~sets.mates[neighbour]
 
 
 @inline
