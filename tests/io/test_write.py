@@ -182,7 +182,11 @@ def test_a_full_disk_gets_one_message_and_leaves_no_file(tmp_path, rng, option):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")
-def test_ctrl_c_stops_a_query_that_would_not_end(saved):
+def test_ctrl_c_stops_a_query_that_would_not_end(saved, request):
+    # A background job starts with Ctrl-C ignored. And as under Polars, waits resume after it.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
+    signal.siginterrupt(signal.SIGINT, False)
     endless = "SELECT sum(hash(range)) FROM range(1_000_000_000_000_000)"
     with open_table(saved("x\n1\n")) as table:
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -3,7 +3,7 @@
 import tempfile
 import unicodedata
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
@@ -76,7 +76,10 @@ class Table:
         db = self.db
         with ThreadPoolExecutor(1) as thread:
             try:
-                return thread.submit(work, db).result()
+                future = thread.submit(work, db)
+                while not wait([future], timeout=0.1).done:
+                    pass  # a wait without a timeout can sleep through the signal
+                return future.result()
             except KeyboardInterrupt:
                 db.interrupt()
                 raise
