@@ -39,7 +39,6 @@ class Frame(NamedTuple):
     """A box and a scale, fitted to a data set."""
 
     metric: Metric
-    given_cell: Cell  # as the user described it
     cell: Cell  # of the coordinates; compact
     space: Space  # of the coordinates
     unit: float  # the length of a coordinate's unit, in scaled units
@@ -64,7 +63,7 @@ class Frame(NamedTuple):
             metric = metric._replace(divisors=divisors * unit)
             coordinates = metric.coordinates(points, workers)
         cell = metric.cell
-        return cls(metric, metric.given, cell, Space.of(cell), unit), coordinates
+        return cls(metric, cell, Space.of(cell), unit), coordinates
 
     def coordinates(self, points: Floats, workers: Workers) -> Floats:
         return self.metric.coordinates(read_only(points), workers)
@@ -73,4 +72,4 @@ class Frame(NamedTuple):
         """Points in the input's units and ranges."""
         divisors = self.metric.divisors
         points = coordinates if divisors is None else coordinates * divisors
-        return np.array(wrap(points, self.given_cell, workers))
+        return np.array(wrap(points, self.metric.given, workers))
