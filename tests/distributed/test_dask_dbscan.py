@@ -12,7 +12,7 @@ from periclust.algorithms.tiles.halos import Chart
 from periclust.algorithms.tiles.linking import Mergers, take_stock
 from periclust.algorithms.tiles.tiling import Tiling
 from periclust.distributed.chunks import Chunks
-from periclust.distributed.means import fit_metric
+from periclust.distributed.scaling import divisors_for
 from periclust.geometry.metric import Metric
 from periclust.geometry.scaling import spreads
 
@@ -116,7 +116,7 @@ def test_spreads_are_those_of_one_machine(rng, chunked):
     X = np.c_[rng.random(n), even, constant, seam, 1.8e9 + rng.random(n), constant]
     box = Box([1, 1, 1, (-3, -2), None, None])
     for weights in (None, rng.integers(3, size=n) * 1.0):
-        found = fit_metric(Chunks.of(chunked(X), weights), box, "auto").divisors
+        found = divisors_for(Chunks.of(chunked(X), weights), box, "auto")
         assert_allclose(found, spreads(X, box.resolve(6), weights), rtol=1e-11)
 
 

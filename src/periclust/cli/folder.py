@@ -14,7 +14,7 @@ from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.distributed.chunks import Chunks
 from periclust.distributed.graphs import as_parts, each, fetch, fold
-from periclust.distributed.means import fit_metric
+from periclust.distributed.scaling import divisors_for
 from periclust.geometry.box import Box
 from periclust.io.folders import parquet_files, whole_folder
 from periclust.io.points import Points
@@ -109,7 +109,7 @@ def start(source: Source, reading: Reading, results: Results) -> Iterator[Folder
 
         chunks = Chunks.of_pairs(each(_read, files, pick=pick), first.names)
         box, scale = box_of(first, skewed), given_scale(source.scale, first)
-        divisors = fit_metric(chunks, box, scale).divisors
+        divisors = divisors_for(chunks, box, scale)
         sample = replace(first, X=chunks.sample, weights=None)
         yield FolderJob(chunks, box, divisors, notes, sample, files, pick, results, draft, closing)
 

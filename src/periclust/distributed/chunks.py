@@ -65,7 +65,7 @@ class Chunks(NamedTuple):
                 raise _counted_from(n_rows, survey)
             n_rows += survey.n_rows
         lengths, samples, heaviest = zip(*surveys, strict=True)
-        checks.as_points(sample := np.concatenate(samples))
+        sample, _ = checks.as_points(np.concatenate(samples))
         checks.as_weights(max(heaviest), 1)
         sizes = [len(part) for part in samples]
         counts = np.repeat(np.divide(lengths, np.maximum(sizes, 1)), sizes)

@@ -16,10 +16,10 @@ from periclust.algorithms.tiles.linking import Contest, Mergers, Tile, settle, t
 from periclust.algorithms.tiles.tiling import Tiling
 from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import each, exchange, keep
-from periclust.distributed.means import fit_metric
 from periclust.distributed.numbering import Labelled, label_chunks
+from periclust.distributed.scaling import divisors_for
 from periclust.geometry import checks
-from periclust.geometry.metric import power_of
+from periclust.geometry.metric import Metric, power_of
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.progress import report
 from periclust.runtime.workers import Workers
@@ -82,7 +82,15 @@ def fit(
             f"metric={metric!r} cannot be cut into tiles. On Dask, use the euclidean, manhattan, "
             "chebyshev, minkowski or haversine metric, without metric_params."
         )
-    fitted = fit_metric(chunks, box, scale, power=power, on_sphere=metric == "haversine")
+    geometry = {"box": box, "scale": divisors_for(chunks, box, scale), "power": power}
+    fitted = Metric.fit(
+        chunks.sample,
+        chunks.names,
+        None,
+        Workers(1, 0),
+        on_sphere=metric == "haversine",
+        **geometry,
+    )
     engine = OnTree(fitted._replace(reach=eps), eps)
     tiling = _fit_tiling(chunks, engine)
     plan = _Plan(engine, tiling, min_samples, border, 1 if n_jobs is None else n_jobs)
@@ -102,7 +110,7 @@ def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
     usual = max(int(chunks.lengths.max()), MIN_TILE_ROWS)
     setting = "periclust.tile-rows"
     tile_rows = checks.positive_integer(dask.config.get(setting, usual), setting)
-    sample = engine.metric.coordinates(read_only(chunks.sample), Workers(1, 0))
+    sample = engine.metric.coordinates(chunks.sample, Workers(1, 0))
     n_tiles = math.ceil(chunks.lengths.sum() / tile_rows)
     tiling = Tiling.fit(Chart.of(engine.metric, engine.eps), sample, chunks.counts, n_tiles)
     if max(tiling.loads) > _OVERLOAD * max(tile_rows, usual):

@@ -12,8 +12,10 @@ from periclust.algorithms.kmeans.by_tree import ByTree
 from periclust.algorithms.kmeans.frame import Frame, unit_for
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.distributed.chunks import Chunk, Chunks
-from periclust.distributed.graphs import Lazy, as_array, each, fetch, fold, keep
-from periclust.distributed.means import fit_metric, group_means
+from periclust.distributed.graphs import Lazy, as_array, each, fold, keep
+from periclust.distributed.means import group_means
+from periclust.distributed.sampling import draw_rows, weighty_rows
+from periclust.distributed.scaling import divisors_for
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -89,8 +91,8 @@ def fit(
     rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
 
     n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
-    data, weights = _draw(chunks, n_seeding, weight_unit, rng)
-    workers, divisors = Workers(n_jobs, data.size), fit_metric(chunks, box, scale).divisors
+    data, weights = draw_rows(chunks, n_seeding, weight_unit, rng)
+    workers, divisors = Workers(n_jobs, data.size), divisors_for(chunks, box, scale)
     frame, sample = Frame.fit(data, chunks.names, weights, workers, box, divisors)
     parts = keep(each(_prepare, chunks.parts, frame=frame, unit=weight_unit, count=n_clusters))
     assigner = _OverChunks(parts, frame)
@@ -144,45 +146,12 @@ def _distances(chunk: Chunk, frame: Frame, centers: Floats) -> Floats:
 
 
 def _inertia(chunk: Chunk, frame: Frame, centers: Floats) -> float:
-    return fitting.predict(frame, centers, *chunk, 1)[1] if _weigh(chunk, 1.0)[0] else 0.0
-
-
-def _draw(
-    chunks: Chunks, count: int, unit: float, rng: np.random.Generator
-) -> tuple[Floats, Floats | None]:
-    """Rows drawn by weight, or all that have any if they are no more than `count`."""
-    sizes, masses = np.array(fetch(each(_weigh, chunks.parts, unit=unit))).T
-    targets: list[Floats | None] = [None] * len(sizes)
-    if sizes.sum() > count:  # drawn along all the rows, so that the chunking does not matter
-        ends = masses.cumsum()
-        drawn = np.sort(rng.random(count)) * ends[-1]
-        shares = np.split(drawn, drawn.searchsorted(ends[:-1]))
-        targets = [share - start for share, start in zip(shares, ends - masses, strict=True)]
-    points, weights = zip(*fetch(each(_take, chunks.parts, targets, unit=unit)), strict=True)
-    return read_only(np.concatenate(points)), None if weights[0] is None else np.hstack(weights)
-
-
-def _counted(chunk: Chunk, unit: float) -> Chunk:
-    points, weights = chunk
-    return chunk if weights is None else Chunk(points[weights > 0], weights[weights > 0] / unit)
-
-
-def _weigh(chunk: Chunk, unit: float) -> tuple[int, float]:
-    if chunk.weights is None:
-        return len(chunk.points), len(chunk.points)
-    return int(np.count_nonzero(chunk.weights)), float((chunk.weights / unit).sum())
-
-
-def _take(chunk: Chunk, targets: Floats | None, unit: float) -> Chunk:
-    points, weights = chunk = _counted(chunk, unit)
-    if targets is None:
-        return chunk
-    rows = targets if weights is None else weights.cumsum().searchsorted(targets, side="right")
-    return Chunk(points.take(rows.astype(np.intp), 0, mode="clip"), None)
+    has_weight = len(chunk.points) and (chunk.weights is None or chunk.weights.any())
+    return fitting.predict(frame, centers, *chunk, 1)[1] if has_weight else 0.0
 
 
 def _prepare(chunk: Chunk, frame: Frame, unit: float, count: int) -> _Part:
-    (points, weights), workers = _counted(chunk, unit), Workers(1, 0)
+    (points, weights), workers = weighty_rows(chunk, unit), Workers(1, 0)
     if not len(points):
         return _Part(points, weights, None)
     points = frame.coordinates(points, workers)

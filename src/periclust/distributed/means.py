@@ -1,24 +1,20 @@
-"""Least-squares means on circles, and so `scale="auto"`, without sorting across chunks.
+"""Least-squares means on circles, without sorting across chunks.
 
 The best mean is the plain mean of one way to cut the circle open. A histogram gives the cost of a
 cut at each edge of a bin, and a bound for the cuts inside it. Only bins that might hold a better
 cut are divided further.
 """
 
-import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import Lazy, each, fold
 from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import displacements
-from periclust.geometry.metric import Metric
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
 _MAX_SKEWED_STEPS = 100
@@ -56,7 +52,7 @@ def group_means(parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cel
         if np.abs(steps).max() <= 1e-13 * max(scale, np.abs(means).max()):
             break
     wraps = cell.vectors is None and cell.periodic.any()
-    return _best_on_circles(parts, grouping, means, cell) if wraps else means
+    return best_on_circles(parts, grouping, means, cell) if wraps else means
 
 
 def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
@@ -67,7 +63,7 @@ def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Float
     return np.array([np.bincount(groups, shares * v, len(centers)) for v in (1, *steps.T)], float).T
 
 
-def _best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
+def best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
     """Move each group's centre to its best mean along every periodic axis of a rectangular cell."""
     axes, means = np.flatnonzero(cell.periodic), centers.copy()
     periods = cell.periods[axes]
@@ -119,61 +115,3 @@ def _divide_bins(
             for total, values in zip(totals, (1.0, turns - places / n_bins), strict=True):
                 total += np.bincount(found * _PARTS + within, shares * values, len(total))
     return totals.reshape(2, -1, _PARTS)
-
-
-def fit_metric(chunks: Chunks, box: Any, scale: Any, **norm: Any) -> Metric:
-    """`Metric.fit`, with the spreads of all chunks."""
-    sample, workers = read_only(chunks.sample), Workers(1, 0)
-    metric = Metric.fit(sample, chunks.names, None, workers, box=box, scale=scale, **norm)
-    if not isinstance(scale, str):
-        return metric
-    cell = metric.given
-    grouping = partial(_as_one_group, cell=cell, heaviest=chunks.heaviest)
-    # Measured from a point that counts, so that a constant column has exactly no spread.
-    anchor, largest = fold(_first_anchor, each(_anchor, chunks.parts, grouping=grouping))
-    units = np.array([math.ldexp(0.5, math.frexp(size)[1]) for size in largest])
-
-    def moments(center: Floats) -> tuple[Floats, Floats]:
-        options = {"grouping": grouping, "center": center, "periods": cell.periods, "units": units}
-        weight, first, second = fold(sum, each(_moments, chunks.parts, **options))
-        return center + first / weight * units, second / weight - (first / weight) ** 2
-
-    mean, rough = moments(anchor)
-    if cell.periodic.any():
-        mean = _best_on_circles(chunks.parts, grouping, mean[None], cell)[0]
-    spreads = np.sqrt(np.maximum(moments(mean)[1], 0)) * units * (rough > 0)
-    return metric._replace(divisors=np.where(spreads > 0, spreads, 1.0))
-
-
-def _as_one_group(
-    chunk: Chunk, cell: Cell, heaviest: float
-) -> tuple[Floats, Floats | None, Integers]:
-    points, weights = chunk
-    shares = None if weights is None else weights / heaviest
-    return wrap(points, cell, Workers(1, 0)), shares, np.zeros(len(points), np.int64)
-
-
-def _anchor(chunk: Chunk, grouping: Grouping) -> tuple[Floats | None, Floats]:
-    """A point that has weight, if there is one, and each column's largest size."""
-    points, weights, _ = grouping(chunk)
-    counted = points if weights is None else points[weights > 0]
-    return counted[0] if len(counted) else None, np.abs(points).max(axis=0, initial=0)
-
-
-def _first_anchor(parts: list[tuple[Floats | None, Floats]]) -> tuple[Floats | None, Floats]:
-    anchors, sizes = zip(*parts, strict=True)
-    return next((anchor for anchor in anchors if anchor is not None), None), np.max(sizes, axis=0)
-
-
-def _moments(
-    chunk: Chunk, grouping: Grouping, center: Floats, periods: Floats, units: Floats
-) -> Floats:
-    """Per column, the sums of the powers 0 to 2 of the shortest ways from a centre."""
-    points, weights, _ = grouping(chunk)
-    shares, moments = np.ones(len(points)) if weights is None else weights, []
-    for column, middle, period, unit in zip(points.T, center, periods, units, strict=True):
-        ways = column / unit - middle / unit
-        if period < math.inf:
-            ways -= period / unit * np.round(ways * (unit / period))
-        moments.append([shares.sum(), (shares * ways).sum(), (shares * ways * ways).sum()])
-    return np.array(moments).T
