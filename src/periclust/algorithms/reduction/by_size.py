@@ -1,4 +1,7 @@
-"""Forms groups when only the size of the output is given: one for each pass, a band of density.
+"""Forms groups when only the size of the output is given: each pass's noise is a band of density.
+
+Every cluster goes on, however small: a few rows may be all that an earlier reduction left of a
+dense clump, and in the band of the sparse rows they would be kept at those rows' expense.
 
 These passes count distinct points, not weights. A row of an earlier reduction stands for a whole
 neighbourhood; counted by its weight, it would look like a spot of infinite density.
@@ -14,7 +17,6 @@ from periclust.algorithms.reduction.passes import Groups, History, Step
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 MIN_SAMPLES = 16
-_N_MAX = 8 * MIN_SAMPLES
 _RUNG = 1.5  # from one eps to the next
 _MOST_RUNGS = 24
 _FEWEST_KEPT = 32  # by a group that is not kept whole
@@ -47,7 +49,8 @@ def group_by_size(
     of_point = np.full(n_points, -1)
     if not len(members):
         return Groups(of_point, np.empty(0, np.int64))
-    bands = (np.cumsum(np.bincount(history.last_pass[members]) > 0) - 1)[history.last_pass[members]]
+    rungs = (history.last_pass + ~history.is_noise)[members]  # the last clusters are a band too
+    bands = (np.cumsum(np.bincount(rungs) > 0) - 1)[rungs]
     dimension = _dimension(cloud, curve, min_samples, sample)
     log_claims = _log_claims(cloud.subset(members), bands, dimension, evenness, rng)
     sizes = np.bincount(bands)
@@ -73,9 +76,9 @@ def _k_distances(cloud: Cloud, k: int, chosen: Flags) -> Floats:
 def _ladder(curve: Floats, min_samples: int) -> list[Step]:
     """Radii that fall geometrically through the k-distances."""
     low, high = np.quantile(curve, [0.02, 0.995])
-    n_rungs = min(math.ceil(math.log(high / low) / math.log(_RUNG)) + 1, _MOST_RUNGS)
-    *radii, last = np.geomspace(high, low, n_rungs).tolist()
-    steps = [Step(eps, min_samples, _N_MAX, is_weighted=False) for eps in radii]
+    n_rungs = np.clip(math.ceil(math.log(high / low) / math.log(_RUNG)), 1, _MOST_RUNGS)
+    *radii, last = np.geomspace(high, low, n_rungs, endpoint=False).tolist()
+    steps = [Step(eps, min_samples, 0, is_weighted=False) for eps in radii]
     return [*steps, Step(last, min_samples, math.inf, is_weighted=False)]
 
 
