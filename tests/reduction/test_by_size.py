@@ -41,6 +41,14 @@ def test_evenness_moves_from_the_distribution_to_the_space(fit, rng):
     assert shares == pytest.approx([0.1, 0.25, 0.5], abs=0.04)
 
 
+def test_a_small_tight_clump_is_not_kept_at_the_expense_of_rare_rows(fit, rng):
+    clumps = rng.normal(rng.random((5, 1, 8)), 0.002, (5, 100, 8)).reshape(-1, 8)
+    X = np.vstack([rng.random((100, 8)), clumps, rng.normal(0.5, 0.06, (4000, 8))])
+    kept = fit(X, keep=400).indices_
+    assert (kept < 100).sum() == 100
+    assert ((kept >= 100) & (kept < 600)).sum() < 25
+
+
 def test_outliers_are_kept_unless_denoising_is_asked_for(fit, rng):
     X = rng.random((4000, 3))
     X[[5, 700, 3000]] = [[9, 0, 0], [0, -7, 0], [4, 4, 4]]
@@ -71,7 +79,7 @@ def test_many_cells_in_one_group_are_about_as_tight_as_plain_k_means(fit, rng):
     schedule = Schedule(1, 1, 1, 1, 5, 0.1, 1, 0, 0, 0, len(X))
     cells = fit(X, scale=None, schedule=schedule).representative_
     scatter = ((X - pd.DataFrame(X).groupby(cells).transform("mean").to_numpy()) ** 2).sum()
-    assert scatter < 1.08 * KMeans(1200, random_state=0).fit(X).inertia_
+    assert scatter < 1.05 * KMeans(1200, random_state=0).fit(X).inertia_
 
 
 def test_the_target_draws_rows_to_where_it_is_steep(fit, rng):
@@ -87,9 +95,9 @@ def errors(X, y, tests):
     return np.array([np.sqrt(np.mean((model.predict(A) - b) ** 2)) for A, b in tests])
 
 
-def make_task(seed):
-    X, y = datasets.campaign(35_000, 2, random_state=seed)
-    domain = datasets.campaign(5000, 2, background=1, random_state=seed + 1)
+def make_task(seed, n_rows=30_000, n_inputs=2, **shape):
+    X, y = datasets.campaign(n_rows + 5000, n_inputs, **shape, random_state=seed)
+    domain = datasets.campaign(5000, n_inputs, background=1, random_state=seed + 1)
     return X[5000:], y[5000:], [domain, (X[:5000], y[:5000])]
 
 
@@ -101,17 +109,24 @@ def test_a_twentieth_teaches_more_than_random_rows(fit):
     assert on_data < 1.05
 
 
-@pytest.mark.parametrize("keep", [0.05, 1500])
-def test_ten_rounds_do_not_drift_from_one_reduction(fit, keep):
+@pytest.mark.parametrize("is_fraction", [True, False])
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"n_rows": 10_000, "n_inputs": 4, "background": 0.02}, {"n_rows": 10_000, "n_inputs": 15}],
+    ids=["3 columns", "5 columns", "16 columns"],
+)
+def test_ten_rounds_do_not_drift_from_one_reduction(fit, shape, is_fraction):
     ratios = []
-    for X, y, tests in map(make_task, range(1, 5)):  # one table's ratio is good to a tenth only
+    for seed in range(1, 5):  # one table's ratio is good to a tenth only
+        X, y, tests = make_task(seed, **shape)
+        keep = 0.05 if is_fraction else len(X) // 20
         rows, weights = np.empty(0, int), np.empty(0)
         for new in np.split(np.arange(len(X)), 10):
             rows, weights = np.append(rows, new), np.append(weights, np.ones(len(new)))
             model = fit(X[rows], y[rows], weights, keep=keep)
             rows, weights = rows[model.indices_], model.weights_
         once = fit(X, y, keep=keep).indices_
-        assert (len(rows), weights.sum()) == (1500, len(X))
+        assert (len(rows), weights.sum()) == (len(X) // 20, len(X))
         ratios.append(errors(X[rows], y[rows], tests) / errors(X[once], y[once], tests))
     assert np.mean(ratios, axis=0).max() < 1.1
 

@@ -41,6 +41,29 @@ def test_small_weights_are_proportions(fit, campaign, weight):
 
 
 @both_modes
+def test_weights_whose_total_overflows_are_refused(campaign, schedule):
+    with pytest.raises(ValueError, match="weights add up to more than"):
+        TwoStepReducer(schedule=schedule).fit(campaign[0], sample_weight=np.full(6000, 1e308))
+
+
+def test_rows_that_weigh_next_to_nothing_are_represented_by_near_ones(fit, rng):
+    X, weights = rng.random((4000, 2)), np.where(np.arange(4000) < 10, 1e300, 5e-324)
+    model = fit(X, sample_weight=weights, keep=200, scale=None)
+    assert set(range(10)) <= set(model.indices_)
+    assert np.linalg.norm(X - X[model.representative_], axis=1).mean() < 0.05
+
+
+def test_a_huge_value_is_kept_or_if_it_hides_all_distances_refused(fit, rng):
+    X = rng.random((4000, 2))
+    X[7] = 1e100
+    model = fit(X, scale=None)
+    assert np.linalg.norm(X - X[model.representative_], axis=1).max() < 0.15
+    X[7] = 1e308
+    with pytest.raises(ValueError, match="too close together"):
+        fit(X, scale=None)
+
+
+@both_modes
 def test_a_constant_column_changes_no_group(fit, campaign, schedule):
     X = campaign[0]
     plain, wider = (fit(A, schedule=schedule) for A in (X, np.insert(X, 1, 7.7, axis=1)))

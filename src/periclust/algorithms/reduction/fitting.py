@@ -1,5 +1,6 @@
 """Two-step reduction from a user's arguments to rows of the user's table."""
 
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from periclust.algorithms.reduction.thinning import thin
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
+
+MAX_TOTAL_WEIGHT = 1e308  # every part of it is then finite, in whatever order it is added
 
 
 class Reduction(NamedTuple):
@@ -36,8 +39,8 @@ class Reduction(NamedTuple):
         if self.n_wanted is None or self.n_wanted <= len(self.indices):
             return None
         return (
-            f"keep asks for {self.n_wanted:,} rows, but only {len(self.indices):,} distinct ones "
-            "are there to be kept."
+            f"keep asks for {Decimal(self.n_wanted):,.12g} rows, but only {len(self.indices):,} "
+            "distinct ones are there to be kept."
         )
 
 
@@ -66,7 +69,8 @@ def reduce(
         denoise = checks.positive_number(denoise, "denoise, unless it is True or False,")
     data, names = checks.as_points(X)
     weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, 4 * data.size)
-    n_wanted = None if schedule else _read_keep(keep, len(data), weights)
+    total = len(data) if weights is None else _count_rows(weights)
+    n_wanted = None if schedule else _read_keep(keep, total)
     if y is not None and number_within(target_weight, 0, 1e6, "target_weight") > 0:
         data, box, scale = with_target(data, names, y, target_weight, box, scale, weights, workers)
         names = None
@@ -101,7 +105,19 @@ def reduce(
     )
 
 
-def _read_keep(keep: Any, n_rows: int, weights: Floats | None) -> int:
+def _count_rows(weights: Floats) -> float:
+    """Weights count rows, unless they are too small for that: then they are mere proportions."""
+    with np.errstate(over="ignore"):
+        total = float(weights.sum())
+    if total > MAX_TOTAL_WEIGHT:
+        raise ValueError(
+            f"The weights add up to more than {MAX_TOTAL_WEIGHT:g}, which is the limit. "
+            "Divide them by a common factor."
+        )
+    return max(total, float(np.count_nonzero(weights)))
+
+
+def _read_keep(keep: Any, n_rows: float) -> int:
     if isinstance(keep, Integral) and not isinstance(keep, bool) and int(keep) >= 1:
         return int(keep)
     if isinstance(keep, Integral) or not isinstance(keep, Real) or not 0 < float(keep) <= 1:
@@ -109,6 +125,4 @@ def _read_keep(keep: Any, n_rows: int, weights: Floats | None) -> int:
             "keep must be a fraction above 0 and up to 1.0, or a whole number of rows, "
             f"not {keep!r}."
         )
-    # Weights count rows, unless they are too small for that: then they are mere proportions.
-    total = n_rows if weights is None else max(weights.sum(), np.count_nonzero(weights))
-    return max(round(float(keep) * float(total)), 1)
+    return max(round(float(keep) * n_rows), 1)

@@ -32,11 +32,15 @@ from periclust.runtime.lanes import (
 )
 
 MAX_ITER = 15
+# At first a centre goes twice the way to its mean. Its points are then as near as before, so the
+# cost cannot rise, and the centres leave the shallow minimum in which the cuts have put them.
+_N_DOUBLE_STEPS = 8
+_LEAST_WEIGHT = 1e-100  # beside the greatest: products with squared steps must not vanish
 
 
 def thin(cloud: Cloud, groups: Groups) -> Integers:
     """Each point's representative among the points, or -1 if it is in no group."""
-    cloud = cloud._replace(weights=cloud.weights / cloud.weights.max())
+    cloud = cloud._replace(weights=np.maximum(cloud.weights / cloud.weights.max(), _LEAST_WEIGHT))
     start, frame = split(cloud, groups), cloud.frame
     points = read_only(cloud.points.take(start.members, axis=0))
     weights = read_only(cloud.weights[start.members])
@@ -44,10 +48,19 @@ def thin(cloud: Cloud, groups: Groups) -> Integers:
     problem = lloyd.Problem(points, weights, frame.cell, frame.space, assigner, cloud.workers)
     centers, _ = lloyd.run(problem, start.centers, MAX_ITER, tolerance=0.0)
     labels = np.empty(len(points), np.int64)
-    assigner.assign(centers, labels)
+    _require_distances(assigner.assign(centers, labels).squares[np.bincount(labels) > 1])
     representatives = np.full(len(cloud.points), -1)
     representatives[start.members] = start.members[assigner.closest][labels]
     return representatives
+
+
+def _require_distances(scatters: Floats) -> None:
+    """Of the cells with several points. These are distinct, so a scatter of 0 has underflowed."""
+    if 2 * np.count_nonzero(scatters) < len(scatters):
+        raise ValueError(
+            "Most rows are too close together, beside the largest values, for their distances to "
+            "be measured. Remove those values, or take the logarithm of their column."
+        )
 
 
 class _Points(NamedTuple):
@@ -80,6 +93,7 @@ class _WithinPieces:
         self._points = _Points(cloud.points, as_blocks(cloud.points), cloud.weights, labels)
         self._centers = np.full(start.centers.shape, np.nan)
         self._totals = Totals.zeros(*start.centers.shape)
+        self._strides = iter([2] * _N_DOUBLE_STEPS)
         self.closest = np.empty(len(self._sizes), np.int64)
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
@@ -101,7 +115,7 @@ class _WithinPieces:
         totals.pulls[squared_pulls <= 1e-18 * totals.weights * totals.squares] = 0
         if labels is not None:
             labels[:] = self._points.labels
-        return totals
+        return totals._replace(pulls=totals.pulls * next(self._strides, 1))
 
 
 @kernel
