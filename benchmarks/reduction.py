@@ -1,6 +1,6 @@
 """What reduced tables teach, and how fast they are made: python -m benchmarks.reduction [SECTION]
 
-`quality` and `living` take about seven CPU minutes together. The real tables need PERICLUST_DATA.
+`quality` and `living` take about ten CPU minutes together. The real tables need PERICLUST_DATA.
 """
 
 import math
@@ -18,6 +18,7 @@ from benchmarks.harness import DATA, N_THREADS, Table, peak_bytes, race, run_sec
 from periclust import Schedule, TwoStepReducer, datasets
 
 SEEDS = range(3)
+LIVING_SEEDS = range(12)  # the drift of one seed is good to a tenth only
 METHODS = surrogates.two_step, surrogates.farthest_point, surrogates.k_means
 ERRORS = "Trees, domain", "Trees, data", "Network, domain", "Network, data"
 SCHEDULES = {
@@ -58,7 +59,7 @@ def living():
     """Error after ten rounds, as a multiple of that after one reduction of everything"""
     table, size = Table("Campaign", "keep", *ERRORS), surrogates.N_ROWS // 20
     for name in surrogates.CAMPAIGNS:
-        tasks = {seed: surrogates.campaign_task(name, seed) for seed in SEEDS}
+        tasks = {seed: surrogates.campaign_task(name, seed) for seed in LIVING_SEEDS}
         once = mean_errors(tasks, partial(surrogates.two_step, size=size))
         for keep in 0.05, size:
             drift = mean_errors(tasks, partial(surrogates.in_ten_rounds, keep=keep)) / once
