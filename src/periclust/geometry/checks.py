@@ -1,6 +1,7 @@
 """Turns what users pass into clean arrays, or says what is wrong with it."""
 
 import math
+import reprlib
 import sys
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
@@ -14,6 +15,7 @@ T = TypeVar("T")
 Names: TypeAlias = Sequence[Any] | None
 
 MAX_ROWS = 1_000_000_000
+MAX_INTEGER = 2**63 - 1
 
 
 def as_points(X: Any) -> tuple[Floats, Names]:
@@ -67,7 +69,7 @@ def as_floats(values: Any, what: str, names: Names = None) -> Floats:
         raise ValueError(f"{what} must hold real numbers, not {array.dtype}.")
     try:
         floats = np.require(array, np.float64, ["C", "A"])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise _first_non_number(array, what, names) from None
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.nan, floats)
@@ -78,6 +80,8 @@ def _first_non_number(array: Any, what: str, names: Names) -> Exception:
     for index, value in np.ndenumerate(array):
         try:
             float(value)
+        except OverflowError:
+            return ValueError(f"{what} has a number beyond 1e308 {_place(index, names)}.")
         except (TypeError, ValueError) as error:
             message = f"{what} has {str(value)!r} {_place(index, names)}, which is not a number"
             if isinstance(value, Mapping):  # scikit-learn's checks expect Python's own complaint
@@ -126,16 +130,52 @@ def as_masses(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> F
     return weights
 
 
+def require_countable(weights: Floats, purpose: str) -> None:
+    """For weights that are counted as rows, which floats do exactly up to 2**53."""
+    if weights.min() < 0 or weights.max() >= 2**53 or weights.sum() >= 2**53:
+        raise ValueError(f"{purpose}, sample_weight must not be negative nor add up to 2**53.")
+
+
+def require_moderate(size: float, limit: float, what: str) -> None:
+    """For a size, possibly 0, whose products and inverse have to fit into floats."""
+    if size and not 1 / limit <= size <= limit:
+        raise ValueError(
+            f"{what} is {size:.3g}, outside the limits of {1 / limit:g} to {limit:g}. Change the "
+            "unit, or drop values that only stand for missing data."
+        )
+
+
+def as_number(value: Any) -> float:
+    """NaN for what is no real number, and infinity for what is too large, to fail range checks."""
+    try:
+        return float(value) if isinstance(value, Real) else math.nan
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
+
+
+def shown(value: Any) -> str:
+    """A user's value for a message: short, and without NumPy's type."""
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
 def positive_number(value: Any, what: str) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        shown = value.item() if isinstance(value, np.generic) else value
-        raise ValueError(f"{what} must be a finite number above 0, not {shown!r}.")
-    return float(value)
+    if not 0 < (number := as_number(value)) < math.inf:
+        raise ValueError(f"{what} must be a finite number above 0, not {shown(value)}.")
+    return number
+
+
+def number_within(value: Any, low: float, high: float, what: str) -> float:
+    if not low <= (number := as_number(value)) <= high:
+        allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{what} must be a number {allowed}, not {shown(value)}.")
+    return number
 
 
 def positive_integer(value: Any, what: str) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{what} must be an integer of at least 1, not {value!r}.")
+        raise ValueError(f"{what} must be an integer of at least 1, not {shown(value)}.")
+    if int(value) > MAX_INTEGER:
+        raise ValueError(f"{what} must be below 2**63, not {shown(value)}.")
     return int(value)
 
 
