@@ -90,6 +90,10 @@ def test_bubbles_form_filaments_that_cross_the_faces(seed):
         (lambda: datasets.wrapped_blobs(centers=0), "centers"),
         (lambda: datasets.wrapped_blobs(centers=[0.2, 0.7]), "centers"),
         (lambda: datasets.gaussians(4), "n_features"),
+        (lambda: datasets.wrapped_blobs(shares=[0, 0, 0]), "shares"),
+        (lambda: datasets.wrapped_blobs(spread=[1, 2]), "spread"),
+        (lambda: datasets.bubbles(10**400), "n_samples"),
+        (lambda: datasets.campaign(n_clumps=0), "n_clumps"),
     ],
 )
 def test_bad_arguments_are_named(make, cause):
