@@ -79,6 +79,11 @@ def test_integer_weights_equal_repeated_rows(separated_blobs, rng, heaviest):
     assert weighted.eps == repeated.eps
 
 
+def test_weights_that_are_shares_of_one_are_refused(rng):
+    with pytest.raises(ValueError, match="adds up to only 1"):
+        suggest_eps(rng.random((64, 2)), sample_weight=1 / 64)
+
+
 def test_eps_in_the_units_of_each_column(separated_blobs):
     X, _ = separated_blobs(0, 2)
     suggestion = suggest_eps(X * [24, 360], box=[24, 360], scale=[24, 360])

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import silhouette_score
 
-from periclust import plot, suggest_eps, suggest_k
+from periclust import plot, suggest_eps, suggest_k, wcss
 
 
 @pytest.mark.parametrize("noise", [0, 0.05])
@@ -44,6 +44,16 @@ def test_weightless_rows_do_not_count(separated_blobs, weight):
     assert (
         suggest_k(X, range(2, 6), box=1, sample_weight=weight * (truth > 0), random_state=0).k == 3
     )
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_centres_from_a_sample_are_scored_on_all_rows(separated_blobs, is_weighted):
+    X, truth = separated_blobs(0, 2, 4, n_rows=50_000, noise=0)
+    weights = 0.5 * (truth > 0) if is_weighted else None
+    found = suggest_k(X, range(2, 6), box=1, sample_weight=weights, random_state=0)
+    assert found.k == 4 - is_weighted
+    least = wcss(X, truth, box=1, sample_weight=weights)
+    assert found.inertia[found.k - 2] == pytest.approx(least, rel=1e-3)
 
 
 def test_few_distinct_rows():

@@ -58,6 +58,18 @@ def test_the_objective_never_rises(rng):
     assert costs[-1] < costs[0]
 
 
+def test_centres_that_creep_round_a_thin_ring_arrive(rng):
+    X = rng.random((1000, 3)) * [1000, 0.1, 0.1]
+    model = FuzzyCMeans(10, box=[1000, 0.1, 0.1], random_state=0).fit(X)
+    assert model.n_iter_ < 200
+
+
+@pytest.mark.parametrize("box", [None, 1])
+def test_no_tolerance_ends_when_only_rounding_is_left(rng, box):
+    model = FuzzyCMeans(5, box=box, tol=0, max_iter=20_000, random_state=0)
+    assert model.fit(rng.random((300, 2))).n_iter_ < 2000
+
+
 def test_the_seam_does_not_matter(rng):
     X = rng.normal(rng.choice([0, 100, 200], (400, 1)), 20)
     found = [FuzzyCMeans(3, box=360).fit(X + turn).cluster_centers_ - turn for turn in (0, 90, 280)]

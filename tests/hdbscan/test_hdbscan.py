@@ -167,6 +167,25 @@ def test_integer_weights_equal_repeated_rows(rng, heaviest):
         assert (weighted.labels_[weights == 0] == -1).all()
 
 
+@settings(max_examples=40)
+@given(seed=seeds, k=st.integers(1, 8), size=st.integers(2, 12), is_single=st.booleans())
+def test_rows_that_are_clusters_by_their_weight_alone(seed, k, size, is_single):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.integers(0, 16, (25, 2)), rng.choice([0, 1, 1, 2, 5, 12], 25)
+    weights[0] = 8
+    model = HDBSCAN(size, k, box=16, allow_single_cluster=is_single)
+    labels = model.fit_predict(X, sample_weight=weights).repeat(weights)
+    strengths = model.probabilities_.repeat(weights)
+    assert_array_equal(labels, model.fit_predict(X.repeat(weights, axis=0)))
+    assert_allclose(strengths, model.probabilities_)
+
+
+def test_heavy_weights_are_not_spelt_out():
+    X = np.array([[0], [1], [50], [51]])
+    model = HDBSCAN(15 * 10**11, 5).fit(X, sample_weight=10**12)
+    assert model.labels_.tolist() == [0, 0, 1, 1]
+
+
 def test_decimal_steps_give_the_clusters_of_whole_ones():
     grid = np.indices((30, 30)).reshape(2, -1).T
     assert HDBSCAN(box=3).fit(grid / 10).n_clusters_ == 0
@@ -196,14 +215,26 @@ def test_centres_lie_across_the_seam():
         assert_array_equal(model.medoids_[label], members[(distances @ shares).argmin()])
 
 
-def test_other_metrics_go_to_scikit_learn():
-    X = uneven_blobs(200)
-    model, expected = (
-        HDBSCAN(metric="cosine").fit(X),
-        cluster.HDBSCAN(metric="cosine", copy=True).fit(X),
-    )
-    assert_array_equal(model.labels_, expected.labels_)
-    assert_array_equal(model.dbscan_clustering(1e-4), expected.dbscan_clustering(1e-4))
+def in_order_of_first_rows(labels):
+    order = list(dict.fromkeys(labels[labels >= 0]))
+    return [order.index(label) if label >= 0 else -1 for label in labels], order
+
+
+@pytest.mark.parametrize(
+    "options", [{"metric": "cosine"}, {"alpha": 0.05}, {"metric": "haversine", "alpha": 0.9}]
+)
+def test_what_the_tree_cannot_do_goes_to_scikit_learn(options):
+    X, options = uneven_blobs(200), options | {"store_centers": "both", "copy": True}
+    model, expected = HDBSCAN(**options).fit(X), cluster.HDBSCAN(**options).fit(X)
+    labels, order = in_order_of_first_rows(expected.labels_)
+    assert (model.labels_.tolist(), model.n_clusters_) == (labels, len(order))
+    assert_array_equal(model.centroids_, expected.centroids_[order])
+    assert_array_equal(model.medoids_, expected.medoids_[order])
+    cut, _ = in_order_of_first_rows(expected.dbscan_clustering(1e-4))
+    assert model.dbscan_clustering(1e-4).tolist() == cut
+    X[3, 1] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 3, column 1"):
+        model.fit(X)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from periclust import KMedoids
-from periclust.algorithms.medoids import fitting
+from periclust.algorithms.medoids import fitting, swapping
 
 
 def assert_no_swap_improves(model, distances, weights):
@@ -92,6 +92,15 @@ def test_sampling_comes_close_to_the_full_search_and_keeps_a_tiny_far_group(rng,
     assert one.inertia_ <= 1.002 * full.inertia_
     assert one.medoid_indices_.min() < 2
     assert one.medoid_indices_.tolist() == other.medoid_indices_.tolist()
+
+
+@pytest.mark.parametrize("n_kept", [20_000, 90_000_000])
+def test_kept_distances_change_nothing(rng, monkeypatch, n_kept):
+    X, model = rng.random((300, 9)), KMedoids(12, box=1, random_state=0)
+    monkeypatch.setattr(swapping, "MAX_KEPT", 0)
+    expected = model.fit(X).medoid_indices_.tolist()
+    monkeypatch.setattr(swapping, "MAX_KEPT", n_kept)
+    assert model.fit(X).medoid_indices_.tolist() == expected
 
 
 def test_holds_no_matrix(rng):

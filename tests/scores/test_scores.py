@@ -159,6 +159,13 @@ def test_identical_partitions_agree_fully(labels):
     assert compare(labels, [str(-label) for label in labels]) == (1, 1, 0, 1, 1, 1)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, np.uint64, float, str, object])
+def test_the_type_of_the_labels_does_not_matter(rng, dtype):
+    one, other = rng.integers(-100, 100, (2, 300))
+    one = one % 2 if dtype is bool else one
+    assert compare(one.astype(dtype), other) == compare(one, other)
+
+
 def test_one_cluster_against_singletons():
     assert compare([0, 0, 0], [0, 1, 2]) == (0, 0, 1, -1, 0, 0)
 

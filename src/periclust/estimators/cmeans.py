@@ -3,17 +3,16 @@
 import warnings
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.cmeans import fitting
-from periclust.estimators.warning import warn_of_few_clusters
+from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers
 
 
-class FuzzyCMeans(ClusterMixin, BaseEstimator):
+class FuzzyCMeans(Clusterer):
     """Clusters to which each row belongs by degrees, in open space or in a box that wraps around.
 
     Parameters
@@ -87,8 +86,8 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. Integer weights act like repeated rows."""
-        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
-        validate_data(self, X, skip_check_array=True)
+        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(FuzzyCMeans))
+        self._remember_columns(X)
         self.cluster_centers_, self.membership_ = fit.centers, fit.memberships
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.objective, fit.n_iter
         self._frame, self._m = fit.frame, float(self.m)
@@ -98,10 +97,6 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
     def predict(self, X: Any) -> Integers:
         """The cluster of each row's largest membership, which is that of its nearest centre."""
         return self.predict_proba(X).argmax(axis=1)  # type: ignore[no-any-return]
@@ -110,5 +105,5 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         """Each row's membership of each cluster."""
         check_is_fitted(self)
         points, _ = checks.as_points(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        self._require_fitted_columns(X)
         return fitting.predict(self._frame, self.cluster_centers_, self._m, points, self.n_jobs)

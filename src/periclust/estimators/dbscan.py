@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.dbscan import fitting
 from periclust.algorithms.dbscan.predicting import Predictor
 from periclust.distributed import is_dask
+from periclust.estimators.base import Clusterer
 from periclust.runtime.arrays import Integers
 
 
-class DBSCAN(ClusterMixin, BaseEstimator):
+class DBSCAN(Clusterer):
     """Exact density-based clustering, in open space or in a box that wraps around.
 
     Parameters
@@ -103,8 +103,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         """
         if is_dask(X):
             return self._fit_on_dask(X, sample_weight)
-        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
-        validate_data(self, X, skip_check_array=True)
+        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(DBSCAN))
+        self._remember_columns(X)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
         self.eps_, self.min_samples_ = fit.eps, fit.min_samples
         self._predictor: Predictor | None = Predictor(fit, self.border)
@@ -120,16 +120,12 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         from periclust.distributed import dbscan
         from periclust.distributed.chunks import Chunks, without_rows
 
-        found = dbscan.fit(Chunks.of(X, sample_weight), **self.get_params(deep=False))
-        validate_data(self, without_rows(X), skip_check_array=True)
+        found = dbscan.fit(Chunks.of(X, sample_weight), **self._options_of(DBSCAN))
+        self._remember_columns(without_rows(X))
         self.labels_, self.core_sample_indices_, self.components_ = found.arrays()
         self.n_clusters_, self._predictor = found.n_clusters, None
         self.eps_, self.min_samples_ = float(self.eps), self.min_samples or 1
         return self
-
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Integers:
         """Label new points by the border rule. The fitted rows get their `labels_`.
@@ -141,7 +137,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         if self._predictor is None:
             raise ValueError("predict needs all core points in one process; this fit was on Dask.")
         queries = self._predictor.engine.read(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        self._require_fitted_columns(X)
         return self._predictor.predict(queries, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:

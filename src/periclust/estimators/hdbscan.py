@@ -4,18 +4,20 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from periclust.algorithms.hdbscan import centers, fitting
+from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
+from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
 from periclust.geometry.metric import power_of
 from periclust.runtime.arrays import Integers
+from periclust.runtime.workers import Workers
 
-_RESULTS = {"labels_", "probabilities_", "centroids_", "medoids_"}
+_CENTERS = {"centroid": ["centroids_"], "medoid": ["medoids_"], "both": ["centroids_", "medoids_"]}
 
 
-class HDBSCAN(ClusterMixin, BaseEstimator):
+class HDBSCAN(Clusterer):
     """Exact hierarchical density-based clustering, for clusters of uneven density in any box.
 
     Parameters
@@ -70,9 +72,6 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         self,
         min_cluster_size: int = 5,
         min_samples: int | None = None,
-        *,
-        box: Any = None,
-        scale: Any = None,
         cluster_selection_epsilon: float = 0.0,
         max_cluster_size: int | None = None,
         metric: str | Callable[..., float] = "euclidean",
@@ -85,6 +84,9 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         allow_single_cluster: bool = False,
         store_centers: str | None = None,
         copy: bool = True,
+        *,
+        box: Any = None,
+        scale: Any = None,
     ) -> None:
         self.min_cluster_size = min_cluster_size
         self.min_samples = min_samples
@@ -105,54 +107,57 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. Weights are whole numbers, and act like repeated rows."""
-        for stale in ("centroids_", "medoids_"):
+        if self.store_centers is not None:
+            checks.one_of(self.store_centers, list(_CENTERS), "store_centers")
+        for stale in _CENTERS["both"]:
             self.__dict__.pop(stale, None)
-        given = {"box": self.box, "scale": self.scale, "sample_weight": sample_weight}
-        needing_tree = [name for name, value in given.items() if value is not None]
-        suits_tree = power_of(self.metric, None, self.metric_params) is not None
-        if needing_tree and not suits_tree:
-            raise ValueError(
-                f"{needing_tree[0]} needs the euclidean, manhattan, chebyshev or minkowski metric, "
-                f"not {self.metric!r}."
-            )
-        if suits_tree and (needing_tree or not checks.is_sparse(X)):
+        if self._runs_on_tree(X, sample_weight):
             self._fit_on_tree(X, sample_weight)
         else:
-            self._fit_without_tree(X)
-        validate_data(self, X, skip_check_array=True)
-        self.n_clusters_ = int(max(self.labels_.max() + 1, 0))
+            self._fit_by_scikit_learn(X)
+        self._remember_columns(X)
         return self
 
+    def _runs_on_tree(self, X: Any, sample_weight: Any) -> bool:
+        given = {"box": self.box, "scale": self.scale, "sample_weight": sample_weight}
+        needing_tree = [name for name, value in given.items() if value is not None]
+        if power_of(self.metric, None, self.metric_params) is None:
+            if needing_tree:
+                raise ValueError(
+                    f"{needing_tree[0]} needs the euclidean, manhattan, chebyshev or minkowski "
+                    f"metric, not {self.metric!r}."
+                )
+            return False
+        most = 1 if self.metric == "haversine" else fitting.MAX_ALPHA
+        has_usual_alpha = 1 / most <= checks.positive_number(self.alpha, "alpha") <= most
+        return bool(needing_tree) or (has_usual_alpha and not checks.is_sparse(X))
+
     def _fit_on_tree(self, X: Any, sample_weight: Any) -> None:
-        options = self.get_params(deep=False)
-        checks.one_of(
-            options.pop("algorithm"), ["auto", "ball_tree", "kd_tree", "brute"], "algorithm"
-        )
-        checks.positive_integer(options.pop("leaf_size"), "leaf_size")
-        if (wanted := options.pop("store_centers")) is not None:
-            checks.one_of(wanted, ["centroid", "medoid", "both"], "store_centers")
-        del options["copy"]
-        p = (options.pop("metric_params") or {}).get("p")
+        checks.one_of(self.algorithm, ["auto", "ball_tree", "kd_tree", "brute"], "algorithm")
+        checks.positive_integer(self.leaf_size, "leaf_size")
+        left_out = "algorithm", "leaf_size", "store_centers", "copy", "metric_params"
+        options, p = self._options_of(HDBSCAN, *left_out), (self.metric_params or {}).get("p")
         fit = fitting.fit(X, p=p, sample_weight=sample_weight, **options)
         self.labels_, self.probabilities_ = fit.labels, fit.probabilities
+        self.n_clusters_ = fit.n_clusters
         self._hierarchy: Any = fit.linkage
-        if wanted in ("centroid", "both"):
+        if self.store_centers in ("centroid", "both"):
             self.centroids_ = centers.centroids(fit, self.box, checks.column_names(X))
-        if wanted in ("medoid", "both"):
+        if self.store_centers in ("medoid", "both"):
             self.medoids_ = centers.medoids(fit)
 
-    def _fit_without_tree(self, X: Any) -> None:
+    def _fit_by_scikit_learn(self, X: Any) -> None:
         from sklearn import cluster
 
-        options = self.get_params(deep=False)
-        del options["box"], options["scale"]
-        self._hierarchy = cluster.HDBSCAN(**options).fit(X)
-        for name in vars(self._hierarchy).keys() & _RESULTS:
-            setattr(self, name, getattr(self._hierarchy, name))
-
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        if self.metric != "precomputed":  # where infinity says that there is no edge
+            _require_finite(X)
+        theirs = cluster.HDBSCAN(**self._options_of(HDBSCAN, "box", "scale")).fit(X)
+        _, self.labels_, self.n_clusters_ = by_lowest_row(theirs.labels_, Workers(1, 0))
+        self.probabilities_, self._hierarchy = theirs.probabilities_, theirs
+        labels, first_rows = np.unique(self.labels_, return_index=True)
+        their_labels = theirs.labels_[first_rows[labels >= 0]]
+        for name in _CENTERS.get(self.store_centers or "", []):
+            setattr(self, name, getattr(theirs, name)[their_labels])
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
         """The labels of ``DBSCAN(cut_distance, border="noise")``, without fitting again.
@@ -160,12 +165,21 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         `min_samples` is that of the fit. Clusters below `min_cluster_size` become noise.
         """
         check_is_fitted(self)
-        if isinstance(self._hierarchy, fitting.Linkage):
+        if isinstance(self._hierarchy, Linkage):
             return self._hierarchy.cut(cut_distance, min_cluster_size, self.n_jobs)
-        return np.asarray(self._hierarchy.dbscan_clustering(cut_distance, min_cluster_size))
+        groups = self._hierarchy.dbscan_clustering(cut_distance, min_cluster_size)
+        return by_lowest_row(groups, Workers(1, 0)).labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.input_tags.sparse = True
         return tags
+
+
+def _require_finite(X: Any) -> None:
+    """scikit-learn would give such rows labels of their own, below -1."""
+    if checks.is_sparse(X):
+        assert_all_finite(X.tocsr(), input_name="X")
+    else:
+        checks.as_points(X)

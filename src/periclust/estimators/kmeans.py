@@ -2,25 +2,20 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.frame import Frame, read_points
 from periclust.distributed import is_dask
-from periclust.estimators.warning import warn_of_few_clusters
+from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.runtime.arrays import Floats, Integers
 
 if TYPE_CHECKING:
     from periclust.distributed.kmeans import Prediction
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     """k-means with least-squares means, in open space or in a box that wraps around.
 
     Parameters
@@ -103,27 +98,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
         A Dask array or data frame is clustered on the current scheduler, into a Dask array.
         """
-        options = self.get_params(deep=False)
-        del options["copy_x"], options["verbose"]
+        options = self._options_of(KMeans, "copy_x", "verbose")
         if is_dask(X):
             from periclust.distributed import chunks, kmeans
 
-            fit, X = (
-                kmeans.fit(chunks.Chunks.of(X, sample_weight), **options),
-                chunks.without_rows(X),
-            )
+            fit = kmeans.fit(chunks.Chunks.of(X, sample_weight), **options)
+            self._remember_columns(chunks.without_rows(X))
         else:
             fit = fitting.fit(X, sample_weight=sample_weight, **options)
-        validate_data(self, X, skip_check_array=True)
+            self._remember_columns(X)
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
         self._frame, self._n_features_out = fit.frame, len(fit.centers)
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
-
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """Cluster the rows of `X` and return their distances to the centres."""
@@ -150,7 +138,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _read(self, X: Any) -> tuple[Frame, Floats, Floats]:
         check_is_fitted(self)
         points, _ = read_points(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        self._require_fitted_columns(X)
         return self._frame, read_points(self.cluster_centers_)[0], points
 
     def _on_dask(self, X: Any, sample_weight: Any = None) -> "Prediction":
@@ -159,7 +147,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
         check_is_fitted(self)
         chunks = Chunks.of(X, sample_weight)
-        validate_data(self, without_rows(X), skip_check_array=True, reset=False)
+        self._require_fitted_columns(without_rows(X))
         return Prediction(chunks, self._frame, self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:

@@ -2,17 +2,15 @@
 
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.medoids import fitting
-from periclust.estimators.warning import warn_of_few_clusters
+from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers
 
 
-class KMedoids(ClusterMixin, BaseEstimator):
+class KMedoids(Clusterer):
     """Clusters around rows of the data, chosen for the least sum of distances, in any box.
 
     Parameters
@@ -26,7 +24,7 @@ class KMedoids(ClusterMixin, BaseEstimator):
         "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "haversine" takes
         latitude and longitude in radians.
     p : float, default=None
-        The power of the "minkowski" metric, at most 32; None is 2.
+        The power of the "minkowski" metric, from 0.1 to 32; None is 2.
     n_init : int, default=2
         How many random starts to try. They run side by side.
     max_iter : int, default=100
@@ -81,17 +79,13 @@ class KMedoids(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. Integer weights act like repeated rows."""
-        fit = fitting.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
-        validate_data(self, X, skip_check_array=True)
+        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(KMedoids))
+        self._remember_columns(X)
         self.medoid_indices_, self.cluster_centers_ = fit.medoid_rows, fit.centers
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.inertia, fit.n_iter
         self._predictor = fit.predictor
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
-
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Integers:
         """The nearest medoid of each row."""
@@ -100,11 +94,10 @@ class KMedoids(ClusterMixin, BaseEstimator):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of the distances from the rows of `X` to their nearest medoids."""
         _, distances = self._nearest(X)
-        weights = checks.as_masses(sample_weight, len(distances))
-        return -float(np.sum(distances if weights is None else distances * weights))
+        return -fitting.weighted_sum(distances, checks.as_masses(sample_weight, len(distances)))
 
     def _nearest(self, X: Any) -> tuple[Integers, Floats]:
         check_is_fitted(self)
         points, _ = checks.as_points(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        self._require_fitted_columns(X)
         return self._predictor.nearest(points, self.n_jobs)

@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, clone
-from sklearn.utils.validation import validate_data
+from sklearn.base import MetaEstimatorMixin, clone
 
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.tiles.padding import cluster_padded
+from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, power_of
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
 
-class Padded(MetaEstimatorMixin, ClusterMixin, BaseEstimator):
+class Padded(MetaEstimatorMixin, Clusterer):
     """Any DBSCAN for open space, made periodic by surrounding the box with images of its points.
 
     Parameters
@@ -63,12 +63,10 @@ class Padded(MetaEstimatorMixin, ClusterMixin, BaseEstimator):
             cores = np.asarray(estimator.core_sample_indices_, np.intp)
             return np.sort(cores), np.asarray(estimator.labels_)
 
-        engine, rule = (
-            OnTree(metric._replace(reach=eps), eps),
-            getattr(estimator, "border", "first"),
-        )
+        engine = OnTree(metric._replace(reach=eps), eps)
+        rule = getattr(estimator, "border", "first")
         clustering = cluster_padded(cluster, points, engine, rule, workers)
-        validate_data(self, X, skip_check_array=True)
+        self._remember_columns(X)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = clustering
         self.components_, self.estimator_ = points[clustering.core_rows], estimator
         return self

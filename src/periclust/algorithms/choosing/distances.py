@@ -1,14 +1,18 @@
 """k-distances: how far each point must reach to find its nearest neighbours."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from periclust.algorithms.measuring import require_measurable
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
-from periclust.runtime.arrays import Flags, Floats
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, query_nearest, slots_of
+
+MAX_COPIES = 100_000_000
 
 
 def k_distances(
@@ -58,20 +62,51 @@ def measure(
     """The k-distances of all rows or of the `chosen` ones, whose neighbours are still all rows."""
     k = min_samples + (statistic == "mean")
     require_rows(len(points), k, min_samples)
+    index = index_of(points, metric, workers)
+    if statistic == "kth":
+        return index.ruler.distances(reduced_kth(index, k, len(points), chosen))
+
+    def mean_of_others(reduced: Floats) -> Floats:
+        return np.asarray(index.ruler.distances(reduced).sum(axis=1) / min_samples)  # its own is 0
+
+    return _per_row(index, k, len(points), chosen, mean_of_others)
+
+
+def index_of(points: Floats, metric: Metric, workers: Workers) -> Index:
+    """`Index.of` for points that are within the limits of ranking."""
     index = Index.of(points, metric, workers)
-    tree, to_distances = index.tree, index.ruler.distances
+    boxes, sample = index.tree.boxes, read_only(points[:: 1 + len(points) // 1000].copy())
+    extents = boxes.high[-1, :, 0] - boxes.low[-1, :, 0]
+    require_measurable(metric, index.ruler, metric.coordinates(sample, workers), extents)
+    return index
+
+
+def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) -> Floats:
+    """The reduced distance to the k-th nearest, for all rows or for the `chosen` ones."""
+    return _per_row(index, k, n_rows, chosen, lambda reduced: reduced[:, -1])
+
+
+def _per_row(
+    index: Index, k: int, n_rows: int, chosen: Flags | None, summarise: Callable[[Floats], Floats]
+) -> Floats:
+    tree = index.tree
     lanes = tree.occupied[: tree.n_leaves]
     if chosen is not None:
         lanes = lanes & np.packbits(chosen.take(tree.rows), bitorder="little").view("<u2")
-
-    def summarise(reduced: Floats) -> Floats:
-        if statistic == "mean":
-            return np.asarray(to_distances(reduced).sum(axis=1) / min_samples)  # its own is 0
-        return to_distances(reduced[:, -1])
-
-    by_row = np.empty(len(points))
+    by_row = np.empty(n_rows)
     by_row[tree.rows.take(slots_of(lanes))] = query_nearest(index, k, lanes, summarise)
     return by_row if chosen is None else by_row[chosen]
+
+
+def repeated(points: Floats, counts: Integers, k: int) -> tuple[Floats, Integers]:
+    """Rows repeated as far as can change a k-th distance, and the place of each row's last copy."""
+    copies = np.minimum(counts, k)
+    if (n_copies := copies.sum()) > max(MAX_COPIES, len(points)):
+        raise ValueError(
+            f"Each counted up to min_samples={k}, the weights stand for {n_copies:,} rows; the "
+            f"limit is {MAX_COPIES:,}. Lower min_samples."
+        )
+    return read_only(points.repeat(copies, axis=0)), np.cumsum(copies) - 1
 
 
 def require_rows(n_rows: int, needed: int, min_samples: int) -> None:

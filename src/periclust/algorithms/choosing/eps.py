@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import measure, require_rows
+from periclust.algorithms.choosing.distances import measure, repeated, require_rows
+from periclust.algorithms.distinct import group_equal_rows
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -93,8 +94,12 @@ def suggest(
 
 def _whole_counts(weights: Floats) -> Integers:
     """How many rows each weight stands for. Fractions carry over to the next row."""
-    if weights.min() < 0 or not weights.sum() < 2**53:
-        raise ValueError("To choose eps, sample_weight must not be negative nor add up to 2**53.")
+    checks.require_countable(weights, "To choose eps")
+    if weights.sum() < 1.5 < np.count_nonzero(weights):
+        raise ValueError(
+            f"To choose eps, sample_weight counts rows, but it adds up to only {weights.sum():g}. "
+            "Scale it so that a usual row weighs 1."
+        )
     return np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.int64)
 
 
@@ -104,9 +109,8 @@ def _sorted_curve(
     n_rows = len(points) if counts is None else int(counts.sum())
     sample = np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_SIZE), replace=False)
     if counts is not None:
-        copies = np.minimum(counts, k)  # further copies change no k-th distance
-        sample = (np.cumsum(copies) - 1)[np.searchsorted(np.cumsum(counts), sample, "right")]
-        points = read_only(points.repeat(copies, axis=0))
+        points, last_copies = repeated(points, counts, k)
+        sample = last_copies[np.searchsorted(np.cumsum(counts), sample, "right")]
     rows, repeats = np.unique(sample, return_counts=True)
     chosen = np.zeros(len(points), bool)
     chosen[rows] = True
@@ -114,8 +118,8 @@ def _sorted_curve(
 
 
 def _distinct(points: Floats, metric: Metric, workers: Workers) -> Floats:
-    _, rows = np.unique(metric.coordinates(read_only(points), workers), True, axis=0)
-    return read_only(points[rows])
+    rows, starts = group_equal_rows(metric.coordinates(read_only(points), workers))
+    return read_only(points[rows[starts]])
 
 
 def _knee(curve: Floats, k: int, n_columns: int) -> tuple[float, bool]:

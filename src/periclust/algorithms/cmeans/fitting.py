@@ -1,7 +1,6 @@
 """Fuzzy c-means from a user's arguments to a result in the user's units."""
 
 import math
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,9 @@ MAX_M = 100  # beyond it, memberships to the power m vanish in floats
 MAX_MEMBERSHIPS = 2_000_000_000
 # A centre that starts on a point can be held there by that point's membership of 1.
 _KMEANS_PASSES = 5
+# Most fits end soon. In the others the centres creep one way, and momentum shortens that.
+_PLAIN_PASSES = 20
+_ROUNDING = 1e-15  # of a coordinate; with tol=0, the last digits might never come to rest
 
 
 class Fit(NamedTuple):
@@ -68,10 +70,9 @@ def fit(
     """Cluster the rows of `X`. The arguments are those of `periclust.FuzzyCMeans`."""
     data, names = checks.as_points(X)
     n_clusters = checks.cluster_count(n_clusters, len(data))
-    if not isinstance(m, Real) or not 1 < float(m) <= MAX_M:
-        raise ValueError(f"m must be a number above 1 and at most {MAX_M}, not {m!r}.")
-    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
-        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
+    if not 1 < checks.as_number(m) <= MAX_M:
+        raise ValueError(f"m must be a number above 1 and at most {MAX_M}, not {checks.shown(m)}.")
+    m, tol = float(m), checks.number_within(tol, 0, 1e100, "tol")
     n_init = checks.positive_integer(n_init, "n_init")
     max_iter = checks.positive_integer(max_iter, "max_iter")
     weights, rng = checks.as_masses(sample_weight, len(data)), as_generator(random_state)
@@ -79,9 +80,9 @@ def fit(
     frame, all_points = Frame.fit(data, names, weights, workers, box, scale)
     points, shares, heaviest = all_points, None, 1.0
     if weights is not None:
-        heaviest = weights.max()
+        heaviest = float(weights.max())
         points, shares = points[weights > 0], weights[weights > 0] / heaviest
-    cloud = Cloud.of(frame.space, points, shares, float(m))
+    cloud = Cloud.of(frame.space, points, shares, m)
     problem = _Problem(cloud, points, shares, frame.cell, workers)
 
     def start(attempt: int) -> Floats:
@@ -102,10 +103,10 @@ def fit(
         return frame.coordinates(found.centers, workers)
 
     attempts = range(n_init if isinstance(init, str) else 1)
-    runs = (_iterate(problem, start(attempt), max_iter, float(tol)) for attempt in attempts)
+    runs = (_iterate(problem, start(attempt), max_iter, tol) for attempt in attempts)
     best = min(runs, key=lambda run: run.objective)
     centers = frame.restore(best.centers, workers)
-    memberships = predict(frame, centers, float(m), data, n_jobs)
+    memberships = predict(frame, centers, m, data, n_jobs)
     return Fit(
         centers,
         memberships,
@@ -135,29 +136,46 @@ def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
 
 
 def _iterate(problem: _Problem, centers: Floats, max_iter: int, tol: float) -> _Run:
-    """Alternate between memberships and centres. Neither step raises the objective."""
+    """Alternate between memberships and centres. Neither step raises the objective.
+
+    A pass may start `ahead` of the centres, along their last step (Nesterov's momentum), unless
+    the objective is higher there.
+    """
     cloud, _, _, cell, workers = problem
     n_iter, has_converged = 0, False
+    ahead, lowest, n_pushes = centers, math.inf, 0
     while n_iter < max_iter and not has_converged:
         n_iter += 1
-        pull = pull_on(cloud, centers, workers)
+        pull = pull_on(cloud, ahead, workers)
+        if n_pushes and pull.objective > lowest:
+            ahead, n_pushes = centers, 0
+            pull = pull_on(cloud, ahead, workers)
+        lowest = pull.objective
         tolerance = tol * math.sqrt(pull.objective / pull.weights.sum())
-        moved = centers + pull.offsets / np.where(pull.weights > 0, pull.weights, 1)[:, None]
-        has_converged = np.linalg.norm(moved - centers, axis=1).max() <= tolerance
-        moved = wrap(moved, cell, workers)
+        steps = pull.offsets / np.where(pull.weights > 0, pull.weights, 1)[:, None]
+        moved = wrap(ahead + steps, cell, workers)
+        has_converged = _is_negligible(steps, tolerance, _ROUNDING * np.abs(ahead).max(axis=0))
         # Following the nearest images can end in a mean that is only locally the best.
         if has_converged and cell.vectors is None and cell.periodic.any():
-            exact = _exact_means(problem, centers, moved)
-            steps = displacements(moved, exact, cell)
-            has_converged = np.linalg.norm(steps, axis=1).max() <= tolerance + _rounding(cell)
-            moved = exact
-        centers = moved
-    return _Run(centers, pull_on(cloud, centers, workers).objective, n_iter, bool(has_converged))
+            exact = _exact_means(problem, ahead, moved)
+            sizes = np.where(cell.periodic, np.maximum(abs(cell.low), abs(cell.high)), 0)
+            has_converged = _is_negligible(
+                displacements(moved, exact, cell), tolerance, 1e-12 * sizes
+            )
+            ahead = centers = exact
+            n_pushes = 0
+        elif n_iter < _PLAIN_PASSES:
+            ahead = centers = moved
+        else:
+            n_pushes += 1
+            push = n_pushes / (n_pushes + 3) * displacements(centers, moved, cell)
+            ahead, centers = wrap(moved + push, cell, workers), moved
+    return _Run(centers, pull_on(cloud, centers, workers).objective, n_iter, has_converged)
 
 
-def _rounding(cell: Cell) -> float:
-    """How far two ways to compute one mean may disagree."""
-    return 1e-12 * float(np.abs([cell.low, cell.high])[:, cell.periodic].max())
+def _is_negligible(steps: Floats, tolerance: float, rounding: Floats) -> bool:
+    """Whether no centre moves farther than the tolerance, but for the rounding on each axis."""
+    return bool(np.linalg.norm(np.maximum(abs(steps) - rounding, 0), axis=1).max() <= tolerance)
 
 
 def _exact_means(problem: _Problem, centers: Floats, local_means: Floats) -> Floats:

@@ -7,11 +7,11 @@ import numpy as np
 from periclust.algorithms.hdbscan.fitting import Fit
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.measuring import ruler_for
-from periclust.algorithms.medoids.assigning import sum_distances
+from periclust.algorithms.medoids.assigning import summed_distances
 from periclust.geometry.checks import Names
 from periclust.geometry.mean import group_means
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.lanes import WIDTH, as_blocks, empty_blocks
+from periclust.runtime.lanes import WIDTH, as_blocks
 from periclust.runtime.workers import Workers
 
 _PAIRS_PER_TASK = 20_000_000
@@ -36,18 +36,20 @@ def centroids(fit: Fit, box: Any, names: Names) -> Floats:
 def medoids(fit: Fit) -> Floats:
     """The members with the least summed distance to their clusters."""
     coordinates, shares = fit.metric.coordinates(fit.points, fit.workers), _shares(fit)
-    ruler = ruler_for(fit.metric, coordinates)
+    ruler = ruler_for(
+        fit.metric, coordinates if fit.weights is None else coordinates[fit.weights > 0]
+    )
 
     def medoid_among(rows: Integers) -> int:
-        members, weights = as_blocks(coordinates[rows]), shares[rows]
-        totals = empty_blocks(len(members), 1)
-        Workers(fit.workers.n_threads, len(rows) ** 2 // 100).map(
+        points, weights = coordinates[rows], shares[rows]
+        members = as_blocks(points)
+        totals = Workers(fit.workers.n_threads, len(rows) ** 2 // 100).map(
             "Finding medoids",
-            lambda a, b: sum_distances(ruler, members, weights, members[a:b], totals[a:b]),
-            len(members),
-            1 + _PAIRS_PER_TASK // (WIDTH * len(rows)),
+            lambda start, stop: summed_distances(ruler, members, weights, points[start:stop]),
+            len(rows),
+            WIDTH * (1 + _PAIRS_PER_TASK // (WIDTH * len(rows))),
         )
-        return int(rows[totals.ravel()[: len(rows)].argmin()])
+        return int(rows[np.concatenate(totals).argmin()])
 
     edges = np.bincount(fit.labels + 1).cumsum()[:-1]
     _, *clusters = np.split(np.argsort(fit.labels, kind="stable"), edges)

@@ -37,10 +37,15 @@ class _Growth(NamedTuple):
     merged: Integers  # union-find over clusters, whose roots are the current ones
 
 
-def build_hierarchy(edges: Edges, masses: Floats | None, min_cluster_size: int) -> Hierarchy:
-    """`edges` are sorted by weight. All rows together weigh at least `min_cluster_size`."""
-    n_rows = len(edges.weights) + 1
-    capacity = 2 * (n_rows // min_cluster_size)
+def build_hierarchy(
+    edges: Edges, n_rows: int, masses: Floats | None, min_cluster_size: int
+) -> Hierarchy:
+    """`edges` are sorted by weight. All rows together weigh at least `min_cluster_size`.
+
+    A row that weighs as much by itself has an edge to itself.
+    """
+    total_mass = n_rows if masses is None else int(masses.sum())
+    capacity = 2 * min(total_mass // min_cluster_size, n_rows)
     hierarchy = Hierarchy(
         np.full(capacity, NONE, np.int32),
         np.empty(capacity),
@@ -73,7 +78,9 @@ def _grow(hierarchy: Hierarchy, growth: _Growth, edges: Edges, min_cluster_size:
             find(growth.bands, edges.ends[edge, 0]),
             find(growth.bands, edges.ends[edge, 1]),
         )
-        if homes[one] == NONE and homes[other] == NONE:
+        if one == other:
+            any_heavy = True
+        elif homes[one] == NONE and homes[other] == NONE:
             growth.bands[other] = one
             growth.masses[one] += growth.masses[other]
             any_heavy |= growth.masses[one] >= min_cluster_size

@@ -46,9 +46,8 @@ def _most_stable(hierarchy: Hierarchy, masses: Floats | None, rules: Rules) -> F
     n_clusters = len(hierarchy.parents)
     with np.errstate(divide="ignore", over="ignore"):
         stays = 1 / hierarchy.entries - (1 / hierarchy.tops).take(hierarchy.homes)
-    stabilities = np.bincount(
-        hierarchy.homes, stays if masses is None else stays * masses, n_clusters
-    )
+        stays = stays if masses is None else stays * masses
+    stabilities = np.bincount(hierarchy.homes, stays, n_clusters)
     sizes = np.bincount(hierarchy.homes, masses, n_clusters).astype(float)
     chosen, best_below = np.empty(n_clusters, bool), np.zeros(n_clusters)
     _compare_with_children(hierarchy, rules, sizes, stabilities.astype(float), best_below, chosen)

@@ -51,7 +51,7 @@ class _Forest(NamedTuple):
 
 
 def spanning_tree(index: Index, cores: Floats) -> Edges:
-    """The edges between rows, given the reduced core distances in the order of their slots."""
+    """The edges between rows, given the reduced core distance of each."""
     tree, n_edges = index.tree, 0
     forest = _lone_points(tree, cores)
     edges = Edges(np.empty((len(cores) - 1, 2), np.uint32), np.empty(len(cores) - 1))
@@ -75,7 +75,8 @@ def _lone_points(tree: Tree, cores: Floats) -> _Forest:
     n_slots = tree.n_leaves * WIDTH
     by_slot, groups, floors = (empty_blocks(tree.n_leaves, 1) for _ in range(3))
     by_slot.fill(math.inf)
-    by_slot.reshape(-1)[slots_of(tree.occupied[: tree.n_leaves])] = cores
+    slots = slots_of(tree.occupied[: tree.n_leaves])
+    by_slot.reshape(-1)[slots] = cores.take(tree.rows.take(slots))
     floors[:] = by_slot
     parents = np.arange(n_slots, dtype=np.uint32)
     groups.reshape(-1)[:] = parents

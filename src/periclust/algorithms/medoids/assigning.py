@@ -24,7 +24,7 @@ def nearest_centers(
     def assign(start: int, stop: int) -> None:
         blocks = as_blocks(points[start:stop])
         ranks = empty_blocks(len(blocks), 4)
-        rank_blocks(ruler, blocks, center_blocks, len(centers), ranks, 0, len(blocks))
+        rank_blocks(ruler, blocks, center_blocks, len(centers), ranks)
         labels[start:stop] = ranks[:, FIRST_MEDOID].ravel()[: stop - start]
         distances[start:stop] = ranks[:, FIRST].ravel()[: stop - start]
 
@@ -52,16 +52,23 @@ def recentered(
         if len(rows) >= _CANDIDATES:
             nearest = rows[np.argpartition(distances[rows], _CANDIDATES - 1)[: _CANDIDATES - 1]]
         candidates = np.append(medoids[cluster], nearest)  # first, so that it wins a tie
-        blocks = as_blocks(points[candidates])
-        totals = empty_blocks(len(blocks), 1)
-        sum_distances(ruler, as_blocks(points.take(rows, axis=0)), weights[rows], blocks, totals)
-        return int(candidates[totals.ravel()[: len(candidates)].argmin()])
+        members = as_blocks(points.take(rows, axis=0))
+        totals = summed_distances(ruler, members, weights[rows], points[candidates])
+        return int(candidates[totals.argmin()])
 
     return np.array(workers.map("Refining", recenter, len(medoids), 1))
 
 
+def summed_distances(ruler: Ruler, members: Floats, weights: Floats, candidates: Floats) -> Floats:
+    """From each of the candidate rows to all the members, which come as blocks."""
+    blocks = as_blocks(candidates)
+    totals = empty_blocks(len(blocks), 1)
+    _sum_distances(ruler, members, weights, blocks, totals)
+    return totals.ravel()[: len(candidates)]
+
+
 @kernel
-def sum_distances(
+def _sum_distances(
     ruler: Ruler, members: Floats, weights: Floats, candidates: Floats, totals: Floats
 ) -> None:
     for block in range(len(candidates)):

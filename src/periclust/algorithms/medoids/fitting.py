@@ -4,21 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.algorithms.distinct import group_equal_rows
 from periclust.algorithms.kmeans.seeding import as_generator
-from periclust.algorithms.measuring import measure, ruler_for
+from periclust.algorithms.measuring import Measured, ruler_for
 from periclust.algorithms.medoids.assigning import nearest_centers, recentered
-from periclust.algorithms.medoids.swapping import swap_until_stable
+from periclust.algorithms.medoids.swapping import Candidates, swap_until_stable
 from periclust.geometry import checks
-from periclust.geometry.box import as_box
 from periclust.geometry.metric import Metric
 from periclust.geometry.ruler import Ruler
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
-# Swaps are tried among at most this many distinct points, or this many per cluster if that is more.
+# Swaps are tried among all of up to this many distinct points, or this many per cluster if that is
+# more. Beyond, they are tried in a sample, which can be smaller where the clusters are few.
 SAMPLE_SIZE = 20_000
 SAMPLE_PER_CLUSTER = 40
+_SMALLEST_SAMPLE, _AMPLE_PER_CLUSTER = 5000, 500
 _LEAST_REFINEMENT = 1e-5  # as a share of the inertia
 
 
@@ -75,8 +77,8 @@ def fit(
     n_jobs: int | None = None,
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMedoids`."""
-    data, weights, fitted, coordinates, ruler = measure(
-        X, sample_weight, box=box, scale=scale, metric=metric, p=p, n_jobs=n_jobs
+    data, weights, fitted, coordinates, ruler = Measured.of(
+        X, sample_weight, n_jobs, box=box, scale=scale, metric=metric, p=p
     )
     n_clusters = checks.cluster_count(n_clusters, len(data))
     n_init = checks.positive_integer(n_init, "n_init")
@@ -92,71 +94,63 @@ def fit(
     # Numbered by their coordinates, so that the labels depend on the medoids alone.
     rows = np.resize(rows[np.lexsort(coordinates[rows].T[::-1])], n_clusters)
     labels, distances = nearest_centers(ruler, coordinates, coordinates[rows], workers)
-    inertia = float((distances if weights is None else distances * weights).sum())
-    cell = as_box(box).resolve(data.shape[1], checks.column_names(X))
-    centers = np.array(wrap(data[rows], cell, workers))
-    return Fit(
-        rows, centers, labels, inertia, n_iter, n_found, Predictor(fitted, coordinates[rows])
-    )
+    inertia = weighted_sum(distances, weights)
+    centers = np.array(wrap(data[rows], fitted.given, workers))
+    predictor = Predictor(fitted, coordinates[rows])
+    return Fit(rows, centers, labels, inertia, n_iter, n_found, predictor)
+
+
+def weighted_sum(distances: Floats, weights: Floats | None) -> float:
+    with np.errstate(over="ignore"):
+        return float((distances if weights is None else distances * weights).sum())
 
 
 def _distinct_rows(points: Floats, weights: Floats) -> tuple[Integers, Floats]:
-    """The first row of each distinct point that has weight, and its share of the heaviest's.
-
-    They come in the order of a hash: as good as random, yet the same for any order of the rows.
-    """
-    keys = np.zeros(len(points), np.uint64)
-    for column in points.T:
-        keys ^= (column + 0.0).view(np.uint64)  # adding turns -0 into 0
-        for _ in range(2):
-            keys = (keys ^ keys >> 32) * np.uint64(0x9E3779B97F4A7C15)
-    shares = weights / weights.max()
-    rows = np.argsort(keys)
-    rows = rows[shares[rows] > 0]
-    ordered = points.take(rows, axis=0)
-    starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))
-    masses = np.add.reduceat(shares[rows], starts)
-    return np.minimum.reduceat(rows, starts), masses / masses.max()
+    """The first row of each distinct point that has weight, and its share of the heaviest's."""
+    rows, starts = group_equal_rows(points)
+    shares = (weights / weights.max()).take(rows)
+    masses = np.add.reduceat(shares, starts)
+    firsts = np.minimum.reduceat(np.where(shares > 0, rows, len(rows)), starts)
+    return firsts[masses > 0], masses[masses > 0] / masses.max()
 
 
 def _solve(problem: _Problem, n_clusters: int, n_init: int, rng: np.random.Generator) -> _Solution:
-    n_points = len(problem.points)
-    size = max(SAMPLE_SIZE, SAMPLE_PER_CLUSTER * n_clusters)
-    starts = [rng.choice(n_points, n_clusters, replace=False) for _ in range(n_init)]
-    if n_points <= size:
-        return _best_after_swaps(problem, np.arange(n_points), problem.weights, starts)
-    best = _assigned(problem, starts[0], 0)
+    ruler, points, weights, max_iter, workers = problem
+    most = max(SAMPLE_SIZE, SAMPLE_PER_CLUSTER * n_clusters)
+
+    def best_after_swaps(sample: Integers, masses: Floats) -> _Solution:
+        """Swap within the sample from each start, one to a thread, and judge on all the points."""
+        candidates = Candidates.of(ruler, points[sample], masses, workers)
+        starts = [rng.choice(len(sample), n_clusters, replace=False) for _ in range(n_init)]
+
+        def swap(start: int, _: int) -> tuple[Integers, int]:
+            return swap_until_stable(candidates, starts[start], max_iter, workers)
+
+        found = workers.map("Swapping", swap, n_init, 1)
+        solutions = (_assigned(problem, sample[medoids], n_iter) for medoids, n_iter in found)
+        return min(solutions, key=lambda solution: solution.cost)
+
+    if len(points) <= most:
+        return best_after_swaps(np.arange(len(points)), weights)
+    size = min(max(_SMALLEST_SAMPLE, _AMPLE_PER_CLUSTER * n_clusters), most)
+    best = _assigned(problem, rng.choice(len(points), n_clusters, replace=False), 0)
     # A rough solution shows which points matter, and so what the full sample must hold.
     for n_draws in (size // 5, size):
-        sample, weights = _draw_sample(problem, best, n_draws, rng)
-        starts = [rng.choice(len(sample), n_clusters, replace=False) for _ in range(n_init)]
-        best = _best_after_swaps(problem, sample, weights, starts)
-    for _ in range(problem.max_iter):
-        medoids = recentered(*problem[:3], *best[:3], problem.workers)
+        best = best_after_swaps(*_draw_sample(problem, best, n_draws, rng))
+    for _ in range(max_iter):
+        medoids = recentered(
+            ruler, points, weights, best.medoids, best.labels, best.distances, workers
+        )
         cost, best = best.cost, _assigned(problem, medoids, best.n_iter)
         if best.cost >= cost * (1 - _LEAST_REFINEMENT):
             break
     return best
 
 
-def _best_after_swaps(
-    problem: _Problem, sample: Integers, weights: Floats, starts: list[Integers]
-) -> _Solution:
-    """Swap within the sample from each start, one to a thread, and judge on all the points."""
-    ruler, points, _, max_iter, workers = problem
-
-    def swap(start: int, _: int) -> tuple[Integers, int]:
-        return swap_until_stable(ruler, points[sample], weights, starts[start], max_iter, workers)
-
-    found = workers.map("Swapping", swap, len(starts), 1)
-    solutions = (_assigned(problem, sample[medoids], n_iter) for medoids, n_iter in found)
-    return min(solutions, key=lambda solution: solution.cost)
-
-
 def _assigned(problem: _Problem, medoids: Integers, n_iter: int) -> _Solution:
     ruler, points, weights, _, workers = problem
     labels, distances = nearest_centers(ruler, points, points[medoids], workers)
-    return _Solution(medoids, labels, distances, float((distances * weights).sum()), n_iter)
+    return _Solution(medoids, labels, distances, weighted_sum(distances, weights), n_iter)
 
 
 def _draw_sample(

@@ -1,4 +1,4 @@
-"""FasterPAM (Schubert and Rousseeuw 2021), measuring distances as it goes, sixteen at a time."""
+"""FasterPAM (Schubert and Rousseeuw 2021), trying sixteen candidates at a time."""
 
 import math
 from typing import NamedTuple
@@ -25,13 +25,48 @@ from periclust.runtime.workers import Workers
 
 # A swap must gain this share of the distances that it changes, or it may be rounding.
 _LEAST_GAIN = 1e-11
+# Distances that take longer to measure than to read back are kept, up to this many.
+MAX_KEPT = 32_000_000
+_CHEAP_AXES = 6
 # Rows of `ranks`: each point's distances to its nearest two medoids, and which those are.
 FIRST, SECOND, FIRST_MEDOID, SECOND_MEDOID = range(4)
+
+
+class Candidates(NamedTuple):
+    """The points among which medoids are swapped. All starts share them."""
+
+    ruler: Ruler
+    points: Floats
+    weights: Floats
+    kept: Floats  # for the first blocks of points, their distances to every point
+
+    @classmethod
+    def of(cls, ruler: Ruler, points: Floats, weights: Floats, workers: Workers) -> "Candidates":
+        blocks = as_blocks(points)
+        n_kept = 0 if _is_cheap(ruler) else min(MAX_KEPT // (WIDTH * len(points)), len(blocks))
+        kept = empty_blocks(n_kept, len(points))
+        if n_kept:
+            workers.map(
+                "Measuring",
+                lambda start, stop: _keep_distances(ruler, blocks, kept, start, stop),
+                n_kept,
+                workers.share(n_kept, most=8),
+            )
+        return cls(ruler, points, weights, kept)
+
+
+def _is_cheap(ruler: Ruler) -> bool:
+    space = ruler.space
+    has_cheap_root = not ruler.on_sphere and (
+        space.norm is None or space.norm.power in (1, math.inf)
+    )
+    return has_cheap_root and space.shifts is None and len(space.periods) <= _CHEAP_AXES
 
 
 class _State(NamedTuple):
     points: Floats  # blocks
     weights: Floats
+    kept: Floats
     medoids: Integers
     centers: Floats  # the medoids' coordinates, as blocks
     ranks: Floats  # blocks
@@ -39,34 +74,31 @@ class _State(NamedTuple):
 
 
 def swap_until_stable(
-    ruler: Ruler,
-    points: Floats,
-    weights: Floats,
-    medoids: Integers,
-    max_iter: int,
-    workers: Workers,
+    candidates: Candidates, medoids: Integers, max_iter: int, workers: Workers
 ) -> tuple[Integers, int]:
     """Medoids that no swap with another point improves, and the passes that it took."""
-    blocks = as_blocks(points)
-    scratch = empty_blocks(len(blocks), 4), empty_blocks(len(medoids), 1)
-    state = _State(blocks, weights, medoids.copy(), as_blocks(points[medoids]), *scratch)
-    rank_blocks(ruler, blocks, state.centers, len(medoids), state.ranks, 0, len(blocks))
+    ruler, points, weights, kept = candidates
+    blocks, centers = as_blocks(points), as_blocks(points[medoids])
+    ranks, losses = empty_blocks(len(blocks), 4), empty_blocks(len(medoids), 1)
+    rank_blocks(ruler, blocks, centers, len(medoids), ranks)
+    state = _State(blocks, weights, kept, medoids.copy(), centers, ranks, losses)
     n_tried = _swap_eagerly(ruler, state, min(max_iter, 1 << 30), workers.cancelled)
     return state.medoids, -(-n_tried // len(blocks))
 
 
 @kernel
+def _keep_distances(ruler: Ruler, points: Floats, kept: Floats, start: int, stop: int) -> None:
+    for block in range(start, stop):
+        for slot in range(kept.shape[1]):
+            store(kept, block, slot, distances_to(ruler, points, slot, points, block))
+
+
+@kernel
 def rank_blocks(
-    ruler: Ruler,
-    points: Floats,
-    centers: Floats,
-    n_centers: int,
-    ranks: Floats,
-    start: int,
-    stop: int,
+    ruler: Ruler, points: Floats, centers: Floats, n_centers: int, ranks: Floats
 ) -> None:
     """Find each point's nearest two centres; among equals, the first."""
-    for block in range(start, stop):
+    for block in range(len(points)):
         first = second = fill(math.inf)
         first_medoid = second_medoid = fill(0.0)
         for center in range(n_centers):
@@ -105,11 +137,15 @@ def _best_swap(ruler: Ruler, state: _State, block: int) -> tuple[int, int]:
         store(losses, medoid, 0, fill(0.0))
     gains = fill(0.0)  # of the points that come nearer, whichever medoid goes
     for slot in range(len(state.weights)):
-        away, weight = distances_to(ruler, points, slot, points, block), state.weights[slot]
+        if block < len(state.kept):
+            away = load(state.kept, block, slot)
+        else:
+            away = distances_to(ruler, points, slot, points, block)
+        weight = state.weights[slot]
         first, medoid = pick(ranks, slot, FIRST), int(pick(ranks, slot, FIRST_MEDOID))
-        kept = min(away, first)
-        gains = gains + (first - kept) * weight
-        lost = (min(away, pick(ranks, slot, SECOND)) - kept) * weight
+        nearest = min(away, first)
+        gains = gains + (first - nearest) * weight
+        lost = (min(away, pick(ranks, slot, SECOND)) - nearest) * weight
         store(losses, medoid, 0, load(losses, medoid, 0) + lost)
     gains = gains * (1 - _LEAST_GAIN)
     best_medoid, best_lane, least = -1, 0, 0.0

@@ -39,6 +39,7 @@ def wcss(
     means = group_means(points, codes, len(sizes), frame.cell, weights, workers)
     steps = displacements(means[codes], points, frame.cell)
     squares = np.einsum("ij,ij->i", steps, steps)
-    return (
-        float((squares if weights is None else squares * weights).sum()) * frame.unit * frame.unit
-    )
+    if weights is None:
+        return float(squares.sum()) * frame.unit * frame.unit
+    heaviest = float(weights.max())
+    return float((squares * (weights / heaviest)).sum()) * frame.unit * heaviest * frame.unit

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from periclust.algorithms.measuring import Measured, measure
+from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.measuring import Measured
+from periclust.algorithms.scores.by_pairs import by_pairs
+from periclust.algorithms.scores.by_sorting import by_sorting
 from periclust.algorithms.scores.labels import as_codes
-from periclust.algorithms.scores.mean_distances import by_pairs, by_sorting
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats
 
@@ -35,7 +37,7 @@ def silhouette_samples(
     >>> silhouette_samples([[350], [10], [180]], [0, 0, 1], box=360).round(2).tolist()
     [0.88, 0.88, 0.0]
     """
-    measured = measure(X, None, box=box, scale=scale, metric=metric, p=p, n_jobs=n_jobs)
+    measured = Measured.of(X, None, n_jobs, box=box, scale=scale, metric=metric, p=p)
     return _silhouettes(measured, labels, n_jobs)
 
 
@@ -58,11 +60,11 @@ def silhouette_score(
     >>> round(silhouette_score([[350], [10], [170], [190]], [0, 0, 1, 1], box=360), 3)
     0.882
     """
-    measured = measure(X, None, box=box, scale=scale, metric=metric, p=p, n_jobs=n_jobs)
+    measured = Measured.of(X, None, n_jobs, box=box, scale=scale, metric=metric, p=p)
     if sample_size is not None:
         n_rows = len(measured.coordinates)
         size = min(checks.positive_integer(sample_size, "sample_size"), n_rows)
-        rows = np.random.default_rng(random_state).choice(n_rows, size, replace=False)
+        rows = as_generator(random_state).choice(n_rows, size, replace=False)
         labels = as_codes(labels, "labels", n_rows)[0][rows]
         measured = measured._replace(coordinates=measured.coordinates[rows])
     return float(_silhouettes(measured, labels, n_jobs).mean())

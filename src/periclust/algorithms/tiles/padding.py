@@ -12,6 +12,7 @@ from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
 MAX_REACH = 0.45  # in periods; from 0.5 on, a point would be counted once for each image
+MAX_SIZE = 1e10  # of the box, in eps; images are rounded to the digits that this leaves
 MAX_GROWTH = 10  # of the number of points,
 ALWAYS_ALLOWED = 100_000  # unless they stay as few as this
 
@@ -26,10 +27,18 @@ def cluster_padded(
     workers: Workers,
 ) -> Clustering:
     """`cluster(places, their rows)` returns the core places and the labels, in open space."""
-    chart = Chart.of(engine.metric, engine.eps)
-    if (share := (chart.reach / chart.periods).max()) > MAX_REACH:
+    chart, cell = Chart.of(engine.metric, engine.eps), engine.metric.cell
+    size = float(max(np.abs(chart.steps[cell.periodic]).max(initial=0), np.abs(cell.origin).max()))
+    if size > MAX_SIZE * engine.eps:
         raise ValueError(
-            f"eps={engine.eps:g} spans {share:.0%} of the box. Padding needs at most "
+            f"The box reaches {size:g}, over {MAX_SIZE:g} times eps={engine.eps:g}, so images "
+            f"would lose their digits. An open axis is None. {_WAY_OUT}"
+        )
+    with np.errstate(over="ignore"):
+        share = (chart.reach / chart.periods).max()
+    if share > MAX_REACH:
+        raise ValueError(
+            f"eps={engine.eps:g} spans {100 * float(share):.3g}% of the box. Padding needs at most "
             f"{MAX_REACH:.0%}, or a point may count as its neighbour's neighbour twice. {_WAY_OUT}"
         )
     coordinates = engine.metric.coordinates(points, workers)
