@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from periclust.estimators.reducer import TwoStepReducer
     from periclust.geometry.box import Box
 
+__version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
@@ -74,8 +75,6 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"periclust.{_HOMES[name]}"), name)
     if name in _MODULES:
         return import_module(f"periclust.{name}")
-    if name == "__version__":
-        return import_module("importlib.metadata").version("periclust")
     raise AttributeError(f"module 'periclust' has no attribute {name!r}")
 
 

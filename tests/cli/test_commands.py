@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import periclust
 from periclust.cli import app
 from periclust.cli.job import start
 from periclust.cli.options import Reading, Results, Source
@@ -152,9 +152,8 @@ def test_demo(run):
     assert Path("periclust-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_version(run, monkeypatch):
-    monkeypatch.setitem(vars(periclust), "__version__", "1.2.3")  # a bare checkout has none
-    assert run("--version").out == "periclust 1.2.3\n"
+def test_version(run):
+    assert re.fullmatch(r"periclust \d+\.\d+\.\d+\n", run("--version").out)
 
 
 def test_every_command_has_an_example(run):

@@ -200,7 +200,7 @@ def test_excel(load, tmp_path):
     ("content", "names"),
     [
         ('"wind\nspeed","dir\n(deg)"\n1,2\n3,4\n', ["wind\nspeed", "dir\n(deg)"]),
-        ('speed,"dir\r\n""true"""\r\n1,2\r\n3,4\r\n', ["speed", 'dir\n"true"']),
+        ('speed,"dir\r\n""true"""\r\n1,2\r\n3,4\r\n', ["speed", 'dir\r\n"true"']),
         ('"A title\nof two lines";\nx;y\n1;2\n3;4\n', ["x", "y"]),
         ('x;y;note\n1;2;"a b\nc d\ne f"\n3;4;"a b\nc d\ne f"\n', ["x", "y"]),
         ('disc,x,y\n5" wide,1,2\n7",3,4\n', ["x", "y"]),

@@ -1,5 +1,6 @@
 """The `periclust` command. Commands import what they need when they run, so --help is quick."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -76,6 +77,10 @@ def main(arguments: list[str] | None = None) -> None:
         interrupted = True
         raise KeyboardInterrupt
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # a Windows code page may lack Å or a name's letters
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
         try:

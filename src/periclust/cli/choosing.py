@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
+from periclust.cli.options import AsJson, Jobs, MetricName, Power, Reading, Results, Source
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from periclust.algorithms.choosing.eps import EpsSuggestion
     from periclust.cli.job import Job
 
@@ -25,7 +23,7 @@ def eps(
         Option(metavar="N", help="As for dbscan.  [default: twice the columns plus four]"),
     ] = None,
     source: Source,
-    json_: Annotated[bool, Option("--json", help="Print the result as a JSON object.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Save the curve as .png, .svg or .pdf.")
     ] = None,
@@ -42,23 +40,23 @@ def eps(
       periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
     """
     from periclust.cli.job import start
-    from periclust.cli.summary import plain_console
+    from periclust.cli.summary import plain_console, printable
 
     with start(source, reading, Results(plot=plot)) as job:
         found = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
         if plot:
-            from periclust.plot import knee
+            from periclust.plot import knee, save
 
-            _save(knee(found), plot)
+            save(knee(found), plot)
         job.end_progress()
         points, notes = job.points, job.table.notes
-        if json_:
+        if as_json:
             facts = {name: getattr(found, name) for name in ("eps", "min_samples", "clear")}
             by_column = dict(zip(points.names, found.eps_by_column.tolist(), strict=True))
             counts = {"n_points": len(points.X), "n_skipped": points.n_skipped}
             print(json.dumps({**counts, **facts, "eps_by_column": by_column, "notes": notes}))
         else:
-            console, printable = plain_console()
+            console = plain_console()
             skipped = f"; {points.n_skipped:,} skipped for missing values" * bool(points.n_skipped)
             console.print(f"--eps {found.eps:g} --min-samples {found.min_samples}", style="bold")
             console.print(
@@ -95,8 +93,7 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
 def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) -> int:
     """Suggest a k for a job, and add the scores to its notes."""
     from periclust.algorithms.choosing.k import suggest_k
-    from periclust.cli.job import PICTURE_FORMATS
-    from periclust.io.write import check_destination
+    from periclust.io.write import PICTURE_FORMATS, check_destination
 
     if picture:
         check_destination(picture, PICTURE_FORMATS)
@@ -114,15 +111,7 @@ def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) ->
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))
     job.table.notes.append(f"k {found.k} was chosen by its silhouette ({listed}).")
     if picture:
-        from periclust.plot import scores
+        from periclust.plot import save, scores
 
-        _save(scores(found), picture)
+        save(scores(found), picture)
     return found.k
-
-
-def _save(figure: "Figure", path: Path) -> None:
-    from periclust.io.write import whole_file
-    from periclust.plot import save
-
-    with whole_file(path) as draft:
-        save(figure, draft)

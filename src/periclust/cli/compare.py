@@ -1,12 +1,12 @@
 """The command that compares two clusterings."""
 
-import json as json_format
+import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from periclust.cli.options import Reading
+from periclust.cli.options import AsJson, Reading
 
 
 def compare(
@@ -24,7 +24,7 @@ def compare(
             "[default: cluster, or the only column]",
         ),
     ] = None,
-    json: Annotated[bool, Option("--json", help="Print the result as a JSON object.")] = False,
+    as_json: AsJson = False,
     reading: Reading,
 ) -> None:
     """Measure how alike two clusterings of the same rows are.
@@ -35,7 +35,7 @@ def compare(
       periclust compare out.csv --col cluster --col species --json
     """
     from periclust.algorithms.scores import agreement
-    from periclust.cli.job import read
+    from periclust.cli.inputs import read
     from periclust.io.labels import read_labels
 
     names = col or [""]
@@ -58,8 +58,8 @@ def compare(
         raise ValueError("no row has a label in both columns")
     indices = agreement.compare(one[used], other[used])._asdict()
     n_points, n_skipped = int(used.sum()), int((~used).sum())
-    if json:
-        print(json_format.dumps({"n_points": n_points, "n_skipped": n_skipped, **indices}))
+    if as_json:
+        print(json.dumps({"n_points": n_points, "n_skipped": n_skipped, **indices}))
         return
     print(f"Rows compared: {n_points:,}; skipped for a missing label: {n_skipped:,}")
     for name, value in indices.items():

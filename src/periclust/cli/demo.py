@@ -22,10 +22,10 @@ def demo(
     import numpy as np
 
     from periclust.algorithms.dbscan import dbscan
-    from periclust.cli.job import PICTURE_FORMATS, save_picture
     from periclust.cli.terminal import progress_bar
     from periclust.datasets import BUBBLES_EPS, BUBBLES_MIN_SAMPLES, bubbles
-    from periclust.io.write import check_destination
+    from periclust.io.write import PICTURE_FORMATS, check_destination
+    from periclust.plot import clusters, save
     from periclust.runtime.progress import report
 
     check_destination(plot, PICTURE_FORMATS)
@@ -37,7 +37,7 @@ def demo(
             for box in (1.0, None)
         )
         report("Drawing", 0)
-        save_picture(plot, X, periodic, box=1.0, title="Synthetic bubbles in a periodic flow")
+        save(clusters(X, periodic, box=1.0, title="Synthetic bubbles in a periodic flow"), plot)
 
     print(f"{len(X):,} synthetic bubbles, drawn into the vortices of a random periodic flow.")
     print(f"DBSCAN with eps {BUBBLES_EPS} and min_samples {BUBBLES_MIN_SAMPLES}:\n")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from periclust.cli.choosing import choose_eps
-from periclust.cli.cluster import Cluster
 from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
+from periclust.cli.scheduling import Scheduling
 
 
 def dbscan(
@@ -39,7 +39,7 @@ def dbscan(
         int | None, Option(metavar="N", help="Turn smaller clusters into noise.")
     ] = None,
     jobs: Jobs = None,
-    cluster: Cluster,
+    scheduling: Scheduling,
     reading: Reading,
 ) -> None:
     """Find dense clusters of any shape, across periodic boundaries.
@@ -64,18 +64,18 @@ def dbscan(
         "border": border,
         "min_cluster_size": min_cluster_size,
     }
-    if cluster.is_wanted:
+    if scheduling.uses_dask:
         if radius is None:
             raise ValueError("on workers, give --eps; periclust eps suggests one for a region")
         facts: dict[str, Any] = {
             "eps": radius,
             "min_samples": 5 if min_samples is None else min_samples,
         }
-        with cluster.client():
-            from periclust.cli import folder
+        with scheduling.client():
+            from periclust.cli import folder_job
             from periclust.distributed.dbscan import fit
 
-            with folder.start(source, reading, results) as files:
+            with folder_job.start(source, reading, results) as files:
                 found = fit(
                     files.chunks, box=files.box, scale=files.scale, n_jobs=jobs, **facts, **options
                 )

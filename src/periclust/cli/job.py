@@ -1,9 +1,8 @@
 """What every command on a table does before and after its algorithm."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.cli.cluster_table import CLUSTER_FORMATS, Neighbours, cluster_table
+from periclust.cli.inputs import point_picker, read
 from periclust.cli.options import Reading, Results, Source
+from periclust.cli.space import box_of, divisors, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.geometry.box import Box
-from periclust.geometry.scaling import spreads
-from periclust.io.cells import Spelling
-from periclust.io.cycles import parse_cycle
-from periclust.io.points import Points, select_points
-from periclust.io.read import STANDARD_STREAM, open_table
+from periclust.io.points import Points
+from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
 from periclust.io.write import (
+    PICTURE_FORMATS,
     TABLE_FORMATS,
     check_destination,
     check_room,
-    whole_file,
     write_columns,
     write_table,
 )
 from periclust.runtime.progress import report
-
-PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -66,9 +62,12 @@ class Job:
             write_columns(results.clusters, self.table, shapes)
         if results.plot:
             report("Drawing", 0)
-            save_picture(
-                results.plot, points.X, labels, box=self.box, names=points.names, centers=centers
+            from periclust import plot
+
+            figure = plot.clusters(
+                points.X, labels, box=self.box, names=points.names, centers=centers
             )
+            plot.save(figure, results.plot)
         self.end_progress()
         found = Summary(points, self.box, self.scale, labels, facts, centers)
         if results.json:
@@ -97,40 +96,9 @@ def start(
         if results.output:
             check_room(results.output, table, points)
         box = box_of(points, skewed)
-        scale = _divisors(source.scale, points, box)
+        scale = divisors(source.scale, points, box)
         report("Clustering", 0)
         yield Job(table, points, box, scale, results, end_progress)
-
-
-def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
-    """`select_points` with the options filled in."""
-    periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
-    spelling = Spelling(
-        tuple(reading.na or ()), reading.decimal, reading.day_first, reading.timezone
-    )
-    columns, weight = source.col or (), source.weight
-    return partial(select_points, columns=columns, box=periods, weight=weight, spelling=spelling)
-
-
-def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
-    report("Reading", 0)
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
-    if separator is not None and len(separator) != 1:
-        raise ValueError(f"--sep takes one character, tab or space, not {separator!r}")
-    return open_table(
-        file,
-        separator=separator,
-        header=reading.header,
-        encoding=reading.encoding,
-        sheet=reading.sheet,
-    )
-
-
-def save_picture(path: Path, X: NDArray[Any], labels: NDArray[Any], **options: Any) -> None:
-    from periclust import plot
-
-    with whole_file(path) as draft:
-        plot.save(plot.clusters(X, labels, **options), draft)
 
 
 def _check_results(results: Results, source: Path) -> None:
@@ -145,55 +113,3 @@ def _check_results(results: Results, source: Path) -> None:
             raise ValueError(f"-o and --clusters both name {results.output}")
     if results.plot:
         check_destination(results.plot, PICTURE_FORMATS, source)
-
-
-def _numbers(text: str, option: str) -> list[float]:
-    try:
-        return [float(number) for number in text.split(",")]
-    except ValueError:
-        raise ValueError(f"{option} takes numbers between commas, not {text!r}") from None
-
-
-def skewed_cell(source: Source) -> Box | None:
-    if sum(map(bool, (source.box, source.cell, source.vector))) > 1:
-        raise ValueError("give only one of --box, --cell and --vector")
-    if source.cell:
-        if len(numbers := _numbers(source.cell, "--cell")) != 6:
-            raise ValueError(f"--cell takes three lengths and three angles, not {source.cell!r}")
-        return Box.from_lengths_angles(*numbers)
-    if source.vector:
-        rows = [_numbers(text.removesuffix(":open"), "--vector") for text in source.vector]
-        if any(len(row) != len(rows) for row in rows):
-            raise ValueError("give --vector twice with two numbers, or three times with three")
-        return Box.from_vectors(rows, [not text.endswith(":open") for text in source.vector])
-    return None
-
-
-def box_of(points: Points, skewed: Box | None) -> Box | None:
-    if not any(points.cycles):
-        return skewed
-    if skewed is not None:
-        raise ValueError("the columns of a skewed cell cannot have cycles of their own")
-    return Box([cycle and (cycle.low, cycle.high) for cycle in points.cycles])
-
-
-def _divisors(scale: str | None, points: Points, box: Box | None) -> NDArray[np.float64] | None:
-    if isinstance(given := given_scale(scale, points), str):
-        return spreads(points.X, Box(box).resolve(len(points.names)), points.weights)
-    return given
-
-
-def given_scale(scale: str | None, points: Points) -> NDArray[np.float64] | str | None:
-    """--scale as the library takes it."""
-    n_columns = len(points.names)
-    if scale is None:
-        # Hours, days and years are no other column's unit.
-        mixes_times = n_columns > 1 and any(cycle and cycle.is_time for cycle in points.cycles)
-        scale = "auto" if mixes_times else "none"
-    if scale == "none":
-        return None
-    if scale == "auto":
-        return scale
-    if len(divisors := _numbers(scale, "--scale, besides auto and none,")) != n_columns:
-        raise ValueError(f"--scale has {len(divisors)} divisors for the columns {points.names}")
-    return np.array(divisors)

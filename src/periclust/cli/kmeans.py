@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from periclust.cli.choosing import choose_k
-from periclust.cli.cluster import Cluster
-from periclust.cli.medoids_and_fuzzy import Starts, too_few
-from periclust.cli.options import Jobs, Reading, Results, Seed, Source
+from periclust.cli.options import Jobs, MaxIter, Reading, Results, Seed, Source, Starts
+from periclust.cli.scheduling import Scheduling
 
 
 def kmeans(
@@ -32,13 +31,13 @@ def kmeans(
         Option(help="exact finds the best clusters of one column; auto takes it where it can."),
     ] = "auto",
     n_init: Starts = 1,
-    max_iter: Annotated[int, Option(min=1, metavar="N", help="The most passes.")] = 300,
+    max_iter: MaxIter = 300,
     tol: Annotated[
         float, Option(min=0, metavar="SHARE", help="Stop at steps this small; 0 runs to the end.")
     ] = 1e-4,
     seed: Seed = 0,
     jobs: Jobs = None,
-    cluster: Cluster,
+    scheduling: Scheduling,
     reading: Reading,
 ) -> None:
     """Find k compact clusters and their true means, across periodic boundaries.
@@ -51,6 +50,7 @@ def kmeans(
     from periclust.algorithms.choosing.k import N_STARTS
     from periclust.algorithms.kmeans import fit
     from periclust.cli.job import start
+    from periclust.cli.summary import too_few
 
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
         raise ValueError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
@@ -58,14 +58,14 @@ def kmeans(
         raise ValueError("--plot-scores needs -k auto")
     options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
     options |= {"random_state": seed, "n_jobs": jobs}
-    if cluster.is_wanted:
+    if scheduling.uses_dask:
         if k == "auto":
             raise ValueError("-k auto needs all points in one process, not on workers")
-        with cluster.client():
-            from periclust.cli import folder
+        with scheduling.client():
+            from periclust.cli import folder_job
             from periclust.distributed import kmeans
 
-            with folder.start(source, reading, results) as files:
+            with folder_job.start(source, reading, results) as files:
                 options |= {"box": files.box, "scale": files.scale, "n_init": n_init}
                 found = kmeans.fit(files.chunks, int(k), **options)
                 files.notes.extend(too_few(found.n_found, int(k)))

@@ -4,9 +4,17 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from periclust.cli.options import Clusters, Jobs, Reading, Results, Seed, Source
-
-Starts = Annotated[int, Option(min=1, metavar="N", help="Keep the best of so many starts.")]
+from periclust.cli.options import (
+    Clusters,
+    Jobs,
+    MaxIter,
+    Power,
+    Reading,
+    Results,
+    Seed,
+    Source,
+    Starts,
+)
 
 
 def kmedoids(
@@ -18,7 +26,7 @@ def kmedoids(
         Literal["euclidean", "manhattan", "chebyshev", "minkowski", "haversine"],
         Option(help="haversine takes latitude and longitude in radians."),
     ] = "euclidean",
-    p: Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")] = None,
+    p: Power = None,
     n_init: Starts = 2,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -32,6 +40,7 @@ def kmedoids(
     """
     from periclust.algorithms.medoids.fitting import fit
     from periclust.cli.job import start
+    from periclust.cli.summary import too_few
 
     with start(source, reading, results, metric) as job:
         found = fit(
@@ -62,7 +71,7 @@ def cmeans(
         bool, Option("--memberships", help="Give the output a column for each cluster's share.")
     ] = False,
     n_init: Starts = 1,
-    max_iter: Annotated[int, Option(min=1, metavar="N", help="The most passes.")] = 1000,
+    max_iter: MaxIter = 1000,
     seed: Seed = 0,
     jobs: Jobs = None,
     reading: Reading,
@@ -75,6 +84,7 @@ def cmeans(
     """
     from periclust.algorithms.cmeans.fitting import fit
     from periclust.cli.job import start
+    from periclust.cli.summary import too_few
 
     if memberships and (results.output is None or results.output.suffix.lower() == ".npy"):
         raise ValueError("--memberships needs a table to go into, such as -o out.csv")
@@ -97,7 +107,3 @@ def cmeans(
         shares = found.memberships.T.copy() if memberships else ()
         columns = {f"membership_{label}": share for label, share in enumerate(shares)}
         job.finish(found.labels, {"m": m, "inertia": found.objective}, found.centers, columns)
-
-
-def too_few(n_found: int, k: int) -> list[str]:
-    return [f"The rows allow only {n_found} distinct centres, not {k}."] if n_found < k else []

@@ -24,6 +24,9 @@ MetricName = Annotated[
     ),
 ]
 Power = Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")]
+Starts = Annotated[int, Option(min=1, metavar="N", help="Keep the best of so many starts.")]
+MaxIter = Annotated[int, Option(min=1, metavar="N", help="The most passes.")]
+AsJson = Annotated[bool, Option("--json", help="Print the summary as a JSON object.")]
 PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 
 
@@ -127,7 +130,7 @@ class Results:
         Path | None,
         Option(metavar="FILE", help="Write a table of each cluster's size, centre and shape."),
     ] = None
-    json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False
+    json: AsJson = False
     plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None
 
 

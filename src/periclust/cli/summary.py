@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -61,7 +61,7 @@ class Summary:
     def print_tables(self, notes: Sequence[str], stderr: bool) -> None:
         from rich.table import Column, Table
 
-        console, printable = plain_console(stderr)
+        console = plain_console(stderr)
         console.print(self._headline(), style="bold")
         console.print(", ".join(f"{name} {value:,.6g}" for name, value in self.facts.items()))
         for head, *rows in (self._column_rows(), self._cluster_rows()):
@@ -113,18 +113,21 @@ class Summary:
         return rows
 
 
-def plain_console(stderr: bool = False) -> "tuple[Console, Callable[[str], str]]":
-    """A console that reads no markup, and what makes a user's text safe to print on it."""
+def plain_console(stderr: bool = False) -> "Console":
+    """A console that reads no markup."""
     from rich.console import Console
 
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
-    def printable(text: str) -> str:
-        text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-        return text.encode(console.encoding, "replace").decode(console.encoding)
 
-    return console, printable
+def printable(text: str) -> str:
+    """Without the characters that would control a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def too_few(n_found: int, k: int) -> list[str]:
+    return [f"The rows allow only {n_found} distinct centres, not {k}."] if n_found < k else []

@@ -22,9 +22,8 @@ def progress_bar() -> Iterator[Callable[[], None]]:
         task = bar.add_task("", total=1)
 
         def show(stage: str, fraction: float) -> None:
-            bar.update(
-                task, description=stage, completed=min(fraction, 0.99)
-            )  # 1 stops the spinner
+            unfinished = min(fraction, 0.99)  # 1 stops the spinner
+            bar.update(task, description=stage, completed=unfinished)
 
         with reporting_to(show):
             yield bar.stop

@@ -1,14 +1,14 @@
 """The command that follows clusters through a simulation."""
 
-import json as json_format
+import json
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from periclust.cli.cluster import Cluster
-from periclust.cli.options import Jobs
+from periclust.cli.options import AsJson, Jobs
+from periclust.cli.scheduling import Scheduling
 
 if TYPE_CHECKING:
     from periclust.trajectory import Summary
@@ -68,9 +68,9 @@ def trajectory(
         bool, Option("--xyz", help="Also write labelled, unwrapped frames as extended XYZ.")
     ] = False,
     plot: Annotated[bool, Option(help="Draw the run.")] = True,
-    json: Annotated[bool, Option("--json", help="Print the summary as a JSON object.")] = False,
+    as_json: AsJson = False,
     jobs: Jobs = None,
-    cluster: Cluster,
+    scheduling: Scheduling,
 ) -> None:
     """Find, measure and follow the clusters in each frame of a simulation.
 
@@ -81,7 +81,7 @@ def trajectory(
     """
     from periclust.cli.terminal import progress_bar
     from periclust.trajectory import read, run
-    from periclust.trajectory.running import output_names
+    from periclust.trajectory.folders import written_paths
 
     source = read(
         *files,
@@ -91,13 +91,13 @@ def trajectory(
         masses=_masses(masses),
         same_order=same_order,
     )
-    for path in (output / name for name in output_names(xyz)):
+    for path in written_paths(output, xyz):
         if path.exists() and any(path.samefile(file) for file in files):
             raise ValueError(f"cannot write {path}: it is the input")
     sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
-    with cluster.client() if cluster.is_wanted else nullcontext() as client, progress_bar():
+    with scheduling.client() if scheduling.uses_dask else nullcontext() as client, progress_bar():
         summary = run(source, eps, output, xyz=xyz, plot=plot, client=client, n_jobs=jobs, **sizes)
-    if json:
+    if as_json:
         _print_json(summary, eps)
     else:
         _print_text(summary, eps, output)
@@ -136,7 +136,7 @@ def _print_json(summary: "Summary", eps: float) -> None:
         "n_noise": int((last.labels < 0).sum()),
         "sizes": last.sizes.tolist(),
     }
-    print(json_format.dumps(found))
+    print(json.dumps(found))
 
 
 def _print_text(summary: "Summary", eps: float, folder: Path) -> None:

@@ -106,9 +106,10 @@ class Cells:
         if len(bad := np.flatnonzero(np.isinf(values))):
             cell = self.table.cell(self.column, bad[0])
             others = f" (as in {len(bad) - 1:,} more rows)" if len(bad) > 1 else ""
+            meaning = "a unit or a missing value" if bad[-1] == 0 else "a missing value"
             raise ValueError(
                 f"row {bad[0] + 1} of column {self.name!r} holds {cell[:80]!r}, which is not "
-                f"{expected}{others}; if it marks a missing value, give it with --na"
+                f"{expected}{others}; if it marks {meaning}, skip its row with --na"
             )
         return np.asarray(values, dtype=np.float64)
 

@@ -40,7 +40,7 @@ def read_sheet(table: Table, path: Path, *, sheet: str | None, header: int | Non
     rows = rows[first_row:]
     body = table.scratch / "body.csv"
     with body.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
     types = [_type_of([row[i] for row in rows]) for i in range(len(table.names))]
     load_csv(table, body, ",", types)
 

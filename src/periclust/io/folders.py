@@ -33,7 +33,7 @@ def parquet_files(path: Path) -> dict[Path, Path]:
 
 def _natural_order(name: Path) -> list[int | str]:
     """part.2 comes before part.10."""
-    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", str(name)))]
+    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", name.as_posix()))]
 
 
 @contextmanager
@@ -48,3 +48,5 @@ def whole_folder(path: Path, source: Path) -> Iterator[Path]:
     with whole_file(path.resolve()) as draft:
         draft.mkdir()
         yield draft
+        if path.exists():
+            path.resolve().rmdir()  # on Windows, not even an empty folder can be replaced

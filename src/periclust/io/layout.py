@@ -16,7 +16,8 @@ SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE_ROWS = 400
 MAX_ROW_BYTES = 2_000_000
 # A whole cell in quotes, which may hold line breaks. A quote elsewhere, as in 5", is just text.
-QUOTED_CELL = r'(?<![^\t;|,\n])"(?:[^"]++|"")*+"(?![^\t;|,\n])'
+OPEN_CELL, CELL_END = r'"(?<![^\t;|,\r\n]")(?:[^"]++|"")*+', r"(?![^\t;|,\r\n])"
+QUOTED_CELL = f'{OPEN_CELL}"{CELL_END}'
 
 _NUMBER = r"[-+]?[.,]?\d(?:[\d.,]*\d)?\.?(?:e[-+]?\d+)?"
 _DATE = r"\d+[-/.]\d+[-/.]\d+"
@@ -30,14 +31,14 @@ class Layout(NamedTuple):
     first_row: int  # of the data, from 0
 
 
-def join_broken_rows(lines: Sequence[str]) -> list[str]:
-    """One line for each row, although quoted cells break some of them."""
-    return re.findall(rf'(?=[\s\S])(?:[^"\n]++|{QUOTED_CELL}|")*+\n?', "".join(lines))
+def split_rows(text: str) -> list[str]:
+    """The rows with their line ends; a line break in a quoted cell ends none."""
+    return re.findall(rf'(?=[\s\S])(?:[^"\r\n]++|{QUOTED_CELL}|")*+\r?\n?', text)
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    lines = [re.sub(r'"[^"]*"', "x", line).strip(" \n") for line in lines]
+    lines = [re.sub(r'"[^"]*"', "x", line).strip(" \r\n") for line in lines]
     lines = [line for line in lines if line and not re.match("#+( |$)", line)] or [""]
     body = lines[len(lines) // 2 :]
 

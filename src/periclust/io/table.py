@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,13 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+class TimeStorage(NamedTuple):
+    """What a file says of a column of times, beyond its SQL type."""
+
+    zone: str | None = None  # of the clock that gave stamps which are stored in UTC
+    ticks_per_second: int | None = None  # of durations that are stored as integers
+
+
 class Table:
     """A file's rows, in order, in the SQL relation `cells`. Use it in a `with` block.
 
@@ -45,8 +52,6 @@ class Table:
         self.names: list[str] = []  # as written, so possibly blank or repeated
         self.notes: list[str] = []  # what the reader decided, for the summary
         self.separator: str | None = None  # of a text file
-        self.zones: dict[str, str] = {}  # of columns that store their stamps in UTC, where known
-        self.ticks: dict[str, Any] = {}  # the units of columns that store durations as integers
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)
 
@@ -98,6 +103,9 @@ class Table:
             return "time"
         return "text" if type_ in ("VARCHAR", "ENUM") else "other"
 
+    def time_storage(self, column: int) -> TimeStorage:
+        return TimeStorage()
+
     def name(self, column: int) -> str:
         """The name to show for a column."""
         return self.names[column].strip() or f"column{column}"
@@ -143,35 +151,3 @@ class Table:
     def cell(self, column: int, row: int) -> str:
         query = f"SELECT c{column}::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
         return str(self.db.sql(query).fetchall()[0][0])
-
-
-class ArrayTable(Table):
-    """A table of NumPy columns, which starts DuckDB only for what needs it."""
-
-    def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
-        super().__init__()
-        self.names = list(columns)
-        self._arrays = list(columns.values())
-
-    def _connect(self) -> "DuckDBPyConnection":
-        db = super()._connect()
-        db.register("cells", {f"c{i}": _for_duckdb(array) for i, array in enumerate(self._arrays)})
-        return db
-
-    def kind(self, column: int) -> Kind:
-        return "number" if self._arrays[column].dtype.kind in "fiu" else super().kind(column)
-
-    def floats(self, column: int) -> NDArray[Any]:
-        array = self._arrays[column]
-        return array if array.dtype.kind == "f" else array.astype(float)
-
-
-def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
-    """The same values in a type and byte order that DuckDB reads."""
-    if array.dtype.kind in "SUc":
-        return array.astype(str).astype(object)
-    if array.dtype.kind == "M":
-        return array.astype(np.promote_types(array.dtype, "datetime64[us]"))
-    if array.dtype.kind == "f":
-        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -1,12 +1,8 @@
 """Reads delimited text. Every cell stays text, so that it can be written back as it was."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -15,15 +11,14 @@ import duckdb
 
 from periclust.io.layout import (
     MAX_ROW_BYTES,
-    QUOTED_CELL,
     SAMPLE_ROWS,
     SPACES,
     find_layout,
     find_separator,
-    join_broken_rows,
-    split_at_spaces,
     split_line,
+    split_rows,
 )
+from periclust.io.rows import copy_rows
 from periclust.io.table import Table, literal
 
 _CHUNK_CHARACTERS = 1 << 22
@@ -31,36 +26,15 @@ _CHUNK_CHARACTERS = 1 << 22
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def _unzip(data: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        names = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
-        if len(names) != 1:
-            raise ValueError(f"it is an archive of {len(names)} files; unpack the one you mean")
-        return archive.read(names[0])
-
-
-_UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"\x1f\x8b": gzip.decompress,
-    b"BZh": bz2.decompress,
-    b"\xfd7zXZ": lzma.decompress,
-    b"PK\x03\x04": _unzip,
-}
-
-
 def read_text(
     table: Table, data: bytes, *, separator: str | None, header: int | None, encoding: str | None
 ) -> None:
-    """Fill `table` from the bytes of a text file, which may be compressed."""
-    for signature, unpack in _UNPACKERS.items():
-        if data.startswith(signature):
-            data = unpack(data)
-    text = io.TextIOWrapper(io.BytesIO(data), encoding or _encoding_of(data))
+    """Fill `table` from the bytes of a text file."""
+    text = io.TextIOWrapper(io.BytesIO(data), encoding or _encoding_of(data), newline="")
     if text.encoding == "cp1252" and not encoding:
         table.notes.append("Read as Western Windows text; --encoding names another encoding.")
-    lines = list(islice(text, SAMPLE_ROWS + (header or 0)))
-    if lines:
-        lines[0] = lines[0].removeprefix("\ufeff")
-    lines = join_broken_rows(lines)
+    head = "".join(islice(text, SAMPLE_ROWS + (header or 0))).removeprefix("\ufeff")
+    lines = split_rows(head)
     table.separator = separator = separator or find_separator(lines)
     table.names, first_row = find_layout([split_line(line, separator) for line in lines], header)
     rows: Iterable[str] = lines[first_row:]
@@ -74,7 +48,7 @@ def read_text(
             yield chunk
 
     body = table.scratch / "body.csv"
-    _write_tidied(chunks(), body, separator)
+    copy_rows(chunks(), body, separator)
     load_csv(
         table,
         body,
@@ -86,28 +60,9 @@ def read_text(
 
 
 def _encoding_of(data: bytes) -> str:
-    sample = data[:_CHUNK_CHARACTERS] if data.isascii() else data  # more ASCII tells no more
-    if (match := charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()) is None:
+    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
         raise ValueError("it is not Unicode or Western text; if it is text, give --encoding")
     return match.encoding
-
-
-def _write_tidied(chunks: Iterable[str], path: Path, separator: str) -> None:
-    """Write UTF-8 with one kind of line end, less lines of spaces and the empty rows at the end."""
-    empty_tail = ""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for chunk in chunks:
-            if separator == SPACES:
-                rows = (split_at_spaces(line.partition("# ")[0]) for line in chunk.split("\n"))
-                chunk = "\n".join(map("\t".join, rows))
-            elif " \n" in chunk and re.search(r"(?m)^ +$", chunk):
-                chunk = re.sub(rf"(?m)({QUOTED_CELL})|^ +$", r"\1", chunk)
-            if last_cell := len(chunk.rstrip(f"{separator},\t\n ")):
-                row_end = chunk.find("\n", last_cell) + 1 or len(chunk)
-                file.write(empty_tail + chunk[:row_end])
-                empty_tail = chunk[row_end:]
-            else:
-                empty_tail += chunk
 
 
 def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bool = False) -> None:

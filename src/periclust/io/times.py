@@ -13,13 +13,16 @@ _CLOCK = r"(\d\d?)(?:[:.h]?(\d\d)(?:[:.]?(\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.
 _ZONE = r" ?(?:z|utc|gmt)? ?(?:([-+]\d\d):?(\d\d)?)?"
 _PARTS = ["date", "hour", "minute", "second", "half", "zone_hour", "zone_minute"]
 _UNMISTAKABLE_DATES = ["%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+# From 1973 to 2255. The milli-, micro- or nanoseconds of one day count to outside these years.
+_EPOCH_SECONDS = 1e8, 9e9
 _COMPACT_STAMPS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     """Hours into the `day`, days into the `week` from Monday, or the fraction of the `year`."""
-    zone = cells.spelling.timezone or cells.table.zones.get(cells.name)
-    seconds = _seconds(cells, needs_date=unit != "day" or bool(zone))
+    stored_zone, ticks_per_second = cells.table.time_storage(cells.column)
+    zone = cells.spelling.timezone or stored_zone
+    seconds = _seconds(cells, ticks_per_second, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
     if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
         raise ValueError(f"column {cells.name!r} has no times of day; use :week or :year")
@@ -36,7 +39,7 @@ def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     return np.asarray((seconds - start) / (end - start))
 
 
-def _seconds(cells: Cells, needs_date: bool) -> NDArray[np.float64]:
+def _seconds(cells: Cells, ticks_per_second: int | None, needs_date: bool) -> NDArray[np.float64]:
     """Seconds from 1970 on the clock as written, or in UTC if they are to change zone."""
     table, column = cells.table, cells.column
     expected = "a date" if needs_date else "a time"
@@ -44,10 +47,10 @@ def _seconds(cells: Cells, needs_date: bool) -> NDArray[np.float64]:
         if needs_date and not table.types[column].startswith(("DATE", "TIMESTAMP")):
             raise ValueError(f"column {cells.name!r} has times of day but no dates")
         return cells.evaluate(f"epoch(c{column})", expected)
-    if tick := table.ticks.get(cells.name):
+    if ticks_per_second:
         if needs_date:
             raise ValueError(f"column {cells.name!r} has durations but no dates")
-        return np.asarray(cells.numbers() / (np.timedelta64(1, "s") / np.timedelta64(1, tick)))
+        return cells.numbers() / ticks_per_second
     if cells.holds_numbers() and not _holds_clock_times(cells):
         return _seconds_from_numbers(cells)
     day_first = cells.spelling.day_first
@@ -68,19 +71,19 @@ def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
     """Read numbers as digits like 20240131 or as an epoch count, whose size shows its unit."""
     numbers = cells.numbers()
     smallest, largest = np.fmin.reduce(numbers), np.fmax.reduce(np.abs(numbers))
-    if largest < 100_000 or largest >= 1e20:
-        raise ValueError(
-            f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps; "
-            f"give their period instead, as in {cells.name}:24 for hours"
-        )
     for digits, pattern in _COMPACT_STAMPS.items():
         if 1800 <= smallest / 10 ** (digits - 4) <= largest / 10 ** (digits - 4) < 2100:
             text = f"TRY_CAST(c{cells.column} AS BIGINT)::VARCHAR"
             seconds = cells.table.evaluate(f"epoch(try_strptime({text}, '{pattern}'))")
             if not np.isnan(seconds[~np.isnan(numbers)]).any():
                 return np.where(np.isnan(numbers), np.nan, seconds)
-    per_second = next((10**power for power in (0, 3, 6) if largest < 1e11 * 10**power), 10**9)
-    return numbers / per_second
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if _EPOCH_SECONDS[0] <= largest / per_second < _EPOCH_SECONDS[1]:
+            return numbers / per_second
+    raise ValueError(
+        f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps; "
+        f"give their period instead, as in {cells.name}:24 for hours"
+    )
 
 
 def _is_day_first(cells: Cells) -> bool:

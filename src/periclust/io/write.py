@@ -1,15 +1,11 @@
 """The one writer: the input's rows with results beside them, in a file that appears whole."""
 
-import csv
-import io
 import os
-import re
 import shutil
 import sys
-import tempfile
+import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, datetime, time
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,16 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.io.formats import SHEET_COLUMNS, SHEET_ROWS, save_query
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.table import Table, identifier, literal
+from periclust.io.table import Table, identifier
 
 TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
 SKIPPED = -2  # the label of a skipped row in an array, which has no blanks
 
-_SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
-_SHEET_CHARACTERS = 32_767  # in a cell
-_SHEET_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?"
 
 
@@ -51,11 +46,15 @@ def _is_input(path: Path, source: Path) -> bool:
 
 @contextmanager
 def _folder_beside(path: Path) -> Iterator[Path]:
+    # Not from `tempfile`: on Windows, a file would inherit its folder's private permissions.
+    folder = path.resolve().parent / f".periclust-{uuid.uuid4().hex}"
     try:
-        with tempfile.TemporaryDirectory(prefix=".periclust-", dir=path.resolve().parent) as folder:
-            yield Path(folder)
+        folder.mkdir()
+        yield folder
     except OSError as error:
         raise ValueError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -71,10 +70,10 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 def check_room(path: Path, table: Table, points: Points) -> None:
     """Refuse, before the fit, a table too large for the format."""
-    too_large = len(points.used) > _SHEET_ROWS or len(table.names) >= _SHEET_COLUMNS
+    too_large = len(points.used) > SHEET_ROWS or len(table.names) >= SHEET_COLUMNS
     if too_large and path.suffix.lower() == ".xlsx":
         raise ValueError(
-            f"cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
+            f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} "
             "columns; use .parquet or .csv"
         )
 
@@ -119,32 +118,24 @@ def write_table(
     query += "" if only is None else " WHERE used"
 
     if path == STANDARD_STREAM:
-        _write_text(table, query, names, draft := table.scratch / "output.csv")
+        save_query(table, query, names, draft := table.scratch / "output.csv")
         with draft.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    _write_query(table, query, names, path)
+    with whole_file(path) as draft:
+        save_query(table, query, names, draft)
 
 
 def write_columns(path: Path, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
     """Write a new table of numbers, through the database of `table`. NaN becomes a blank."""
-    if path.suffix.lower() == ".xlsx" and len(next(iter(columns.values()))) > _SHEET_ROWS:
-        raise ValueError(f"cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows; use .csv")
+    if path.suffix.lower() == ".xlsx" and len(next(iter(columns.values()))) > SHEET_ROWS:
+        raise ValueError(f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows; use .csv")
     arrays = {f"a{i}": np.ascontiguousarray(values) for i, values in enumerate(columns.values())}
     table.db.register("numbers", arrays)
     fields = (f"a{i} AS {identifier(name)}" for i, name in enumerate(columns))
-    _write_query(table, f"SELECT {', '.join(fields)} FROM numbers", list(columns), path)
-
-
-def _write_query(table: Table, query: str, names: list[str], path: Path) -> None:
     with whole_file(path) as draft:
-        if draft.suffix == ".parquet":
-            _copy(table, query, draft, "FORMAT parquet")
-        elif draft.suffix == ".xlsx":
-            _write_sheet(table, query, names, draft)
-        else:
-            _write_text(table, query, names, draft)
+        save_query(table, f"SELECT {', '.join(fields)} FROM numbers", list(columns), draft)
 
 
 def _for_every_row(values: NDArray[Any], used: NDArray[np.bool_]) -> NDArray[Any]:
@@ -178,66 +169,3 @@ def _typed_cells(table: Table, points: Points) -> list[str]:
                 cells[i] = f"{cell}::{type_}"
                 break
     return cells
-
-
-def _copy(table: Table, query: str, path: Path, options: str) -> None:
-    import duckdb
-
-    try:
-        table.run(lambda db: db.sql(f"COPY ({query}) TO {literal(path)} ({options})"))
-    except duckdb.IOException as error:
-        cause = re.search(r'": (\w[\w /]+)', str(error))  # the system's words, after a quoted path
-        raise OSError(cause[1] if cause else str(error)) from error
-
-
-def _write_text(table: Table, query: str, names: list[str], path: Path) -> None:
-    separator = "\t" if path.name.endswith((".tsv", ".tsv.gz")) else ","
-    # DuckDB's own header would rename blank and repeated names.
-    header = io.StringIO()
-    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-    options = f"HEADER false, PREFIX {literal(header.getvalue())}, SUFFIX '\n'"
-    _copy(table, query, path, f"FORMAT csv, DELIMITER '{separator}', {options}")
-
-
-@contextmanager
-def _workbook(draft: Path) -> Iterator[Any]:
-    """A workbook that keeps its scratch files beside the draft, and fails with an OSError."""
-    import xlsxwriter
-
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": draft.parent}
-    packed = io.BytesIO()  # on a full disk, an open archive would fail again when collected
-    try:
-        with xlsxwriter.Workbook(packed, options) as book:
-            yield book
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise OSError(str(error)) from error
-    draft.write_bytes(packed.getbuffer())
-
-
-def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:
-    rows = table.db.sql(query)
-    # A sheet has no zones, lists or bytes, and keeps 15 digits of an integer.
-    rows = rows.select(
-        ", ".join(_for_sheet(f"#{i + 1}", str(type_)) for i, type_ in enumerate(rows.types))
-    )
-    with _workbook(path) as book:
-        sheet = book.add_worksheet()
-        formats = {kind: book.add_format({"num_format": f}) for kind, f in _SHEET_FORMATS.items()}
-        for r, row in enumerate([names, *rows.fetchall()]):
-            for c, cell in enumerate(row):
-                if isinstance(cell, str) and len(cell) > _SHEET_CHARACTERS:
-                    raise ValueError(
-                        f"row {r} of column {names[c]!r} has more than the {_SHEET_CHARACTERS:,} "
-                        "characters that a sheet's cell holds; use .parquet or .csv"
-                    )
-                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15):
-                    sheet.write_string(r, c, str(cell))  # never a formula or a link
-                else:
-                    sheet.write(r, c, cell, formats.get(type(cell)))
-
-
-def _for_sheet(cell: str, type_: str) -> str:
-    is_native = re.fullmatch(r"\w*(INT|INTEGER)|DOUBLE|BOOLEAN|DATE|TIME|TIMESTAMP(_\w+)?", type_)
-    if type_.startswith(("FLOAT", "DECIMAL")) and not type_.endswith("]"):
-        return f"{cell}::VARCHAR::DOUBLE"
-    return cell if is_native else f"{cell}::VARCHAR"

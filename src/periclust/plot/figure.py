@@ -1,7 +1,6 @@
 """Chooses a view for the data, adds its legend, and writes the result."""
 
 from collections.abc import Sequence
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,10 @@ from numpy.typing import ArrayLike
 
 from periclust.geometry.box import as_box
 from periclust.geometry.checks import as_points
+from periclust.io.write import PICTURE_FORMATS, whole_file
 from periclust.plot import views
 from periclust.plot.groups import NOISE, Groups, group_rows, thin
 from periclust.plot.window import Window, first_columns
-
-FORMATS = (".png", ".svg", ".pdf")
 
 _MOST_DOTS = 150_000  # in the whole picture; more would only hide each other
 _MOST_COLUMNS = 5
@@ -91,13 +89,14 @@ def clusters(
 
 
 def save(figure: Figure, path: str | PathLike[str]) -> None:
-    """Write `figure` as PNG, SVG or PDF, by the extension of `path`."""
+    """Write `figure` as PNG, SVG or PDF, by the extension of `path`, whole or not at all."""
     path = Path(path)
-    if path.suffix.lower() not in FORMATS:
-        raise ValueError(f"a picture's name must end in {', '.join(FORMATS)}, not {path.name!r}")
-    drawing = BytesIO()  # so that a failure while drawing leaves no broken file
-    figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
-    path.write_bytes(drawing.getvalue())
+    if path.suffix.lower() not in PICTURE_FORMATS:
+        raise ValueError(
+            f"a picture's name must end in {', '.join(PICTURE_FORMATS)}, not {path.name!r}"
+        )
+    with whole_file(path) as draft:
+        figure.savefig(draft, dpi=150, bbox_inches="tight")
 
 
 def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:

@@ -8,17 +8,14 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from periclust.io.table import literal
+from periclust.io.formats import copy_query
+from periclust.io.table import Table
 from periclust.io.write import whole_file
 from periclust.trajectory import tables
+from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, PICTURE, SIZES, XYZ
 from periclust.trajectory.tracks import Step
 
-TABLES = {
-    "clusters.csv": tables.cluster_rows,
-    "events.csv": tables.event_rows,
-    "frames.csv": tables.frame_rows,
-}
-SIZES, PICTURE, XYZ = "sizes.csv", "history.png", "unwrapped.xyz"
+TABLES = {CLUSTERS: tables.cluster_rows, EVENTS: tables.event_rows, FRAMES: tables.frame_rows}
 
 # Numbers are turned into text in batches, which is much faster than frame by frame.
 _BATCH_SECONDS, _BATCH_ATOMS = 1.0, 250_000
@@ -35,12 +32,10 @@ class Written(NamedTuple):
 
 
 class Recorder:
-    """The folder's earlier results stay until the first frame is written."""
+    """Turns numbers into text with the database of `workspace`."""
 
-    def __init__(self, folder: Path, scratch: Path) -> None:
-        import duckdb
-
-        self._folder, self._draft, self._db = folder, scratch / "rows.csv", duckdb.connect()
+    def __init__(self, folder: Path, workspace: Table) -> None:
+        self._folder, self._workspace = folder, workspace
         self._due, self._n_atoms = 0.0, 0
         self.written = Written({}, 0, Counter(), Counter(), [])
 
@@ -73,7 +68,7 @@ class Recorder:
         _, n_frames, counts, _, _ = self.written
         rows = (f"{size},{counts[size]},{counts[size] / n_frames}\n" for size in sorted(counts))
         with whole_file(self._folder / SIZES) as draft:
-            draft.write_text("size,count,per_frame\n" + "".join(rows))
+            draft.write_text("size,count,per_frame\n" + "".join(rows), newline="\n")
 
     def _roll_back(self, names: list[str], lengths: dict[str, int]) -> None:
         for name in names:
@@ -94,17 +89,15 @@ class Recorder:
             return file.tell()
 
     def _write_rows(self, file: BinaryIO, columns: tables.Columns, separator: str) -> None:
-        import duckdb
-
         if not len(next(iter(columns.values()))):
             return
-        self._db.register("batch", {name: np.ascontiguousarray(c) for name, c in columns.items()})
+        workspace, draft = self._workspace, self._workspace.scratch / "rows.csv"
+        workspace.db.register(
+            "batch", {name: np.ascontiguousarray(c) for name, c in columns.items()}
+        )
         options = f"HEADER false, DELIMITER '{separator}', NULLSTR 'nan', QUOTE ''"
-        try:
-            self._db.execute(f"COPY batch TO {literal(self._draft)} ({options})")
-        except duckdb.IOException as error:
-            raise OSError(str(error)) from error
-        with self._draft.open("rb") as rows:
+        copy_query(workspace, "FROM batch", draft, options)
+        with draft.open("rb") as rows:
             shutil.copyfileobj(rows, file)
 
 

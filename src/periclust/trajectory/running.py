@@ -1,6 +1,5 @@
 """The loop over frames."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
 from os import PathLike
@@ -9,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.io.write import check_destination, whole_file
+from periclust.io.table import Table
 from periclust.runtime.progress import report, reporting_to
 from periclust.trajectory.clustering import Clustered, cluster_frame
+from periclust.trajectory.folders import FRAMES, PICTURE, result_folder
 from periclust.trajectory.frame import Frame, Units, as_frames
-from periclust.trajectory.recording import PICTURE, SIZES, TABLES, XYZ, Recorder
+from periclust.trajectory.recording import Recorder
 from periclust.trajectory.tracks import KINDS, Step, Tracker
 
 
@@ -61,25 +61,19 @@ def run(
     """`follow`, with the results streamed into the folder `output`.
 
     `xyz` adds every frame with its labels and unwrapped positions, and `plot` a picture of the run.
+    Earlier results there are replaced only by a run that reaches its end.
     """
-    folder = Path(output)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in output_names(xyz):
-            check_destination(folder / name, [name])
-        return _record(follow(frames, eps, unwrap=xyz, **options), folder, plot)
+        with result_folder(Path(output), xyz) as folder:
+            return _record(follow(frames, eps, unwrap=xyz, **options), folder, plot)
     except OSError as error:
-        raise ValueError(f"cannot write in {folder}: {error.strerror or error}") from error
-
-
-def output_names(xyz: bool) -> list[str]:
-    return [*TABLES, SIZES, PICTURE, *[XYZ] * xyz]
+        raise ValueError(f"cannot write in {output}: {error.strerror or error}") from error
 
 
 def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
     last = None
-    with tempfile.TemporaryDirectory(prefix="periclust-") as scratch:
-        recorder = Recorder(folder, Path(scratch))
+    with Table() as workspace:
+        recorder = Recorder(folder, workspace)
         try:
             for last in steps:
                 recorder.add(last)
@@ -106,7 +100,7 @@ def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
 def _draw(folder: Path, summary: Summary, units: Units) -> None:
     from periclust import plot
 
-    frames = np.genfromtxt(folder / "frames.csv", delimiter=",", names=True, ndmin=1)
+    frames = np.genfromtxt(folder / FRAMES, delimiter=",", names=True, ndmin=1)
     # Times may be absent, or start again in a later file.
     has_times = (np.diff(frames["time"]) > 0).all() and (frames["time"] != frames["frame"]).any()
     time_label = f"time ({units.time})" if units.time else "time"
@@ -119,5 +113,4 @@ def _draw(folder: Path, summary: Summary, units: Units) -> None:
         time_label=time_label if has_times else "frame",
         members=units.members,
     )
-    with whole_file(folder / PICTURE) as draft:
-        plot.save(figure, draft)
+    plot.save(figure, folder / PICTURE)

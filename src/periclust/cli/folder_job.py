@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from periclust.cli.job import box_of, given_scale, point_picker, skewed_cell
+from periclust.cli.inputs import point_picker
 from periclust.cli.options import Reading, Results, Source
+from periclust.cli.space import box_of, given_scale, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.distributed.chunks import Chunks

@@ -8,7 +8,7 @@ from typer import Option
 
 
 @dataclass(frozen=True)
-class Cluster:
+class Scheduling:
     """Where the work is done."""
 
     workers: Annotated[
@@ -19,7 +19,7 @@ class Cluster:
     ] = None
 
     @property
-    def is_wanted(self) -> bool:
+    def uses_dask(self) -> bool:
         return self.workers is not None or self.scheduler is not None
 
     def client(self) -> AbstractContextManager[Any]:

@@ -1,0 +1,38 @@
+"""From the options to a file's table and its points."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from periclust.cli.options import Reading, Source
+from periclust.io.cells import Spelling
+from periclust.io.cycles import parse_cycle
+from periclust.io.points import Points, select_points
+from periclust.io.read import open_table
+from periclust.io.table import Table
+from periclust.runtime.progress import report
+
+
+def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
+    """`select_points` with the options filled in."""
+    periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
+    spelling = Spelling(
+        tuple(reading.na or ()), reading.decimal, reading.day_first, reading.timezone
+    )
+    columns, weight = source.col or (), source.weight
+    return partial(select_points, columns=columns, box=periods, weight=weight, spelling=spelling)
+
+
+def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
+    report("Reading", 0)
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
+    if separator is not None and len(separator) != 1:
+        raise ValueError(f"--sep takes one character, tab or space, not {separator!r}")
+    return open_table(
+        file,
+        separator=separator,
+        header=reading.header,
+        encoding=reading.encoding,
+        sheet=reading.sheet,
+    )

@@ -1,0 +1,70 @@
+"""Reads NumPy's files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.io.table import Kind, Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+class ArrayTable(Table):
+    """A table of NumPy columns, which starts DuckDB only for what needs it."""
+
+    def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
+        super().__init__()
+        self.names = list(columns)
+        self._arrays = list(columns.values())
+
+    def _connect(self) -> "DuckDBPyConnection":
+        db = super()._connect()
+        db.register("cells", {f"c{i}": _for_duckdb(array) for i, array in enumerate(self._arrays)})
+        return db
+
+    def kind(self, column: int) -> Kind:
+        return "number" if self._arrays[column].dtype.kind in "fiu" else super().kind(column)
+
+    def floats(self, column: int) -> NDArray[Any]:
+        array = self._arrays[column]
+        return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
+    """The same values in a type and byte order that DuckDB reads."""
+    if array.dtype.kind in "SUc":
+        return array.astype(str).astype(object)
+    if array.dtype.kind == "M":
+        return array.astype(np.promote_types(array.dtype, "datetime64[us]"))
+    if array.dtype.kind == "f":
+        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def read_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
+    """The columns of an array, or of all the arrays in an archive side by side."""
+    loaded = np.load(path, mmap_mode="r")
+    if isinstance(loaded, np.ndarray):
+        return _columns_of("column", loaded)
+    with loaded:
+        if only is not None and only not in loaded:
+            raise ValueError(f"there is no array {only!r}; the arrays are {loaded.files}")
+        arrays: Mapping[str, NDArray[Any]] = {only: loaded[only]} if only else dict(loaded)
+    if len({array.shape[:1] for array in arrays.values()}) != 1:
+        shapes = {name: array.shape for name, array in arrays.items()}
+        raise ValueError(f"its arrays differ in length, {shapes}; pick one with --array")
+    return {k: v for name, array in arrays.items() for k, v in _columns_of(name, array).items()}
+
+
+def _columns_of(name: str, array: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    if fields := array.dtype.names:
+        return {k: v for field in fields for k, v in _columns_of(field, array[field]).items()}
+    if array.ndim == 1:
+        return {name: array}
+    if array.ndim == 2 and array.shape[1]:
+        return {f"{name}{i}": column for i, column in enumerate(array.T)}
+    raise ValueError(f"expected an array with one row per point, not one of shape {array.shape}")
