@@ -17,7 +17,7 @@ from periclust.io.points import Points
 if TYPE_CHECKING:
     from rich.console import Console
 
-_CLUSTERS_SHOWN = 10
+_CLUSTERS_SHOWN, _COLUMNS_SHOWN, _CENTER_COLUMNS_SHOWN = 10, 20, 8
 _ROWS_FOR_SHARES = 100_000
 
 
@@ -87,6 +87,8 @@ class Summary:
             self.points.names, self.points.cycles, self.divisors, self._shares(), strict=True
         ):
             rows.append([name, str(cycle or unwrapped), f"{divisor:.4g}", f"{share:.0%}"])
+        if (n_hidden := len(self.points.names) - _COLUMNS_SHOWN) > 1:
+            rows[-n_hidden:] = [[f"{n_hidden:,} more", "..."]]
         return rows
 
     def _shares(self) -> NDArray[np.float64]:
@@ -108,6 +110,8 @@ class Summary:
             if self.centers is not None:
                 for cycle, value in zip(self.points.cycles, self.centers[label], strict=True):
                     rows[-1].append(cycle.show(value) if cycle else f"{value:.6g}")
+        if (n_hidden := len(rows[0]) - 2 - _CENTER_COLUMNS_SHOWN) > 1:
+            rows = [[*row[:-n_hidden], "..."] for row in rows]
         if len(self.sizes) > _CLUSTERS_SHOWN:
             rows.append([f"{len(self.sizes) - _CLUSTERS_SHOWN:,} more", "..."])
         return rows

@@ -1,6 +1,6 @@
 """Reads NumPy's files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,9 +29,9 @@ class ArrayTable(Table):
     def kind(self, column: int) -> Kind:
         return "number" if self._arrays[column].dtype.kind in "fiu" else super().kind(column)
 
-    def floats(self, column: int) -> NDArray[Any]:
-        array = self._arrays[column]
-        return array if array.dtype.kind == "f" else array.astype(float)
+    def floats(self, columns: Sequence[int]) -> list[NDArray[Any]]:
+        arrays = (self._arrays[column] for column in columns)
+        return [array if array.dtype.kind == "f" else array.astype(float) for array in arrays]
 
 
 def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:

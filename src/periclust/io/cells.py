@@ -1,6 +1,7 @@
 """Turns a column's cells into numbers: what is missing becomes NaN, what is unreadable an error."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.io.layout import MISSING
-from periclust.io.table import Kind, Table, literal
+from periclust.io.table import FIRST_ROWS, Kind, Table, literal
 
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _SPACES = " \t\u00a0\u2009\u202f"
@@ -26,7 +27,7 @@ class Spelling:
     timezone: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cells:
     """One column of a table, and the ways to read it."""
 
@@ -53,6 +54,7 @@ class Cells:
         codes = [*MISSING, *(code.strip().lower() for code in self.spelling.na)]
         return f"coalesce(lower({self.text}) IN ({', '.join(map(literal, codes))}), true)"
 
+    @cached_property
     def holds_numbers(self) -> bool:
         """Whether numbers outweigh words; a word that recurs, such as `calm`, counts once."""
         if self._plain_numbers is not None:
@@ -77,25 +79,28 @@ class Cells:
 
     def evaluate(self, value: str, expected: str) -> NDArray[np.float64]:
         """Compute the SQL `value`, which is null for a cell that is not what is `expected`."""
-        return self._checked(self._values(value), expected)
+        return self._checked(self.table.evaluate([self._marking_faults(value)])[0], expected)
 
-    def _values(self, value: str) -> NDArray[np.float64]:
-        """NaN for a missing cell and infinity for an unreadable one."""
+    def _marking_faults(self, value: str) -> str:
+        """SQL that is null for a missing cell and infinite for an unreadable one."""
         if self.spelling.na:
             value = f"CASE WHEN NOT {self.is_missing} THEN {value} END"
-        unreadable = f"CASE WHEN NOT {self.is_missing} THEN 'inf'::DOUBLE END"
-        return self.table.evaluate(f"coalesce({value}, {unreadable})")
+        return f"coalesce({value}, CASE WHEN NOT {self.is_missing} THEN 'inf'::DOUBLE END)"
 
     @cached_property
     def _plain_numbers(self) -> NDArray[Any] | None:
         """The values, if no cell leaves anything to decide. Most columns need only this pass."""
-        if self.kind != "text":
-            return self.table.floats(self.column) if self.kind == "number" else None
+        read_plain_numbers([self])
+        return self._plain_numbers
+
+    @property
+    def _plain_number(self) -> str:
         cell = f"c{self.column}::VARCHAR"
         marks = "_." if self.spelling.decimal == "," or self.table.separator == ";" else "_"
         doubtful = " OR ".join(f"contains({cell}, '{mark}')" for mark in marks)
-        values = self._values(f"CASE WHEN NOT ({doubtful}) THEN TRY_CAST({cell} AS DOUBLE) END")
-        return None if np.isinf(values).any() else values
+        return self._marking_faults(
+            f"CASE WHEN NOT ({doubtful}) THEN TRY_CAST({cell} AS DOUBLE) END"
+        )
 
     def _checked(self, values: NDArray[Any], expected: str) -> NDArray[np.float64]:
         for code in self.spelling.na:
@@ -115,14 +120,13 @@ class Cells:
 
     def _mostly(self, condition: str) -> bool:
         """Whether this is a column of text in which at least half the cells meet the condition."""
-        if self.kind != "text" or self._plain_numbers is not None:
+        if self.kind != "text":
             return False
-        met, not_met = self._tally(condition, f"NOT ({condition})")
+        met, not_met = self._tally(condition)
         return met > 0 and met >= not_met
 
-    def _tally(self, *conditions: str) -> list[int]:
-        met = [f"({condition}) AND NOT {self.is_missing}" for condition in conditions]
-        return list(self.table.tally(f"c{self.column}", *met))
+    def _tally(self, verdict: str) -> tuple[int, int]:
+        return self.table.tally(self.column, f"CASE WHEN NOT {self.is_missing} THEN {verdict} END")
 
     @property
     def _compass_turn(self) -> str:
@@ -137,7 +141,11 @@ class Cells:
             WHEN regexp_full_match({text}, '{grouped}')
                 THEN regexp_replace({text}, '{thousands}', '', 'g')
             WHEN NOT regexp_matches({text}, '{thousands}') THEN {text} END"""
-        plain = cell if decimal == "." else f"translate({cell}, ',.', '.,')"
+        plain = (
+            cell
+            if decimal == "."
+            else f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
+        )
         tidied = f"replace({ungrouped}, ',', '.')"
         # SQL reads 1_2 as 12, but in a table it is a label.
         return f"""CASE WHEN NOT contains({cell}, '_')
@@ -170,8 +178,19 @@ class Cells:
         cell = f"c{self.column}::VARCHAR"
         has_mark = f"contains({cell}, '.') OR contains({cell}, ',')"
         point, comma = self._number("."), self._number(",")
-        points, commas = self._tally(
-            f"CASE WHEN {has_mark} THEN {comma} IS NULL AND {point} IS NOT NULL END",
-            f"CASE WHEN {has_mark} THEN {point} IS NULL AND {comma} IS NOT NULL END",
-        )
+        points, commas = self._tally(f"""CASE WHEN {has_mark}
+            THEN nullif({point} IS NOT NULL, {comma} IS NOT NULL) END""")
         return "." if points > commas else "," if commas else ""
+
+
+def read_plain_numbers(columns: Sequence[Cells]) -> None:
+    """Take the first pass over columns of one table together, which is faster than one by one."""
+    table = columns[0].table
+    stored = [cells.column for cells in columns if cells.kind == "number"]
+    found = dict(zip(stored, table.floats(stored), strict=True))
+    sql = {cells.column: cells._plain_number for cells in columns if cells.kind == "text"}
+    likely = table.always_met({i: f"NOT isinf({value})" for i, value in sql.items()}, FIRST_ROWS)
+    parsed = zip(likely, table.evaluate([sql[i] for i in likely]), strict=True)
+    found |= {i: values for i, values in parsed if not np.isinf(values).any()}
+    for cells in columns:
+        cells._plain_numbers = found.get(cells.column)

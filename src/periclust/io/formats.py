@@ -31,7 +31,7 @@ def copy_query(table: Table, query: str, path: Path, options: str) -> None:
     import duckdb
 
     try:
-        table.run(lambda db: db.sql(f"COPY ({query}) TO {literal(path)} ({options})"))
+        table.run(lambda db: db.execute(f"COPY ({query}) TO {literal(path)} ({options})"))
     except duckdb.IOException as error:
         cause = re.search(r'": (\w[\w /]+)', str(error))  # the system's words, after a quoted path
         raise OSError(cause[1] if cause else str(error)) from error

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from periclust.io.cells import Cells, Spelling
+from periclust.io.cells import Cells, Spelling, read_plain_numbers
 from periclust.io.cycles import DEGREES, Cycle, parse_cycle
 from periclust.io.table import Table
 from periclust.io.times import positions_in
@@ -45,9 +45,9 @@ def select_points(
     """
     cells = [Cells(table, i, spelling or Spelling()) for i in range(len(table.names))]
     weight_column = None if weight is None else table.index(weight)
-    chosen = [_parse_column(table, text) for text in columns] or [
-        (i, None) for i in _numeric_columns(table, cells, weight_column)
-    ]
+    chosen = [_parse_column(table, text) for text in columns]
+    read_plain_numbers([cells[i] for i, _ in chosen] or cells)
+    chosen = chosen or [(i, None) for i in _numeric_columns(table, cells, weight_column)]
     indices = [i for i, _ in chosen]
     names = [table.name(i) for i in indices]
     cycles = _with_box([cycle for _, cycle in chosen], box, names)
@@ -85,7 +85,7 @@ def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -
     for i, name in enumerate(table.names):
         if i == weight:
             continue
-        if cells[i].holds_numbers() and not (has_header and _NOT_A_COORDINATE.fullmatch(name)):
+        if cells[i].holds_numbers and not (has_header and _NOT_A_COORDINATE.fullmatch(name)):
             numeric.append(i)
         else:
             left_out.append(table.name(i))
@@ -117,6 +117,8 @@ def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64]
     """A column's values, and its cycle, which compass points bring with them."""
     if cycle and cycle.is_time:
         return positions_in(cycle.unit, cells), cycle
+    if cells.holds_numbers:
+        return cells.numbers(), cycle
     if cells.holds_compass_points():
         cycle = cycle or DEGREES
         return cells.compass_turns() * cycle.period, cycle
@@ -124,7 +126,7 @@ def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64]
         raise ValueError(
             f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"
         )
-    return cells.numbers(), cycle
+    return cells.numbers(), cycle  # which names the first cell that is no number
 
 
 def _ends_with_totals(table: Table, n_rows: int) -> bool:

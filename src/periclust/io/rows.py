@@ -53,7 +53,8 @@ def _plain_lines(text: str) -> str:
     """With one kind of line end, and without spaces on lines that have nothing else."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return re.sub(r"(?m)^ +$", "", text) if " \n" in text else text
+    may_have_some = " " in text and " \n" in text  # one character is found much faster than two
+    return re.sub(r"(?m)^ +$", "", text) if may_have_some else text
 
 
 def _with_tabs(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import tempfile
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
@@ -18,7 +19,8 @@ T = TypeVar("T")
 Kind = Literal["number", "text", "time", "other"]
 
 _NUMBER_TYPES = ("INT", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL")
-_FIRST_ROWS = 4096
+_FIELDS_AT_ONCE = 100  # the time to plan a query grows faster than their number
+FIRST_ROWS = "(FROM cells LIMIT 4096)"
 
 
 def literal(text: object) -> str:
@@ -29,6 +31,10 @@ def literal(text: object) -> str:
 def identifier(name: str) -> str:
     """Quote text as an SQL name."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def _columns_of(query: str, db: "DuckDBPyConnection") -> Mapping[str, Any]:
+    return db.execute(query).fetchnumpy()
 
 
 def _folded(name: str) -> str:
@@ -45,7 +51,8 @@ class TimeStorage(NamedTuple):
 class Table:
     """A file's rows, in order, in the SQL relation `cells`. Use it in a `with` block.
 
-    The relation's columns are c0, c1, ..., so that users' names never enter a query.
+    The relation's columns are c0, c1, ..., so that users' names never enter a query. A query
+    takes longer the wider the table is, so methods take many columns at once.
     """
 
     def __init__(self) -> None:
@@ -129,24 +136,40 @@ class Table:
         names = ", ".join(repr(self.name(i)) for i in range(len(self.names)))
         raise ValueError(f"there is no column {name!r}; the columns are {names}")
 
-    def floats(self, column: int) -> NDArray[Any]:
-        """A column of numbers in the precision that it is stored in; NaN where it is null."""
-        precision = "FLOAT" if self.types[column] == "FLOAT" else "DOUBLE"
-        return self.evaluate(f"c{column}", precision)
+    def floats(self, columns: Sequence[int]) -> list[NDArray[Any]]:
+        """Columns of numbers in the precision that they are stored in; NaN where they are null."""
+        types = ["FLOAT" if self.types[column] == "FLOAT" else "DOUBLE" for column in columns]
+        return self.evaluate([f"c{i}::{type_}" for i, type_ in zip(columns, types, strict=True)])
 
-    def evaluate(self, expression: str, type_: str = "DOUBLE") -> NDArray[Any]:
-        """An expression's value in every row; NaN where it is null."""
-        query = f"SELECT coalesce(({expression})::{type_}, 'nan') AS value FROM cells"
-        return np.asarray(self.run(lambda db: db.sql(query).fetchnumpy())["value"])
+    def evaluate(self, expressions: Sequence[str]) -> list[NDArray[Any]]:
+        """The values of real expressions in every row; NaN where they are null."""
+        return self._select([f"coalesce({value}, 'nan')" for value in expressions], "cells")
 
-    def tally(self, cell: str, *conditions: str) -> Sequence[int]:
-        """Count the distinct cells that meet each condition, in the first rows if any there do."""
-        counts = ", ".join(f"count(DISTINCT {cell}) FILTER ({met})" for met in conditions)
-        for rows in (f"(FROM cells LIMIT {_FIRST_ROWS})", "cells"):
-            (found,) = self.db.sql(f"SELECT {counts} FROM {rows}").fetchall()
-            if any(found):
-                break
+    def always_met(self, conditions: Mapping[int, str], rows: str = "cells") -> list[int]:
+        """The keys of the conditions that no row makes false."""
+        fields = [f"bool_and({condition}) IS NOT FALSE" for condition in conditions.values()]
+        return list(compress(conditions, map(all, self._select(fields, rows))))
+
+    def _select(self, fields: Sequence[str], rows: str) -> list[NDArray[Any]]:
+        found: list[NDArray[Any]] = []
+        for start in range(0, len(fields), _FIELDS_AT_ONCE):
+            batch = enumerate(fields[start : start + _FIELDS_AT_ONCE])
+            query = f"SELECT {', '.join(f'{field} AS v{i}' for i, field in batch)} FROM {rows}"
+            found += map(np.asarray, self.run(partial(_columns_of, query)).values())
         return found
+
+    def tally(self, column: int, verdict: str) -> tuple[int, int]:
+        """Count the distinct cells for which `verdict` is true and those for which it is false.
+
+        The first rows stand for all, unless it is null in each of them.
+        """
+        for rows in (FIRST_ROWS, "cells"):
+            query = f"SELECT {verdict} AS met FROM (SELECT DISTINCT c{column} FROM {rows})"
+            query = f"SELECT count(*) FILTER (met), count(met) FROM ({query})"
+            ((met, judged),) = self.db.execute(query).fetchall()
+            if judged:
+                break
+        return met, judged - met
 
     def cell(self, column: int, row: int) -> str:
         query = f"SELECT c{column}::VARCHAR FROM cells LIMIT 1 OFFSET {row}"

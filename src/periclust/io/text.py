@@ -72,7 +72,7 @@ def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bo
         auto_detect = false, header = false, delim = {literal(separator)}, quote = '"',
         escape = '"', new_line = '\\n', null_padding = {pad}, max_line_size = {MAX_ROW_BYTES})"""
     try:
-        table.run(lambda db: db.sql(query))
+        table.run(lambda db: db.execute(query))
     except duckdb.InvalidInputException as error:
         if "Maximum line size" in str(error):
             raise ValueError(

@@ -11,6 +11,7 @@ _WEEKDAY = r"(?:[a-z]{3,9},? )??"
 _DATE = r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[-. ]+[a-z]+[-., ]+\d+|[a-z]+\.? \d\d?,? \d{4}|\d{8})"
 _CLOCK = r"(\d\d?)(?:[:.h]?(\d\d)(?:[:.]?(\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?"
 _ZONE = r" ?(?:z|utc|gmt)? ?(?:([-+]\d\d):?(\d\d)?)?"
+_ISO = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?Z?)?"
 _PARTS = ["date", "hour", "minute", "second", "half", "zone_hour", "zone_minute"]
 _UNMISTAKABLE_DATES = ["%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
 # From 1973 to 2255. The milli-, micro- or nanoseconds of one day count to outside these years.
@@ -51,7 +52,7 @@ def _seconds(cells: Cells, ticks_per_second: int | None, needs_date: bool) -> ND
         if needs_date:
             raise ValueError(f"column {cells.name!r} has durations but no dates")
         return cells.numbers() / ticks_per_second
-    if cells.holds_numbers() and not _holds_clock_times(cells):
+    if cells.holds_numbers and not _holds_clock_times(cells):
         return _seconds_from_numbers(cells)
     day_first = cells.spelling.day_first
     if day_first is None and needs_date:
@@ -74,7 +75,7 @@ def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
     for digits, pattern in _COMPACT_STAMPS.items():
         if 1800 <= smallest / 10 ** (digits - 4) <= largest / 10 ** (digits - 4) < 2100:
             text = f"TRY_CAST(c{cells.column} AS BIGINT)::VARCHAR"
-            seconds = cells.table.evaluate(f"epoch(try_strptime({text}, '{pattern}'))")
+            (seconds,) = cells.table.evaluate([f"epoch(try_strptime({text}, '{pattern}'))"])
             if not np.isnan(seconds[~np.isnan(numbers)]).any():
                 return np.where(np.isnan(numbers), np.nan, seconds)
     for per_second in (1, 10**3, 10**6, 10**9):
@@ -130,9 +131,10 @@ def _parsed(cells: Cells, day_first: bool | None, needs_date: bool) -> str:
     stamp = f"^{_WEEKDAY}{_DATE}{optional}(?:(?:^|t|,? ){_CLOCK}{_ZONE})?$"
     parts = f"regexp_extract({text}, '{stamp}', {_PARTS})"
     cell = f"c{cells.column}::VARCHAR"
-    # The commonest spelling is cast directly, which is many times faster.
+    # ISO stamps are cast directly, which is many times faster.
     return f"""coalesce(
-        CASE WHEN {cell} LIKE '____-__-_____:__:__' THEN epoch(TRY_CAST({cell} AS TIMESTAMP)) END,
+        CASE WHEN regexp_full_match({cell}, '{_ISO}')
+            THEN epoch(TRY_CAST({cell} AS TIMESTAMP)) END,
         list_transform([{parts}], lambda part: {seconds})[1])"""
 
 

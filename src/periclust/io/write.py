@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from periclust.io.formats import SHEET_COLUMNS, SHEET_ROWS, save_query
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.table import Table, identifier
+from periclust.io.table import FIRST_ROWS, Table, identifier
 
 TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
@@ -157,15 +157,14 @@ def _typed_cells(table: Table, points: Points) -> list[str]:
     cells = [f"c{i}" for i in range(len(table.names))]
     if table.separator is None:
         return cells
-    for i, cell in enumerate(cells):
-        is_whole = f"TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}"
-        # 1.10 is a number where it was clustered, but elsewhere it may be a version.
-        is_real = f"regexp_full_match({cell}, '{_PLAIN_NUMBER}')"
-        if i not in points.columns:
-            is_real += rf" AND NOT regexp_matches({cell}, '\.\d+0$')"
-        for type_, fits in (("BIGINT", is_whole), ("DOUBLE", is_real)):
-            misfit = f"FROM cells WHERE {cell} IS NOT NULL AND ({fits}) IS NOT TRUE LIMIT 1"
-            if not table.db.sql(misfit).fetchall():
-                cells[i] = f"{cell}::{type_}"
-                break
-    return cells
+    whole = {i: f"TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}" for i, cell in enumerate(cells)}
+    real = {i: f"regexp_full_match({cell}, '{_PLAIN_NUMBER}')" for i, cell in enumerate(cells)}
+    # 1.10 is a number where it was clustered, but elsewhere it may be a version.
+    for i in real.keys() - points.columns:
+        real[i] += rf" AND NOT regexp_matches(c{i}, '\.\d+0$')"
+    types: dict[int, str] = {}
+    for type_, fits in (("BIGINT", whole), ("DOUBLE", real)):
+        tests = {i: f"c{i} IS NULL OR ({fits[i]}) IS TRUE" for i in fits if i not in types}
+        likely = {i: tests[i] for i in table.always_met(tests, FIRST_ROWS)}
+        types |= dict.fromkeys(table.always_met(likely), type_)
+    return [f"{cell}::{types.get(i, 'VARCHAR')}" for i, cell in enumerate(cells)]
