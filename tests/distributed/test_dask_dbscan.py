@@ -164,3 +164,36 @@ def test_bad_points_are_named_by_their_row_in_the_whole():
         DBSCAN().fit(da.ones(4))
     with pytest.raises(ValueError, match="on Dask"):
         DBSCAN().fit(da.ones((4, 2))).predict([[1, 1]])
+
+
+def test_many_small_chunks_are_joined_and_labelled_as_they_were_cut(rng, tiles_of, chunked):
+    X, weights = rng.random((400, 2)), rng.integers(3, size=400)
+    lazy = chunked(X, 60)
+    assert len(Chunks.of(lazy).joined().parts) <= 17
+    expected = oracle.DBSCAN(
+        X, 0.05, oracle.Rectangular([(0, 1)] * 2), min_samples=4, weights=weights
+    )
+    with tiles_of(150):
+        model = DBSCAN(0.05, min_samples=4, box=1).fit(lazy, sample_weight=weights)
+    assert_array_equal(model.labels_, expected.labels)
+    assert_array_equal(model.components_, X[expected.cores])
+    assert model.labels_.chunks[0] == tuple(n for n in lazy.chunks[0] if n)
+
+
+def test_weights_from_parquet_files_that_dask_reads_several_at_a_time(rng, tmp_path):
+    frame = pd.DataFrame(rng.random((300, 6)), columns=list("xyabcd"))
+    frame["w"] = rng.integers(3, size=300)
+    dd.from_pandas(frame, npartitions=6).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    assert len(lazy.w.to_delayed()) < 6
+    assert_like_one_machine(frame[["x", "y"]], lazy[["x", "y"]], lazy.w, eps=0.06, box=1)
+
+
+@pytest.mark.parametrize("unsteady", ["X", "weights"])
+def test_rows_that_come_in_another_order_each_time_are_refused(rng, unsteady):
+    data = {"X": da.from_array(rng.random((200, 2)), 100), "weights": da.arange(200.0, chunks=100)}
+    data[unsteady] = data[unsteady].map_blocks(
+        lambda block: np.random.default_rng().permutation(block)
+    )
+    with pytest.raises(ValueError, match="persist"):
+        DBSCAN(0.1).fit(data["X"], sample_weight=data["weights"])

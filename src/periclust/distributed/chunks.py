@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from periclust.distributed import is_dask
-from periclust.distributed.graphs import Lazy, as_parts, each, fetch
+from periclust.distributed.graphs import Lazy, as_array, as_parts, each, fetch
 from periclust.geometry import checks
 from periclust.geometry.checks import Names
 from periclust.runtime.arrays import Floats, Integers, read_only
 
-SAMPLE_ROWS = 512  # per chunk
+SAMPLE_ROWS, _CHECKED_ROWS = 512, 32  # per chunk
+
+# Small chunks are joined up to about this many rows, as long as so many chunks are left.
+_JOINED_ROWS, _FEWEST_JOINED = 50_000, 16
 
 
 class Chunk(NamedTuple):
@@ -26,6 +30,7 @@ class _Survey(NamedTuple):
     n_rows: int
     sample: Floats
     heaviest: float
+    spot_check: Floats
 
 
 class Chunks(NamedTuple):
@@ -39,6 +44,15 @@ class Chunks(NamedTuple):
     @property
     def starts(self) -> Integers:
         return np.asarray(self.lengths.cumsum() - self.lengths)
+
+    def joined(self) -> "Chunks":
+        """With runs of small chunks made one, since their tasks would cost more than their work."""
+        n_rows = min(_JOINED_ROWS, max(int(self.lengths.sum()) // _FEWEST_JOINED, 1))
+        _, firsts = np.unique(self.starts // n_rows, return_index=True)
+        if len(self.parts) <= max(len(firsts), _FEWEST_JOINED):
+            return self
+        runs = [self.parts[start:stop] for start, stop in pairwise([*firsts, len(self.parts)])]
+        return self._replace(parts=each(_join, runs), lengths=np.add.reduceat(self.lengths, firsts))
 
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> "Chunks":
@@ -64,12 +78,12 @@ class Chunks(NamedTuple):
             if isinstance(survey, ValueError):
                 raise _counted_from(n_rows, survey)
             n_rows += survey.n_rows
-        lengths, samples, heaviest = zip(*surveys, strict=True)
+        lengths, samples, heaviest, spot_checks = zip(*surveys, strict=True)
         sample, _ = checks.as_points(np.concatenate(samples))
         checks.as_weights(max(heaviest), 1)
         sizes = [len(part) for part in samples]
         counts = np.repeat(np.divide(lengths, np.maximum(sizes, 1)), sizes)
-        parts = each(_read, pairs, names=names)
+        parts = each(_read_again, pairs, lengths, spot_checks, names=names)
         return cls(parts, np.array(lengths, np.int64), names, sample, counts, max(heaviest))
 
 
@@ -81,7 +95,9 @@ def without_rows(X: Any) -> Any:
 
 def _weights_in_chunks(sample_weight: Any, lengths: tuple[int, ...]) -> list[Lazy]:
     if hasattr(sample_weight, "to_dask_array"):
-        weights = sample_weight.to_dask_array(lengths=True)
+        # That method fails where Dask's optimiser joins partitions, as it does for Parquet.
+        parts = each(checks.as_floats, sample_weight.to_delayed(), what="sample_weight")
+        weights = as_array(parts, fetch(each(len, parts)), float, *sample_weight.shape[1:])
     elif is_dask(sample_weight):
         is_known = not np.isnan(sample_weight.shape).any()
         weights = sample_weight if is_known else sample_weight.copy().compute_chunk_sizes()
@@ -107,14 +123,39 @@ def _read(pair: tuple[Any, Any], names: Names) -> Chunk:
     return Chunk(read_only(points), weights)
 
 
+def _join(run: list[Chunk]) -> Chunk:
+    points, weights = zip(*run, strict=True)
+    joined_weights = None if weights[0] is None else np.concatenate(weights)
+    return Chunk(read_only(np.concatenate(points)), joined_weights)
+
+
+def _read_again(pair: tuple[Any, Any], n_rows: int, spot_check: Floats, names: Names) -> Chunk:
+    chunk = _read(pair, names)
+    if len(chunk.points) != n_rows or not np.allclose(_spot_check(chunk), spot_check, 1e-12, 0):
+        raise ValueError(
+            "The data gave other rows, or another order, when it was computed again, as it may "
+            "after a shuffle or a merge. Call .persist() on it, and use the result."
+        )
+    return chunk
+
+
 def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | ValueError:
     try:
-        points, weights = _read(pair, names)
+        points, weights = chunk = _read(pair, names)
     except ValueError as error:  # only the client knows where this chunk starts
         return error
-    n_rows = len(points)
-    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False)
-    return _Survey(n_rows, points[rows], 1.0 if weights is None else weights.max(initial=0))
+    sample = points[_some_rows(len(points), SAMPLE_ROWS)]
+    heaviest = 1.0 if weights is None else weights.max(initial=0)
+    return _Survey(len(points), sample, heaviest, _spot_check(chunk))
+
+
+def _spot_check(chunk: Chunk) -> Floats:
+    rows = _some_rows(len(chunk.points), _CHECKED_ROWS)
+    return np.column_stack([values[rows] for values in chunk if values is not None])
+
+
+def _some_rows(n_rows: int, count: int) -> Integers:
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, count), replace=False)
 
 
 def _counted_from(first_row: int, error: ValueError) -> ValueError:

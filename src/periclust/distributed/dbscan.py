@@ -97,13 +97,14 @@ def fit(
     n_tiles = len(tiling.loads)
 
     report("Clustering tiles", 0)
-    parcels = exchange(each(_deal, chunks.parts, chunks.starts, plan=plan), n_tiles)
+    joined = chunks.joined()
+    parcels = exchange(each(_deal, joined.parts, joined.starts, plan=plan), n_tiles)
     clustered = keep(each(_cluster, parcels, range(n_tiles), plan=plan))
     guests = exchange([part.guests for part in clustered], n_tiles)
     mergers = keep(each(Mergers.of, [each(_link, clustered, guests)]))[0]
     settled = keep(each(_settle, clustered, mergers=mergers, plan=plan))
     del parcels, clustered, guests  # lets the workers forget them
-    return label_chunks(settled, chunks, min_cluster_size)
+    return label_chunks(settled, joined, min_cluster_size, chunks.lengths)
 
 
 def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:

@@ -48,9 +48,14 @@ def as_array(
     return cast(NDArray[Any], da.concatenate(blocks))  # it stands in for one
 
 
+def cut_into(vector: Any, lengths: Sequence[int]) -> Any:
+    """A Dask vector in chunks of these lengths. Dask itself drops empty ones."""
+    return vector.rechunk((tuple(n for n in lengths if n) or (0,),))
+
+
 def as_parts(vector: Any, lengths: Sequence[int]) -> list[Lazy]:
-    """A Dask vector in parts of these lengths. Dask itself drops empty ones."""
-    filled = iter(vector.rechunk((tuple(n for n in lengths if n) or (0,),)).to_delayed())
+    """A Dask vector in parts of these lengths, empty ones too."""
+    filled = iter(cut_into(vector, lengths).to_delayed())
     return [next(filled) if n else np.empty(0, vector.dtype) for n in lengths]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.tiles.linking import Tile
 from periclust.distributed.chunks import Chunk, Chunks
-from periclust.distributed.graphs import Lazy, as_array, each, exchange, fetch, keep
+from periclust.distributed.graphs import Lazy, as_array, cut_into, each, exchange, fetch, keep
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.progress import report
 
@@ -36,10 +36,12 @@ class Labelled(NamedTuple):
     n_clusters: int
     n_cores: list[int]  # per chunk
     size_parts: list[Lazy]
+    given_lengths: Integers  # of the input's chunks, before small ones were joined
 
-    def labels(self) -> Integers:
-        """As a Dask array."""
-        return as_array([part[0] for part in self.parts], self.chunks.lengths.tolist(), np.int64)
+    def labels(self) -> Any:
+        """As a Dask array, cut like the input."""
+        parts, lengths = [part[0] for part in self.parts], self.chunks.lengths.tolist()
+        return cut_into(as_array(parts, lengths, np.int64), self.given_lengths.tolist())
 
     def sizes(self) -> Integers:
         return np.concatenate(fetch(self.size_parts))
@@ -56,7 +58,9 @@ class Labelled(NamedTuple):
         )
 
 
-def label_chunks(settled: list[Lazy], chunks: Chunks, min_weight: float | None) -> Labelled:
+def label_chunks(
+    settled: list[Lazy], chunks: Chunks, min_weight: float | None, given_lengths: Integers
+) -> Labelled:
     """From tasks that give each a tile and its weights."""
     starts, n_chunks = chunks.starts, len(chunks.parts)
     claims = exchange(each(_claim, settled, starts=starts), n_chunks)
@@ -68,7 +72,7 @@ def label_chunks(settled: list[Lazy], chunks: Chunks, min_weight: float | None) 
     labels = exchange(each(_label, settled, numbers, starts=starts), n_chunks)
     parts = keep(each(_assemble, labels, chunks.lengths))
     n_cores = fetch(each(np.count_nonzero, [part[1] for part in parts]))
-    return Labelled(chunks, parts, int(counts.sum()), n_cores, sizes)
+    return Labelled(chunks, parts, int(counts.sum()), n_cores, sizes, given_lengths)
 
 
 def _by_chunk(rows: Integers, starts: Integers) -> Iterator[tuple[int, slice]]:
@@ -123,8 +127,6 @@ def _assemble(
     parcels: dict[int, tuple[Integers, Integers, Flags]], n_rows: int
 ) -> tuple[Integers, Flags]:
     labels, is_core = np.empty(n_rows, np.int64), np.empty(n_rows, bool)
-    if sum(len(parcel[0]) for parcel in parcels.values()) != n_rows:
-        raise ValueError("X changed while it was being clustered: a chunk has another length now.")
     for rows, some_labels, some_cores in parcels.values():
         labels[rows], is_core[rows] = some_labels, some_cores
     return labels, is_core

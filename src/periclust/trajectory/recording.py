@@ -3,6 +3,8 @@
 import shutil
 import time
 from collections import Counter
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -78,27 +80,28 @@ class Recorder:
     def _append(self, name: str, steps: list[Step]) -> int:
         with (self._folder / name).open("ab") as file:
             if name == XYZ:
-                for header, atoms in map(tables.xyz_frame, steps):
-                    file.write(header.encode())
-                    self._write_rows(file, atoms, " ")
+                headers, atoms = zip(*map(tables.xyz_frame, steps), strict=True)
+                with self._as_text(tables.stacked(atoms), " ") as rows:
+                    for header, step in zip(headers, steps, strict=True):
+                        file.write(header.encode())
+                        file.writelines(islice(rows, len(step.clusters.labels)))
             else:
                 columns = TABLES[name](steps)
                 if not file.tell():
                     file.write(",".join(columns).encode() + b"\n")
-                self._write_rows(file, columns, ",")
+                with self._as_text(columns, ",") as rows:
+                    shutil.copyfileobj(rows, file)
             return file.tell()
 
-    def _write_rows(self, file: BinaryIO, columns: tables.Columns, separator: str) -> None:
+    def _as_text(self, columns: tables.Columns, separator: str) -> BinaryIO:
         if not len(next(iter(columns.values()))):
-            return
+            return BytesIO()
         workspace, draft = self._workspace, self._workspace.scratch / "rows.csv"
-        workspace.db.register(
-            "batch", {name: np.ascontiguousarray(c) for name, c in columns.items()}
-        )
+        arrays = {name: np.ascontiguousarray(values) for name, values in columns.items()}
+        workspace.db.register("batch", arrays)
         options = f"HEADER false, DELIMITER '{separator}', NULLSTR 'nan', QUOTE ''"
         copy_query(workspace, "FROM batch", draft, options)
-        with draft.open("rb") as rows:
-            shutil.copyfileobj(rows, file)
+        return draft.open("rb")
 
 
 def _counted(arrays: list[np.ndarray]) -> Counter[int]:

@@ -12,7 +12,7 @@ Columns: TypeAlias = dict[str, Any]
 
 
 def cluster_rows(steps: Sequence[Step]) -> Columns:
-    shapes = _stacked([step.clusters.shapes.columns() for step in steps])
+    shapes = stacked([step.clusters.shapes.columns() for step in steps])
     return _when(steps, [len(step.tracks) for step in steps]) | {
         "cluster": shapes.pop("cluster"),
         "track": np.concatenate([step.tracks for step in steps]),
@@ -82,7 +82,7 @@ def _when(steps: Sequence[Step], n_rows: Any) -> Columns:
     }
 
 
-def _stacked(tables: Sequence[Columns]) -> Columns:
+def stacked(tables: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
