@@ -223,3 +223,39 @@ def test_damage_inside_a_parquet_file_is_named(load, tmp_path):
     path.write_bytes(whole[:8] + b"\xff" * 2000 + whole[2008:])
     with pytest.raises(ValueError, match=r"cannot read .*a\.parquet"):
         load(path)
+
+
+def test_parquet_names_that_differ_in_case_alone(load, tmp_path):
+    columns = {"nested": [{"t": 0, "u": [1]}], "T": [300.0], "t": [2.0]}
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "a.parquet")
+    assert load(path, "t", "T").X.tolist() == [[2, 300]]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(load, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        hidden, shown = book.add_worksheet("lookup"), book.add_worksheet()
+        hidden.write_column(0, 0, ["x", 1])
+        shown.write_column(0, 0, ["x", 2])
+        shown.activate()
+        hidden.hide()
+    assert (load(path).X.item(), load(path, sheet="lookup").X.item()) == (2, 1)
+
+
+def test_a_row_of_units_is_named_and_can_be_skipped(load):
+    content = "speed,wdir\nm/s,deg\n1,2\n3,4\n5,6\n"
+    with pytest.raises(ValueError, match=r"row 1 of column 'speed' holds 'm/s'.*a unit"):
+        load(content)
+    assert load(content, na=("m/s", "deg")).used.tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_wide_table_keeps_its_columns_in_order(load, tmp_path, rng, name):
+    frame = pd.DataFrame(rng.integers(99, size=(3, 230)) / 4).add_prefix("v")
+    frame.insert(150, "word", "a")
+    getattr(frame, f"to_{name[2:]}")(tmp_path / name, index=False)
+    assert np.array_equal(load(tmp_path / name).X, frame.drop(columns="word"))
+
+
+def test_a_word_far_down_a_column_is_not_missed(load):
+    with pytest.raises(ValueError, match="row 5001 of column 'x' holds 'calm'"):
+        load("x\n" + "1\n" * 5000 + "calm\n")

@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 MOMENTS = [datetime(1999, 12, 31, 12) + i * timedelta(days=97, minutes=211) for i in range(60)]
@@ -128,3 +130,28 @@ def test_durations_in_parquet_are_times_of_day(load, tmp_path, unit):
 def test_numbers_beyond_any_epoch_count_are_refused(load):
     with pytest.raises(ValueError, match="not time stamps"):
         load("t\n1e300\n1e299\n", "t:year")
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_durations_and_zones_from_other_writers_than_pandas(load, tmp_path, unit):
+    spans = np.array([10, 75], "m8[m]")
+    stamps = pl.Series([MOMENTS[0]] * 2).dt.replace_time_zone("Asia/Tokyo")
+    frame = pl.DataFrame({"span": spans.astype(f"m8[{unit}]"), "stamp": stamps})
+    frame.write_parquet(polars := tmp_path / "a.parquet")
+    pq.write_table(frame.to_arrow(), arrow := tmp_path / "b.parquet")
+    np.savez(numpy := tmp_path / "a.npz", span=spans)
+    for path in (polars, arrow, numpy):
+        assert load(path, "span:day").X.ravel() == pytest.approx([1 / 6, 1.25])
+    assert load(polars, "stamp:week").X[0] == pytest.approx(expected(MOMENTS[0], "week"))
+
+
+@pytest.mark.parametrize("per_second", [10**3, 10**6, 10**9])
+def test_counts_from_midnight_are_not_taken_for_epoch_counts(load, per_second):
+    with pytest.raises(ValueError, match="not time stamps"):
+        load(f"t\n{5400 * per_second}\n{83_700 * per_second}\n", "t:day")
+
+
+def test_a_stored_column_without_rows(load, tmp_path):
+    np.save(path := tmp_path / "a.npy", np.empty(0))
+    with pytest.raises(ValueError, match="no rows"):
+        load(path, "0:day")

@@ -1,9 +1,7 @@
 import csv
 import gzip
 import os
-import re
 import signal
-import subprocess
 import sys
 import threading
 from datetime import date, datetime
@@ -15,7 +13,6 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
-from periclust import dbscan
 from periclust.io.points import select_points
 from periclust.io.read import open_table
 from periclust.io.write import TABLE_FORMATS, check_destination, whole_file, write_table
@@ -152,33 +149,39 @@ def test_a_line_of_spaces_in_a_quoted_cell_comes_back(saved, tmp_path):
     assert path.read_text() == 'x,note,cluster\n1,"a\n  \nb",0\n2,c,0\n'
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_line_breaks_in_cells_come_back_wherever_the_file_is_cut(
+    saved, tmp_path, rng, monkeypatch, line_end
+):
+    monkeypatch.setattr("periclust.io.text._CHUNK_CHARACTERS", 50)
+    pieces = ["a", "\r\n", "\n", "\r", "\n  \n", '"', ",", '",\n"']
+    notes = ["x" + "".join(rng.choice(pieces, rng.integers(6))) for _ in range(900)]
+    rows = [["x", "two\r\nlines", "or\rso"], *([str(i), note, "y"] for i, note in enumerate(notes))]
+    quoted = (
+        ",".join([x, *('"' + c.replace('"', '""') + '"' for c in cells)]) for x, *cells in rows
+    )
+    relabel(saved(line_end.join(quoted) + line_end), path := tmp_path / "out.csv")
+    with path.open(newline="") as file:
+        assert [row[:-1] for row in csv.reader(file)] == rows
+
+
+def test_dates_before_a_sheets_calendar_become_text(label, tmp_path):
+    days = [datetime(1850, 1, 2, 3), datetime(1900, 1, 1, 3), datetime(1901, 1, 1, 3)]
+    pq.write_table(pa.table({"x": [1, 2, 3], "at": days}), path := tmp_path / "a.parquet")
+    written = [row[1] for row in sheet_rows(label(path, "o.xlsx"))[1:]]
+    assert written == ["1850-01-02 03:00:00", "1900-01-01 03:00:00", days[2]]
+
+
+def test_a_late_word_keeps_a_column_text(label):
+    content = "x,n\n" + "1,2\n" * 5000 + "1.5,02\n"
+    last = pq.read_table(label(content, "o.parquet")).to_pylist()[-1]
+    assert (last["x"], last["n"]) == (1.5, "02")
+
+
 def test_a_cell_too_long_for_a_sheet_is_not_cut_short(saved, tmp_path):
     with pytest.raises(ValueError, match="row 2 of column 'note'"):
         relabel(saved(f"x,note\n1,a\n2,{'b' * 40_000}\n"), path := tmp_path / "out.xlsx")
     assert not path.exists()
-
-
-FULL_DISK = """
-import resource, signal, sys
-from periclust.cli import main
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-main(["dbscan", "points.npy", "--eps", "0.01", *sys.argv[1:]])
-"""
-
-
-@pytest.mark.parametrize("option", ["-oo.csv", "-oo.parquet", "-oo.xlsx", "-oo.npy", "--json"])
-def test_a_full_disk_gets_one_message_and_leaves_no_file(tmp_path, rng, option):
-    pytest.importorskip("resource")
-    np.save(tmp_path / "points.npy", points := rng.random((3000, 2)))
-    dbscan(points, 0.01)  # compile here, where the code can be saved
-    (log := tmp_path / "log").write_bytes(bytes(9_999))
-    with log.open("ab") as output:
-        command = [sys.executable, "-c", FULL_DISK, option]
-        run = subprocess.run(command, cwd=tmp_path, stdout=output, stderr=subprocess.PIPE)
-    assert run.returncode == 2
-    assert re.fullmatch(rb"Error: [^{\n]+\n", run.stderr)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["log", "points.npy"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")

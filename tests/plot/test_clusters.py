@@ -167,3 +167,8 @@ def test_only_the_drawn_columns_of_a_wide_table_are_worked_on(rng):
 def test_coordinates_too_large_for_the_axes_are_refused():
     with pytest.raises(ValueError, match="cannot be drawn"):
         plot.clusters([[-1e308], [1e308]], [0, 1])
+
+
+def test_points_very_many_periods_away_are_drawn_inside_the_box():
+    places, _ = dots_of(plot.clusters([[1e200, 1], [1e22, 2]], [0, 0], box=360))
+    assert_allclose(places[:, 0], [int(1e200) % 360, 10**22 % 360])

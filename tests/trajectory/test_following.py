@@ -201,3 +201,74 @@ def test_memory_does_not_grow_with_frames(tmp_path, monkeypatch):
 def test_bad_frames_are_named(tmp_path, frames, message):
     with pytest.raises(ValueError, match=message):
         trajectory.run(frames, 1, tmp_path)
+
+
+def test_an_updating_selection_is_made_in_each_frame():
+    universe = MDAnalysis.Universe.empty(3)
+    heights = np.array([[1, 2, 8], [1, 7, 8]])
+    universe.load_new(heights[:, :, None] * np.ones(3), dimensions=[10, 10, 10, 90, 90, 90])
+    steps = follow(universe.select_atoms("prop z > 5", updating=True), 1)
+    assert [step.clusters.ids.tolist() for step in steps] == [[3], [2, 3]]
+
+
+def clumps_by_brute_force(X, ids, molecules, eps, length):
+    gaps = np.abs(X[:, None] - X) % length
+    is_near = (np.minimum(gaps, length - gaps) ** 2).sum(axis=2) <= eps**2
+    labels = connected_components(is_near | (molecules == molecules[:, None]))[1]
+    clumps = (labels == label for label in set(labels))
+    sizes = {frozenset(ids[clump].tolist()): len(set(molecules[clump])) for clump in clumps}
+    return {atoms: size for atoms, size in sizes.items() if size >= 2}
+
+
+def main_partner(atoms, others):
+    sharing = [other for other in others if atoms & other]
+    return max(sharing, key=lambda other: (len(atoms & other), -min(atoms & other)), default=None)
+
+
+@pytest.mark.parametrize("by", [None, "molecule"])
+def test_tracks_of_a_random_dump_follow_their_definition(rng, tmp_path, by):
+    molecules = np.r_[np.zeros(12, int), rng.integers(1, 40, 58)]  # 0 is no molecule
+    X, truths = (
+        rng.uniform(0, 10, (40, 3))[molecules]
+        + (molecules == 0)[:, None] * rng.uniform(0, 10, (70, 3)),
+        [],
+    )
+    with (tmp_path / "run.dump").open("w") as file:
+        for step in range(25):
+            X = (X + rng.normal(0, 0.15, X.shape)).round(4)
+            ids = rng.permutation(70)[: rng.integers(55, 71)]
+            file.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{len(ids)}\n")
+            file.write("ITEM: BOX BOUNDS pp pp pp\n" + "0 10\n" * 3 + "ITEM: ATOMS id mol x y z\n")
+            np.savetxt(file, np.c_[ids, molecules[ids], X[ids]], "%d %d %f %f %f")
+            groups = np.where((molecules[ids] > 0) & bool(by), molecules[ids], 100 + ids)
+            truths.append(clumps_by_brute_force(X[ids], ids, groups, 1.9 if by else 1.2, 10))
+    frames = trajectory.read(tmp_path / "run.dump", by=by)
+    old, old_sizes, used_tracks, kinds = {}, {}, set(), set()
+    for step, sizes in zip(
+        follow(frames, 1.9 if by else 1.2, min_cluster_size=2), truths, strict=True
+    ):
+        found = step.clusters
+        members = [
+            frozenset(found.ids[found.labels == n].tolist()) for n in range(len(step.tracks))
+        ]
+        assert dict(zip(members, found.sizes, strict=True)) == sizes
+        new, events = dict(zip(members, step.tracks, strict=True)), set()
+        for atoms, track in old.items():
+            heir = main_partner(atoms, new)
+            if heir is None or main_partner(heir, old) != atoms:
+                events.add(
+                    ("merge" if heir else "death", track, new.get(heir, -1), old_sizes[atoms])
+                )
+        for atoms, track in new.items():
+            source = main_partner(atoms, old)
+            if source and main_partner(source, new) == atoms:
+                assert track == old[source]
+            else:
+                assert track not in used_tracks
+                events.add(
+                    ("split" if source else "birth", track, old.get(source, -1), sizes[atoms])
+                )
+            used_tracks.add(track)
+        assert sorted(step.events) == (sorted(events) if found.number else [])
+        old, old_sizes, kinds = new, sizes, kinds | {event.kind for event in step.events}
+    assert len(kinds) == 4

@@ -231,3 +231,8 @@ def test_a_topology_gives_a_dump_its_bonds_and_masses(saved):
 def test_a_topology_must_fit(folder, saved):
     with pytest.raises(ValueError, match="1 atoms, but the topology has 24"):
         list(read(folder / "top.gro", saved(dump([(1, 1, 1, 1)]))))
+
+
+def test_the_comment_of_a_plain_xyz_file_is_free_text(tmp_path):
+    (path := tmp_path / "a.xyz").write_text("1\n===== frame =====\nC 1 2 3\n")
+    assert next(read(path)).positions.tolist() == [[1, 2, 3]]

@@ -90,7 +90,7 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception as error:
         if interrupted:  # DuckDB and Numba turn Ctrl-C into errors of their own
             sys.exit(130)
-        if not isinstance(error, ValueError | OSError | MemoryError):
+        if not isinstance(error, ValueError | OverflowError | OSError | MemoryError):
             raise
         print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)

@@ -78,6 +78,8 @@ class FolderJob:
         if self.draft is not None:
             report("Writing", 0)
             targets = [self.draft / name for name in self.files.values()]
+            for target in targets:  # not by the workers, which may go on after Ctrl-C
+                target.parent.mkdir(parents=True, exist_ok=True)
             for notes in fetch(each(_write, self.files, targets, parts, pick=self.pick)):
                 self.notes.extend(note for note in notes if note not in self.notes)
         n_points, n_rows = len(labels), sum(fetch(each(_count_rows, self.files)))
@@ -130,7 +132,6 @@ def _read(path: Path, pick: Picker) -> tuple[Floats, Floats | None]:
 
 
 def _write(path: Path, target: Path, labels: Integers, pick: Picker) -> list[str]:
-    target.parent.mkdir(parents=True, exist_ok=True)
     with open_table(path) as table:
         write_table(target, table, pick(table), {"cluster": labels})
         return table.notes

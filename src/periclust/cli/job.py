@@ -16,6 +16,7 @@ from periclust.cli.space import box_of, divisors, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.geometry.box import Box
+from periclust.geometry.checks import as_weights
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
@@ -93,6 +94,7 @@ def start(
 
     with progress_bar() as end_progress, read(source.file, reading) as table:
         points = pick(table)
+        as_weights(points.weights, len(points.X), "--weight")
         if results.output:
             check_room(results.output, table, points)
         box = box_of(points, skewed)

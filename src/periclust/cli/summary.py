@@ -1,6 +1,7 @@
 """What a run found, for people or as JSON."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,9 @@ class Summary:
 
     def print_json(self, notes: Sequence[str]) -> None:
         columns = zip(self.points.names, self.points.cycles, self.divisors, strict=True)
-        found = {**self.counts, **self.facts, "sizes": self.sizes.tolist()}
+        # JSON has no word for an inertia that is too large for a float.
+        facts = {name: None if value == math.inf else value for name, value in self.facts.items()}
+        found = {**self.counts, **facts, "sizes": self.sizes.tolist()}
         if self.centers is not None:
             found["centers"] = self.centers.tolist()
         found["columns"] = [
@@ -100,7 +103,7 @@ class Summary:
         # The columns of a skewed cell have no cycles, and are measured as they lie.
         cell = Box(self.box if any(self.points.cycles) else None).resolve(X.shape[1])
         spread = spreads(X, cell, None if weights is None else np.abs(weights)) / self.divisors
-        variance = np.where(np.ptp(X, axis=0) > 0, spread / spread.max(), 0) ** 2
+        variance = np.where(X.max(axis=0) > X.min(axis=0), spread / spread.max(), 0) ** 2
         return np.asarray(variance / (variance.sum() or 1))
 
     def _cluster_rows(self) -> list[list[str]]:

@@ -38,8 +38,8 @@ def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
     """The same values in a type and byte order that DuckDB reads."""
     if array.dtype.kind in "SUc":
         return array.astype(str).astype(object)
-    if array.dtype.kind == "M":
-        return array.astype(np.promote_types(array.dtype, "datetime64[us]"))
+    if array.dtype.kind in "mM":
+        return array.astype(np.promote_types(array.dtype, f"{array.dtype.kind}8[us]"))
     if array.dtype.kind == "f":
         return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -54,6 +54,8 @@ def read_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
         if only is not None and only not in loaded:
             raise ValueError(f"there is no array {only!r}; the arrays are {loaded.files}")
         arrays: Mapping[str, NDArray[Any]] = {only: loaded[only]} if only else dict(loaded)
+    if not arrays:
+        raise ValueError("it holds no array")
     if len({array.shape[:1] for array in arrays.values()}) != 1:
         shapes = {name: array.shape for name, array in arrays.items()}
         raise ValueError(f"its arrays differ in length, {shapes}; pick one with --array")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from periclust.io.layout import SAMPLE_ROWS, find_layout
 from periclust.io.table import Table
@@ -22,12 +22,13 @@ _TYPES: list[tuple[set[type], str]] = [
 
 
 def read_sheet(table: Table, path: Path, *, sheet: str | None, header: int | None) -> None:
-    """Fill `table` from the named sheet, or from the first that is not empty."""
+    """Fill `table` from the named sheet, or from the first that is neither hidden nor empty."""
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         if sheet is not None and sheet not in names:
             raise ValueError(f"there is no sheet {sheet!r}; the sheets are {names}")
-        for name in [sheet] if sheet else names:
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        for name in [sheet] if sheet else shown or names:
             found = book.get_sheet_by_name(name, load_merged_cells=False)
             if cells := found.to_python(skip_empty_area=False):
                 break

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
@@ -58,13 +59,14 @@ def _workbook(draft: Path) -> Iterator[Any]:
         with xlsxwriter.Workbook(packed, options) as book:
             yield book
     except xlsxwriter.exceptions.FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes the archive before its buffer
         raise OSError(str(error)) from error
     draft.write_bytes(packed.getbuffer())
 
 
 def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:
     rows = table.db.sql(query)
-    # A sheet has no zones, lists or bytes, and keeps 15 digits of an integer.
+    # A sheet has no zones, lists or bytes.
     rows = rows.select(
         ", ".join(_for_sheet(f"#{i + 1}", str(type_)) for i, type_ in enumerate(rows.types))
     )
@@ -78,10 +80,17 @@ def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None
                         f"row {r} of column {names[c]!r} has more than the {_SHEET_CHARACTERS:,} "
                         "characters that a sheet's cell holds; use .parquet or .csv"
                     )
-                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15):
+                if _stays_text(cell):
                     sheet.write_string(r, c, str(cell))  # never a formula or a link
                 else:
                     sheet.write(r, c, cell, formats.get(type(cell)))
+
+
+def _stays_text(cell: object) -> bool:
+    """A sheet keeps 15 digits of an integer, and its calendar is sound only from 1901."""
+    if isinstance(cell, date):
+        return cell.year <= 1900
+    return isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15)
 
 
 def _for_sheet(cell: str, type_: str) -> str:

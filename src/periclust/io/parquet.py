@@ -14,7 +14,13 @@ class ParquetTable(Table):
 
     def read_schema(self) -> None:
         source = f"read_parquet({self._pattern}, hive_partitioning = false)"
-        self.names = self.db.sql(f"FROM {source}").columns
+        # A query's own names would turn `T, t` into `T, t_1`.
+        query = f"SELECT name, coalesce(num_children, 0) FROM parquet_schema({self._pattern})"
+        n_nested = 0
+        for name, n_children in self.db.sql(query).fetchall()[1:]:
+            if not n_nested:
+                self.names.append(name)
+            n_nested = max(n_nested - 1, 0) + n_children
         aliases = ", ".join(f"c{i}" for i in range(len(self.names)))
         self.db.sql(f"CREATE VIEW cells({aliases}) AS FROM {source}")
 

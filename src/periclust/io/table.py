@@ -106,7 +106,7 @@ class Table:
             return "other"
         if type_.endswith(_NUMBER_TYPES):
             return "number"
-        if type_.startswith(("DATE", "TIME")):
+        if type_.startswith(("DATE", "TIME", "INTERVAL")):
             return "time"
         return "text" if type_ in ("VARCHAR", "ENUM") else "other"
 

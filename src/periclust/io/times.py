@@ -71,6 +71,8 @@ def _holds_clock_times(cells: Cells) -> bool:
 def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
     """Read numbers as digits like 20240131 or as an epoch count, whose size shows its unit."""
     numbers = cells.numbers()
+    if np.isnan(numbers).all():
+        return numbers
     smallest, largest = np.fmin.reduce(numbers), np.fmax.reduce(np.abs(numbers))
     for digits, pattern in _COMPACT_STAMPS.items():
         if 1800 <= smallest / 10 ** (digits - 4) <= largest / 10 ** (digits - 4) < 2100:

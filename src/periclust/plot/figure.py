@@ -1,6 +1,7 @@
 """Chooses a view for the data, adds its legend, and writes the result."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,11 @@ from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from periclust.geometry.box import as_box
-from periclust.geometry.checks import as_points
 from periclust.io.write import PICTURE_FORMATS, whole_file
 from periclust.plot import views
+from periclust.plot.columns import first_columns, read_columns
 from periclust.plot.groups import NOISE, Groups, group_rows, thin
-from periclust.plot.window import Window, first_columns
+from periclust.plot.window import Window
 
 _MOST_DOTS = 150_000  # in the whole picture; more would only hide each other
 _MOST_COLUMNS = 5
@@ -48,7 +48,7 @@ def clusters(
     >>> figure.axes[0].get_xlabel()
     'hour'
     """
-    X, columns = as_points(X)
+    X, cell, texts = read_columns(X, box, names)
     n_rows, n_columns = X.shape
     labels = np.asarray(labels)
     centers = np.empty((0, n_columns)) if centers is None else np.asarray(centers, dtype=float)
@@ -56,9 +56,6 @@ def clusters(
         raise ValueError(f"labels must be {n_rows:,} integers, one for each row of X")
     if centers.ndim != 2 or centers.shape[1] != n_columns:
         raise ValueError(f"centers must be rows of {n_columns} columns, not {centers.shape}")
-    if names is not None and len(names) != n_columns:
-        raise ValueError(f"names has {len(names)} entries, but X has {n_columns} columns")
-    cell = as_box(box).resolve(n_columns, names if columns is None else columns)
     if rose and not (n_columns == 1 and cell.periodic[0]):
         raise ValueError("a rose needs exactly one column, which must be periodic")
     ax = _axes_for(n_columns, rose, ax)
@@ -67,12 +64,11 @@ def clusters(
     n_shown = min(n_columns, _MOST_COLUMNS)
     n_panels = n_shown * (n_shown - 1) // 2 if n_shown > 3 else 1
     rows = slice(None) if n_columns == 1 else thin(groups.of_row, _MOST_DOTS // n_panels)
-    points, point_groups = X[rows, :n_shown], groups.of_row[rows]
-    cell, centers = first_columns(cell, n_shown), centers[:, :n_shown]
+    points, cell = first_columns(X[rows], cell, n_shown)
+    point_groups, centers, texts = groups.of_row[rows], centers[:, :n_shown], texts[:n_shown]
     window = Window.around(points, cell)
     if move_seam and not rose:
         window = window.cut_where_empty(points[point_groups != NOISE])
-    texts = column_texts(columns if names is None else names, n_columns)[:n_shown]
     scene = views.Scene(
         window.fold(points), point_groups, window.fold(centers), texts, window, cell.origin
     )
@@ -95,8 +91,10 @@ def save(figure: Figure, path: str | PathLike[str]) -> None:
         raise ValueError(
             f"a picture's name must end in {', '.join(PICTURE_FORMATS)}, not {path.name!r}"
         )
+    drawing = BytesIO()  # on a full disk, Matplotlib's PDF writer fails without naming the cause
+    figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
     with whole_file(path) as draft:
-        figure.savefig(draft, dpi=150, bbox_inches="tight")
+        draft.write_bytes(drawing.getbuffer())
 
 
 def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
@@ -107,12 +105,6 @@ def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
     if ax.name != projection:
         raise ValueError(f"this picture needs axes with projection={projection!r}, not {ax.name!r}")
     return ax
-
-
-def column_texts(names: Sequence[Any] | None, n_columns: int) -> list[str]:
-    if names is not None:
-        return [str(name) for name in names]
-    return list("xyz"[:n_columns]) if n_columns <= 3 else [f"column {i}" for i in range(n_columns)]
 
 
 def _add_legend(ax: Axes, groups: Groups, scene: views.Scene, n_columns: int) -> None:

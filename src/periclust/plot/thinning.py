@@ -9,10 +9,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
-from periclust.geometry.box import as_box
-from periclust.geometry.checks import as_points
-from periclust.plot.figure import column_texts
-from periclust.plot.window import Window, first_columns
+from periclust.plot.columns import first_columns, read_columns
+from periclust.plot.window import Window
 from periclust.runtime.arrays import Floats
 
 _BINS = 48
@@ -31,20 +29,17 @@ def reduction(
     >>> figure.axes[0].get_xlabel()
     'hour'
     """
-    X, columns = as_points(X)
+    X, cell, texts = read_columns(X, box, names)
     (n_rows, n_columns), indices = X.shape, np.asarray(indices)
     is_integer = indices.ndim == 1 and indices.size and indices.dtype.kind in "iu"
     if not is_integer or not 0 <= indices.min() <= indices.max() < n_rows:
         raise ValueError(f"indices must be row numbers from 0 to {n_rows - 1:,}")
-    if names is not None and len(names) != n_columns:
-        raise ValueError(f"names has {len(names)} entries, but X has {n_columns} columns")
-    cell = as_box(box).resolve(n_columns, names if columns is None else columns)
-    window = Window.around(X[:, :_MOST_COLUMNS], first_columns(cell, _MOST_COLUMNS))
-    shown = window.fold(X[:, :_MOST_COLUMNS])
+    points, cell = first_columns(X, cell, _MOST_COLUMNS)
+    window = Window.around(points, cell)
+    shown = window.fold(points)
     tables = {f"Before: {n_rows:,} rows": shown, f"After: {len(indices):,} rows": shown[indices]}
     lows = window.origin + window.vectors.clip(max=0).sum(axis=0)
     edges = np.linspace(lows, lows + abs(window.vectors).sum(axis=0), _BINS + 1, axis=1)
-    texts = column_texts(columns if names is None else names, n_columns)
 
     figure = Figure(figsize=(11, 7.5 if n_columns > 1 else 4), layout="constrained")
     below: Figure | SubFigure = figure

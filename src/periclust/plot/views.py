@@ -137,7 +137,7 @@ def _outline(ax: Axes, window: Window) -> Floats | None:
     corners = np.vstack([ends for ends, _ in edges])
     least, most = corners.min(axis=0), corners.max(axis=0)
     ax.set(**dict(zip(("xlim", "ylim", "zlim"), zip(least, most, strict=True), strict=False)))
-    sides = most - least
+    sides = (most - least) / (most - least).max()
     return sides if window.is_skewed or sides.max() <= _MOST_ELONGATED * sides.min() else None
 
 

@@ -21,13 +21,6 @@ def emptiest(counts: Integers) -> float:
     return float(np.lexsort((nearby, counts))[0] + 0.5) / len(counts)
 
 
-def first_columns(cell: Cell, n_columns: int) -> Cell:
-    """A wide box cut down to the columns that are drawn. A skewed cell is always drawn whole."""
-    if cell.vectors is not None:
-        return cell
-    return Cell.rectangular(cell.low[:n_columns], cell.periods[:n_columns], cell.high[:n_columns])
-
-
 class Window(NamedTuple):
     """A parallelepiped. Rectangular boxes are the case of diagonal `vectors`."""
 
@@ -39,8 +32,10 @@ class Window(NamedTuple):
     def around(cls, X: Floats, cell: Cell) -> "Window":
         if max(X.max(), -X.min()) > MAX_COORDINATE:
             raise ValueError(f"coordinates beyond {MAX_COORDINATE:g} cannot be drawn")
-        sides = np.diag(np.where(cell.periodic, cell.periods, 1.0))
-        sides = sides if cell.vectors is None else cell.vectors.copy()
+        periods = np.where(cell.periodic & (cell.vectors is None), cell.periods, 1.0)
+        if not 1 / MAX_COORDINATE < periods.min() <= periods.max() < MAX_COORDINATE:
+            raise ValueError(f"only periods from 1e-300 to {MAX_COORDINATE:g} can be drawn")
+        sides = np.diag(periods) if cell.vectors is None else cell.vectors.copy()
         # An open vector may have no length; a direction across the others takes its place.
         has_length = sides.any(axis=1)
         sides[~has_length] = np.linalg.svd(sides).Vh[has_length.sum() :]

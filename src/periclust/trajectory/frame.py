@@ -32,7 +32,8 @@ class Frame(NamedTuple):
 def as_frames(source: Any) -> Iterator[Frame]:
     """From an MDAnalysis Universe or AtomGroup, or from frames, ase.Atoms or (positions, box)."""
     if hasattr(source, "select_atoms"):
-        yield from _frames_of_group(source.atoms)
+        # The `atoms` of an updating selection are only those of the present frame.
+        yield from _frames_of_group(source if hasattr(source, "positions") else source.atoms)
         return
     previous = -1
     for item in [source] if hasattr(source, "get_masses") else source:
@@ -59,15 +60,13 @@ def _frames_of_group(group: Any) -> Iterator[Frame]:
         masses = getattr(group, "masses", None)
         if masses is not None and not (masses > 0).all():  # a guess that failed for some atoms
             masses = None
-        names, units = getattr(group, "names", None), Units("Å", "ps")
         yield Frame(
             group.positions,
             Box.of(step),
             step.time,
-            group.ix + 1,
-            masses,
-            None,
-            names,
-            step.frame,
-            units,
+            ids=group.ix + 1,
+            masses=masses,
+            names=getattr(group, "names", None),
+            number=step.frame,
+            units=Units("Å", "ps"),
         )

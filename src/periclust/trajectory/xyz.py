@@ -1,5 +1,6 @@
 """Extended XYZ. ASE reads the comment line; its reader of atoms refuses species like "1"."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from periclust.trajectory.snapshot import (
     take_atoms,
 )
 
+_EXTENDED_KEY = re.compile(r"""\b(lattice|properties|time)["']?\s*=""", re.IGNORECASE)
 _PROPERTIES = {
     "species": ("names", object),
     "type": ("types", object),
@@ -42,7 +44,8 @@ def entries(path: Path) -> Entries:
 
 
 def _parse(comment: str, lines: list[str]) -> Snapshot:
-    notes = library("ase.io.extxyz").key_val_str_to_dict(comment.strip()) if "=" in comment else {}
+    is_extended = _EXTENDED_KEY.search(comment)  # any other comment is free text
+    notes = library("ase.io.extxyz").key_val_str_to_dict(comment.strip()) if is_extended else {}
     notes = {key.lower(): value for key, value in notes.items()}
     parts, n_fields = notes.get("properties", "species:S:1:pos:R:3").split(":"), 0
     known: dict[str, tuple[int, Any]] = {}
