@@ -40,6 +40,8 @@ RESAVED = {
     "row numbers": ",speed,wdir\n0,1.5,350\n1,1.25,10\n2,7.5,1200\n",
     "earlier labels": "speed,wdir,cluster\n1.5,350,0\n1.25,10,0\n7.5,1200,-1\n",
     "totals": "place,speed,wdir\nA,1.5,350\nB,1.25,10\nC,7.5,1200\nTotal,10.25,1560\n",
+    "totals under numbers": CLEAN + "Total,,1560\n",
+    "old Mac lines": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows encoding": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),

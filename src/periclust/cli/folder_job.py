@@ -119,7 +119,7 @@ def start(source: Source, reading: Reading, results: Results) -> Iterator[Folder
 
 def _count_rows(path: Path) -> int:
     with open_table(path) as table:
-        return int(table.db.sql("SELECT count(*) FROM cells").fetchall()[0][0])
+        return table.count_rows()
 
 
 def _read(path: Path, pick: Picker) -> tuple[Floats, Floats | None]:

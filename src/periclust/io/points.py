@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,10 @@ def select_points(
 
     `box` holds one cycle for all of them or one for each.
     """
-    cells = [Cells(table, i, spelling or Spelling()) for i in range(len(table.names))]
+    spelling = spelling or Spelling()
+    cells = [Cells(table, i, spelling) for i in range(len(table.names))]
+    if totals := _label_of_totals(table):
+        cells[0] = Cells(table, 0, replace(spelling, na=(*spelling.na, totals)))
     weight_column = None if weight is None else table.index(weight)
     chosen = [_parse_column(table, text) for text in columns]
     read_plain_numbers([cells[i] for i, _ in chosen] or cells)
@@ -61,7 +64,7 @@ def select_points(
     used = np.ones(len(values[0]), dtype=bool)
     for column in values if weights is None else [*values, weights]:
         used &= ~np.isnan(column)
-    if len(used) and _ends_with_totals(table, len(used)):
+    if totals:
         used[-1] = False
         table.notes.append("The last row holds totals, so it was skipped.")
     if not (used.any() or may_be_empty):
@@ -89,7 +92,7 @@ def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -
             numeric.append(i)
         else:
             left_out.append(table.name(i))
-    if not numeric and not table.db.sql("FROM cells LIMIT 1").fetchall():
+    if not numeric and not table.count_rows():
         raise ValueError("the table has no rows")
     if not numeric:
         raise ValueError(
@@ -129,12 +132,12 @@ def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64]
     return cells.numbers(), cycle  # which names the first cell that is no number
 
 
-def _ends_with_totals(table: Table, n_rows: int) -> bool:
-    """Whether the last row, and not the one before it, starts with a spreadsheet's `Total`."""
-    if n_rows < 3 or table.kind(0) != "text":
-        return False
+def _label_of_totals(table: Table) -> str | None:
+    """A spreadsheet's `Total`, if the last row starts with it and the one before does not."""
+    if table.kind(0) != "text" or (n_rows := table.count_rows()) < 3:
+        return None
     before, last = (
-        bool(re.fullmatch(r"(grand )?totals?:?|sum:?", table.cell(0, row).strip().lower()))
+        re.fullmatch(r"(grand )?totals?:?|sum:?", table.cell(0, row).strip().lower())
         for row in (n_rows - 2, n_rows - 1)
     )
-    return last and not before
+    return last[0] if last and not before else None

@@ -171,6 +171,9 @@ class Table:
                 break
         return met, judged - met
 
+    def count_rows(self) -> int:
+        return int(self.db.sql("SELECT count(*) FROM cells").fetchall()[0][0])
+
     def cell(self, column: int, row: int) -> str:
         query = f"SELECT c{column}::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
         return str(self.db.sql(query).fetchall()[0][0])
