@@ -4,15 +4,16 @@ python -m benchmarks.files [--rows N] [--repeats N]
 """
 
 import argparse
+import math
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
+from benchmarks.harness import race
 from periclust import dbscan
 
 COMMAND = [sys.executable, "-m", "periclust"]
@@ -20,12 +21,7 @@ MIN_SAMPLES = 5
 
 
 def best_time(action, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return race(action, rounds=repeats, patience=math.inf)[0]
 
 
 def time_process(command, repeats):

@@ -20,10 +20,16 @@ def read_labels(table: Table, file: Path, name: str, na: Sequence[str]) -> NDArr
         raise ValueError(f"in {file}, {error}") from None
     blanks = [str(SKIPPED)] if file.suffix.lower() == ".npy" else []
     cells = Cells(table, column, Spelling((*na, *blanks)))
-    labels = f"SELECT row_number() OVER () AS row, {cells.text} AS label, {cells.is_missing} AS gap"
-    query = f"""SELECT CASE WHEN gap THEN -1 ELSE dense_rank() OVER (ORDER BY label) END AS code
-        FROM ({labels} FROM cells) ORDER BY row"""
-    return np.asarray(table.db.sql(query).fetchnumpy()["code"])
+    code = (
+        f"CASE WHEN {cells.is_missing} THEN -1 ELSE dense_rank() OVER (ORDER BY {cells.text}) END"
+    )
+    codes = f"SELECT c{column} AS cell, {code} AS code FROM (SELECT DISTINCT c{column} FROM cells)"
+    query = f"""SELECT row, code FROM (SELECT row_number() OVER () - 1 AS row, c{column} FROM cells)
+        JOIN ({codes}) ON c{column} IS NOT DISTINCT FROM cell"""
+    found = table.run(lambda db: db.execute(query).fetchnumpy())
+    labels = np.empty(len(found["row"]), np.int64)
+    labels[found["row"]] = found["code"]  # a join keeps no order
+    return labels
 
 
 def _column_of_labels(table: Table) -> int:
