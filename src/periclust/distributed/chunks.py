@@ -15,7 +15,7 @@ from periclust.geometry import checks
 from periclust.geometry.checks import Names
 from periclust.runtime.arrays import Floats, Integers, read_only
 
-SAMPLE_ROWS, _CHECKED_ROWS = 512, 32  # per chunk
+SAMPLE_ROWS = 512  # per chunk
 
 # Small chunks are joined up to about this many rows, as long as so many chunks are left.
 _JOINED_ROWS, _FEWEST_JOINED = 50_000, 16
@@ -28,9 +28,8 @@ class Chunk(NamedTuple):
 
 class _Survey(NamedTuple):
     n_rows: int
-    sample: Floats
+    sample: Chunk
     heaviest: float
-    spot_check: Floats
 
 
 class Chunks(NamedTuple):
@@ -78,12 +77,12 @@ class Chunks(NamedTuple):
             if isinstance(survey, ValueError):
                 raise _counted_from(n_rows, survey)
             n_rows += survey.n_rows
-        lengths, samples, heaviest, spot_checks = zip(*surveys, strict=True)
-        sample, _ = checks.as_points(np.concatenate(samples))
+        lengths, samples, heaviest = zip(*surveys, strict=True)
+        sample, _ = checks.as_points(np.concatenate([part.points for part in samples]))
         checks.as_weights(max(heaviest), 1)
-        sizes = [len(part) for part in samples]
+        sizes = [len(part.points) for part in samples]
         counts = np.repeat(np.divide(lengths, np.maximum(sizes, 1)), sizes)
-        parts = each(_read_again, pairs, lengths, spot_checks, names=names)
+        parts = each(_read_again, pairs, lengths, samples, names=names)
         return cls(parts, np.array(lengths, np.int64), names, sample, counts, max(heaviest))
 
 
@@ -129,9 +128,12 @@ def _join(run: list[Chunk]) -> Chunk:
     return Chunk(read_only(np.concatenate(points)), joined_weights)
 
 
-def _read_again(pair: tuple[Any, Any], n_rows: int, spot_check: Floats, names: Names) -> Chunk:
+def _read_again(pair: tuple[Any, Any], n_rows: int, sample: Chunk, names: Names) -> Chunk:
     chunk = _read(pair, names)
-    if len(chunk.points) != n_rows or not np.allclose(_spot_check(chunk), spot_check, 1e-12, 0):
+    again: Any = zip(_sample(chunk), sample, strict=True)
+    if len(chunk.points) != n_rows or not all(
+        old is None or np.allclose(new, old, rtol=1e-12, atol=0) for new, old in again
+    ):
         raise ValueError(
             "The data gave other rows, or another order, when it was computed again, as it may "
             "after a shuffle or a merge. Call .persist() on it, and use the result."
@@ -144,18 +146,14 @@ def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | ValueError:
         points, weights = chunk = _read(pair, names)
     except ValueError as error:  # only the client knows where this chunk starts
         return error
-    sample = points[_some_rows(len(points), SAMPLE_ROWS)]
-    heaviest = 1.0 if weights is None else weights.max(initial=0)
-    return _Survey(len(points), sample, heaviest, _spot_check(chunk))
+    return _Survey(len(points), _sample(chunk), 1.0 if weights is None else weights.max(initial=0))
 
 
-def _spot_check(chunk: Chunk) -> Floats:
-    rows = _some_rows(len(chunk.points), _CHECKED_ROWS)
-    return np.column_stack([values[rows] for values in chunk if values is not None])
-
-
-def _some_rows(n_rows: int, count: int) -> Integers:
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, count), replace=False)
+def _sample(chunk: Chunk) -> Chunk:
+    points, weights = chunk
+    n_rows = len(points)
+    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False)
+    return Chunk(points[rows], None if weights is None else weights[rows])
 
 
 def _counted_from(first_row: int, error: ValueError) -> ValueError:
