@@ -145,10 +145,10 @@ def versus_scikit_learn():
 
 def growth():
     """Campaigns with default settings"""
-    TwoStepReducer().fit(*datasets.campaign(2000))  # compiles
     table = Table("Columns", "Rows", "Seconds", "Peak memory / input")
     for n_rows, n_inputs in (2000, 4), (500_000, 4), (5_000_000, 4), (200_000, 15):
         X = np.column_stack(datasets.campaign(n_rows, n_inputs, random_state=0))
+        TwoStepReducer().fit(X[:2000])  # compiles, which would count as memory
         fit = partial((reducer := TwoStepReducer(random_state=0)).fit, X)
         memory = peak_bytes(fit)
         assert (len(reducer.indices_), reducer.weights_.sum()) == (n_rows // 20, n_rows)

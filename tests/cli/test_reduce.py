@@ -81,14 +81,58 @@ def test_output_can_be_reduced_again_with_new_rows(run, runs):
     assert run("reduce first.csv -o small.csv").status == 0
     both = pd.concat([pd.read_csv("small.csv"), runs[1000:]])
     both.to_csv("both.csv", index=False)
-    assert "give new rows the weight 1" in run("reduce both.csv --weight weight").err
-    both.fillna(1).to_csv("both.csv", index=False)
-    assert run("reduce both.csv --weight weight -o again.csv").status == 0
+    outcome = run("reduce both.csv --weight weight -o again.csv")
+    assert "counts as 1: 1,000" in outcome.out
+    again, points = pd.read_csv("again.csv"), both.iloc[:, 1:4]
+    model = TwoStepReducer(random_state=0).fit(points, sample_weight=both.weight.fillna(1))
+    assert (list(again), len(again), again.weight.sum()) == ([*runs, "weight"], 100, 2000)
+    assert again.name.tolist() == both.name.iloc[model.indices_].tolist()
+
+
+def test_new_rows_can_be_appended_as_lines(run, runs):
+    runs = runs.drop(columns="name")  # beside quotes, the reader takes no short lines
+    runs[:1000].to_csv("first.csv", index=False)
+    assert run("reduce first.csv -o small.csv").status == 0
+    runs[1000:].to_csv("small.csv", index=False, header=False, mode="a")
+    outcome = run("reduce small.csv --weight weight -o again.csv")
+    assert outcome.status == 0, outcome.err
     again = pd.read_csv("again.csv")
     assert (list(again), len(again), again.weight.sum()) == ([*runs, "weight"], 100, 2000)
 
-    assert "give --weight weight" in run("reduce both.csv -o other.csv --json").out
-    assert list(pd.read_csv("other.csv"))[-2:] == ["weight", "weight_2"]
+
+@pytest.mark.parametrize("options", ["", "--col a", "--weight a"])
+def test_earlier_weights_are_neither_a_coordinate_nor_lost(run, runs, options):
+    assert run("reduce runs.csv -o small.csv").status == 0
+    outcome = run("reduce small.csv -o again.csv", options)
+    assert (outcome.status, Path("again.csv").exists()) == (2, False)
+    assert "give --weight weight;" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("weight", "--first-round"), ("weight", "--col a --col weight"), ("Weight", "")],
+)
+def test_a_measured_weight_stays_data_in_every_round(run, runs, name, options):
+    runs[["a", "flux"]].rename(columns={"flux": name}).to_csv("in.csv", index=False)
+    assert run("reduce in.csv -o small.csv", options).status == 0
+    rows = TwoStepReducer(random_state=0).fit(runs[["a", "flux"]]).indices_
+    assert pd.read_csv("small.csv")[name].tolist() == runs.flux[rows].tolist()
+    assert "give --weight weight_2;" in run("reduce small.csv").err
+    assert run("reduce small.csv --weight weight_2 --keep 20 -o again.csv").status == 0
+    again = pd.read_csv("again.csv")
+    assert (list(again), again.weight_2.sum()) == (["a", name, "weight_2"], 2000)
+
+
+def test_only_the_rows_written_must_fit_a_sheet(run):
+    np.save("long.npy", np.arange(1_100_000.0)[:, None])
+    assert run("reduce long.npy --keep 50 -o o.xlsx").status == 0
+    assert pd.read_excel("o.xlsx", engine="calamine").weight.sum() == 1_100_000
+    assert "a sheet holds" in run("reduce long.npy --keep 0.99 -o more.xlsx").err
+    assert not Path("more.xlsx").exists()
+
+
+def test_the_help_gives_this_commands_default_scale(run):
+    assert "[default: auto, but none in" in " ".join(run("reduce --help").out.split())
 
 
 @pytest.mark.parametrize(
@@ -111,6 +155,9 @@ def test_the_picture(run, runs, columns):
         ("--schedule eps=1", "not 'eps=1'"),
         ("--schedule eps0=x", "needs a number"),
         (f"--schedule {SCHEDULE} --keep 5", "takes the place"),
+        ("--clusters c.csv", "No such option"),
+        ("-o - --json", "both write to standard output"),
+        ("--plot p.bmp", "extension must be"),
         ("-o o.npy", "extension must be"),
         ("--discarded runs.csv", "it is the input"),
         ("-o o.csv --discarded ./o.csv", "both name"),

@@ -1,54 +1,52 @@
 """The files and the summary of `periclust reduce`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from periclust.algorithms.reduction.fitting import Reduction
 from periclust.cli.job import Job
-from periclust.cli.options import Reading
+from periclust.cli.options import Results
+from periclust.cli.reduction_input import WEIGHT
 from periclust.cli.summary import Summary
-from periclust.io.cells import Cells, Spelling
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.write import TABLE_FORMATS, check_destination, whole_file, write_table
+from periclust.io.write import (
+    PICTURE_FORMATS,
+    TABLE_FORMATS,
+    check_destination,
+    check_room,
+    write_table,
+)
 from periclust.runtime.progress import report
 
 _FORMATS = [suffix for suffix in TABLE_FORMATS if suffix != ".npy"]  # an array names no weights
-_WEIGHT = "weight"
 
 
-def check_outputs(output: Path | None, discarded: Path | None, source: Path) -> None:
+def check_outputs(results: Results, discarded: Path | None, source: Path) -> None:
+    output = results.output
+    if output == STANDARD_STREAM and results.json:
+        raise ValueError("-o - and --json both write to standard output; give -o a file")
     if output and output != STANDARD_STREAM:
         check_destination(output, _FORMATS, source)
     if discarded:
         check_destination(discarded, _FORMATS, source)
         if output and output.resolve() == discarded.resolve():
             raise ValueError(f"-o and --discarded both name {output}")
+    if results.plot:
+        check_destination(results.plot, PICTURE_FORMATS, source)
 
 
-def column_to_replace(job: Job, weight: str | None, reading: Reading) -> int | None:
-    """The weights of an earlier reduction, which give way so that output can be input again."""
-    table, earlier = job.table, job.table.find(_WEIGHT)
-    if weight is None:
-        if earlier in job.points.columns:
-            table.notes.append(
-                f"{_WEIGHT!r} took part in the distance. If it comes from an earlier reduction, "
-                f"give --weight {_WEIGHT}."
-            )
-        return None
-    column = table.index(weight)
-    blank = np.isnan(Cells(table, column, Spelling((), reading.decimal)).numbers())
-    if blank.any():  # skipping them, as other commands do, would drop every new row
-        raise ValueError(
-            f"column {weight!r} is blank in {blank.sum():,} of {len(blank):,} rows; "
-            "give new rows the weight 1"
-        )
-    return column if column == earlier else None
+def check_room_for(n_rows: int, path: Path | None, job: Job) -> None:
+    """It is the rows written that must fit the format, not those read."""
+    if path:
+        check_room(path, job.table, replace(job.points, used=job.points.used[:n_rows]))
 
 
 def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path | None) -> None:
     table, points, results = job.table, job.points, job.results
+    check_room_for(len(found.indices), results.output, job)
+    check_room_for(len(found.discarded), discarded, job)
     if found.shortfall:
         table.notes.append(found.shortfall)
     if results.output == STANDARD_STREAM:
@@ -56,7 +54,7 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
     report("Writing", 0)
     if results.output:
         are_counts = (found.weights % 1 == 0).all() and found.weights.max() < 2**53
-        added = {_WEIGHT: found.weights.astype(np.int64 if are_counts else np.float64)}
+        added = {WEIGHT: found.weights.astype(np.int64 if are_counts else np.float64)}
         write_table(results.output, table, points, added, only=found.indices, without=old_weights)
     if discarded:
         write_table(discarded, table, points, {}, only=found.discarded)
@@ -64,9 +62,8 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
         from periclust import plot
 
         report("Drawing", 0)
-        with whole_file(results.plot) as draft:
-            figure = plot.reduction(points.X, found.indices, box=job.box, names=points.names)
-            plot.save(figure, draft)
+        figure = plot.reduction(points.X, found.indices, box=job.box, names=points.names)
+        plot.save(figure, results.plot)
     job.end_progress()
 
     if results.json:

@@ -1,7 +1,7 @@
 """The command that thins a table."""
 
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +11,26 @@ from periclust.cli.options import Jobs, Reading, Results, Seed, Source
 
 if TYPE_CHECKING:
     from periclust.algorithms.reduction.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class ScaledSource(Source):
+    scale: Annotated[
+        str | None,
+        Option(
+            metavar="auto|none|DIVISORS",
+            help="Divide each column by its spread, or by the numbers given: 1,30.  "
+            "[default: auto, but none in a skewed cell]",
+        ),
+    ] = None
+    weight: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Take each row's weight from this column. In an earlier output's weight column, "
+            "a blank marks a new row and counts as 1.",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,7 @@ class KeptRows(Results):
             ".xlsx; - is CSV on standard output.",
         ),
     ] = None
+    clusters: None = field(default=None, init=False)  # no option here
     discarded: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows that denoising dropped.")
     ] = None
@@ -36,7 +57,7 @@ def reduce(
         str | None,
         Option(metavar="SIZE", help="A fraction or a count: 0.05, 5% or 2000.  [default: 0.05]"),
     ] = None,
-    source: Source,
+    source: ScaledSource,
     results: KeptRows,
     evenness: Annotated[
         float | None,
@@ -55,11 +76,15 @@ def reduce(
             "eps_min, min_samples, ratio, noise_ratio, zeta, tau, n_min and n_max.",
         ),
     ] = None,
+    first_round: Annotated[
+        bool,
+        Option("--first-round", help="A column named weight is not from an earlier reduction."),
+    ] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     reading: Reading,
 ) -> None:
-    """Thin the over-sampled regions of a table. Here --scale is auto by default.
+    """Thin the over-sampled regions of a table.
 
     \b
     Examples:
@@ -68,7 +93,7 @@ def reduce(
     """
     from periclust.algorithms.reduction import fitting
     from periclust.cli import reduced
-    from periclust.cli.job import start
+    from periclust.cli.reduction_input import start
 
     given = {"keep": keep and _parse_size(keep), "evenness": evenness}
     given["denoise"] = (denoise or None) if eps0 is None else eps0
@@ -77,12 +102,13 @@ def reduce(
         if options:
             raise ValueError("--schedule takes the place of --keep, --evenness, --denoise, --eps0")
         options["schedule"] = _parse_schedule(schedule)
-    reduced.check_outputs(results.output, results.discarded, source.file)
-    if source.scale is None and not (source.cell or source.vector):
-        source = replace(source, scale="auto")
+    reduced.check_outputs(results, results.discarded, source.file)
 
-    with start(source, reading, results) as job:
-        old_weights = reduced.column_to_replace(job, source.weight, reading)
+    with start(source, reading, results, first_round) as (job, old_weights):
+        if schedule is None:  # then the size is known before the work
+            total = fitting.count_rows(len(job.points.X), job.points.weights)
+            size = fitting.read_keep(options.get("keep", fitting.DEFAULT_KEEP), total)
+            reduced.check_room_for(size, results.output, job)
         found = fitting.reduce(
             job.points.X,
             box=job.box,
@@ -108,7 +134,7 @@ def _parse_number(text: str) -> float:
 def _parse_schedule(text: str) -> "Schedule":
     from periclust.algorithms.reduction.schedule import Schedule
 
-    names = [field.name for field in fields(Schedule)]
+    names = [each.name for each in fields(Schedule)]
     values: dict[str, Any] = {}
     for entry in text.split(","):
         name, _, value = entry.partition("=")

@@ -19,6 +19,7 @@ from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
+DEFAULT_KEEP = 0.05
 MAX_TOTAL_WEIGHT = 1e308  # every part of it is then finite, in whatever order it is added
 
 
@@ -48,7 +49,7 @@ def reduce(
     X: Any,
     y: Any = None,
     *,
-    keep: float = 0.05,
+    keep: float = DEFAULT_KEEP,
     box: Any = None,
     scale: Any = "auto",
     schedule: Schedule | None = None,
@@ -69,8 +70,8 @@ def reduce(
         denoise = checks.positive_number(denoise, "denoise, unless it is True or False,")
     data, names = checks.as_points(X)
     weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, 4 * data.size)
-    total = len(data) if weights is None else _count_rows(weights)
-    n_wanted = None if schedule else _read_keep(keep, total)
+    total = count_rows(len(data), weights)
+    n_wanted = None if schedule else read_keep(keep, total)
     if y is not None and number_within(target_weight, 0, 1e6, "target_weight") > 0:
         data, box, scale = with_target(data, names, y, target_weight, box, scale, weights, workers)
         names = None
@@ -105,8 +106,10 @@ def reduce(
     )
 
 
-def _count_rows(weights: Floats) -> float:
+def count_rows(n_rows: int, weights: Floats | None) -> float:
     """Weights count rows, unless they are too small for that: then they are mere proportions."""
+    if weights is None:
+        return n_rows
     with np.errstate(over="ignore"):
         total = float(weights.sum())
     if total > MAX_TOTAL_WEIGHT:
@@ -117,7 +120,7 @@ def _count_rows(weights: Floats) -> float:
     return max(total, float(np.count_nonzero(weights)))
 
 
-def _read_keep(keep: Any, n_rows: float) -> int:
+def read_keep(keep: Any, n_rows: float) -> int:
     if isinstance(keep, Integral) and not isinstance(keep, bool) and int(keep) >= 1:
         return int(keep)
     if isinstance(keep, Integral) or not isinstance(keep, Real) or not 0 < float(keep) <= 1:
