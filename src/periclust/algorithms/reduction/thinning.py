@@ -58,8 +58,8 @@ def _require_distances(scatters: Floats) -> None:
     """Of the cells with several points. These are distinct, so a scatter of 0 has underflowed."""
     if 2 * np.count_nonzero(scatters) < len(scatters):
         raise ValueError(
-            "Most rows are too close together, beside the largest values, for their distances to "
-            "be measured. Remove those values, or take the logarithm of their column."
+            "Most rows are too close together beside the largest values: floats cannot hold both "
+            "squares. Remove those values, or take the logarithm of their column."
         )
 
 
