@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_CACHE_LINE = 64
+
 instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
@@ -67,14 +69,26 @@ def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
 
 @instruction
 def prefetch_row(_: Any, matrix: Any, row: Any) -> Any:
-    """Start loading the first entries of a row that will be read soon."""
+    """Start loading a row that will be read soon."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = element_pointer(context, builder, matrix, args[0], [args[1], args[1].type(0)])
-        for_reading, to_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
-        hint = [builder.bitcast(pointer, cgutils.voidptr_t), for_reading, to_all_caches, as_data]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in hint])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+        start = element_pointer(context, builder, matrix, args[0], [args[1], args[1].type(0)])
+        start = builder.bitcast(start, cgutils.voidptr_t)
+        strides = context.make_array(matrix)(context, builder, args[0]).strides
+        size, line = builder.extract_value(strides, 0), cgutils.intp_t(_CACHE_LINE)
+        last = builder.sub(size, size.type(1))
+
+        def prefetch(offset: Any) -> None:
+            for_reading, to_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
+            hint = [builder.gep(start, [offset]), for_reading, to_all_caches, as_data]
+            kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in hint])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, hint)
+
+        prefetch(size.type(0))
+        prefetch(last)  # even a short row can straddle two lines
+        with cgutils.for_range_slice(builder, line, last, line) as (offset, _):
+            prefetch(offset)
         return context.get_dummy_value()
 
     return types.none(matrix, types.int64), emit

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.intrinsics import lowest_bit
+from periclust.runtime.intrinsics import lowest_bit, prefetch_row
 from periclust.runtime.jit import kernel, routine
 
 MAX_BITS = 12
 UNCUT = 0xFFFF  # the depth of the gap between two rows that no grid has separated
 _SAMPLE_SIZE = 32
+_PREFETCHED = 512
 
 
 class Grid(NamedTuple):
@@ -88,7 +89,10 @@ def count_cells(grid: Grid, n_bits: int, points: Floats, rows: Integers, cells: 
                     grid.codes[n_steps + step] = grid.codes[step] | 1 << place
                 n_steps *= 2
         low, density, last = grid.low[axis], n_steps / grid.extent[axis], n_steps - 1.0
+        is_cold = first_bit == 0 and len(rows) > _PREFETCHED
         for index in range(len(rows)):
+            if is_cold:
+                prefetch_row(points, rows[min(index + 32, len(rows) - 1)])
             position = (points[rows[index], axis] / 2 - low) * density
             position = position if position > 0 else 0.0
             cells[index] |= grid.codes[np.uint32(position if position < last else last)]
