@@ -1,4 +1,4 @@
-"""Both ways of finding nearest centres against brute force, pass after pass, on awkward points."""
+"""Every way of finding nearest centres against brute force, pass after pass, on awkward points."""
 
 import numpy as np
 import oracle
@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from periclust.algorithms.kmeans.by_bounds import ByBounds
+from periclust.algorithms.kmeans.by_pairs import ByPairs
 from periclust.algorithms.kmeans.by_tree import ByTree
 from periclust.algorithms.kmeans.frame import Frame
+from periclust.algorithms.kmeans.over_images import OverImages
 from periclust.runtime.workers import Workers
 
 SHAPES = {
@@ -16,6 +18,10 @@ SHAPES = {
     "a speck on the seam": lambda rng, shape: rng.standard_normal(shape) * 1e-5,
     "a speck": lambda rng, shape: 0.3 + rng.standard_normal(shape) * 1e-4,
     "unequal axes": lambda rng, shape: rng.random(shape) * 0.01 ** np.arange(shape[1]),
+    "clumps over noise": lambda rng, shape: (
+        rng.random((9, shape[1]))[rng.integers(9, size=shape[0])]
+        + rng.standard_normal(shape) * rng.choice([0.01, 0.3], (shape[0], 1), p=[0.95, 0.05])
+    ),
     "lattice": lambda rng, shape: rng.integers(0, 8, shape) / 8,
 }
 
@@ -23,7 +29,9 @@ SHAPES = {
 def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
     workers, weights = Workers(2, 10**6), rng.integers(1, 4, len(X)).astype(float)
     frame, points = Frame.fit(X, None, weights, workers, box, None)
-    assigner = make(points, weights, frame, workers)
+    assigner = make(points, weights, frame.space._replace(shifts=None), workers)
+    if frame.space.shifts is not None:
+        assigner = OverImages(assigner, frame.cell, frame.space.shifts)
     centers, labels = points[rng.integers(len(X), size=k)], np.empty(len(X), np.int32)
     spread = np.median(np.abs(box.displacement(points[:-1], points[1:])), axis=0)
     for size in (0, 0.3, 0.01, 0.01, 0.001, 0.05, 0, 0.01):
@@ -43,27 +51,41 @@ def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
     assert_array_equal(labels, nearest)
 
 
-def by_bounds(points, weights, frame, workers):
-    return ByBounds(points, weights, frame.cell, frame.space, workers)
-
-
-def by_tree(points, weights, frame, workers):
-    return ByTree(points, weights, frame.space, workers)
-
-
-@pytest.mark.parametrize("make", [by_bounds, by_tree])
+@pytest.mark.parametrize("make", [ByBounds, ByPairs, ByTree])
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("n_axes", "k"), [(1, 3), (2, 2), (3, 210), (4, 17), (21, 5)])
+@pytest.mark.parametrize(
+    ("n_axes", "k"), [(1, 3), (2, 1), (2, 2), (3, 410), (4, 17), (5, 32), (21, 5)]
+)
 def test_rectangular_cells(make, shape, n_axes, k, rng, box_of):
     space = oracle.Rectangular(([(0, 1), None, (-1, 1)] * n_axes)[:n_axes])
     X = SHAPES[shape](rng, (1800, n_axes))
     follow_moving_centers(make, space, box_of(space), X, k, rng, shape == "lattice")
 
 
+@pytest.mark.parametrize("make", [ByPairs, ByTree])
 @pytest.mark.parametrize(("seed", "n_axes", "k"), [(0, 2, 2), (1, 2, 40), (2, 3, 5), (3, 3, 20)])
-def test_skewed_cells(seed, n_axes, k, box_of):
+def test_skewed_cells(make, seed, n_axes, k, box_of):
     rng = np.random.default_rng(seed)
     space = oracle.random_skewed(rng, n_axes)
-    follow_moving_centers(
-        by_bounds, space, box_of(space), oracle.random_points(rng, 300, space), k, rng
-    )
+    X = oracle.random_points(rng, 300, space)
+    follow_moving_centers(make, space, box_of(space), X, k, rng)
+
+
+@pytest.mark.parametrize("shape", ["uniform", "heavy tails", "clumps over noise", "lattice"])
+@pytest.mark.parametrize(("n_axes", "k"), [(2, 300), (5, 7), (6, 60)])
+def test_guarantees_last_only_as_long_as_they_hold(shape, n_axes, k, rng):
+    """Lloyd's steps shrink, so that most rows go unvisited; now and then a centre jumps."""
+    workers = Workers(2, 10**6)
+    X = SHAPES[shape](rng, (20_000, n_axes))
+    frame, points = Frame.fit(X, None, None, workers, [1] * (n_axes - 1) + [None], None)
+    bounded, plain = (make(points, None, frame.space, workers) for make in (ByBounds, ByPairs))
+    centers, labels = points[:k], np.empty((2, len(X)), np.int32)
+    for step in range(40):
+        totals, expected = bounded.assign(centers, labels[0]), plain.assign(centers)
+        plain.assign(centers, labels[1])
+        assert_array_equal(*labels)
+        assert_allclose(totals.pulls, expected.pulls, rtol=1e-9, atol=1e-9)
+        moved = centers + expected.pulls / np.maximum(expected.weights, 1)[:, None]
+        if step % 7 == 6:
+            moved[rng.integers(k)] = points[rng.integers(len(X))]
+        centers = frame.coordinates(moved, workers)

@@ -98,9 +98,9 @@ def fit(
     assigner = _OverChunks(parts, frame)
     problem = _Problem(sample, weights, frame.cell, frame.space, assigner, workers)
     starts = fitting.first_centers(problem, frame, data, init, n_init, n_clusters, rng)
-    tolerance, best = tol and tol * lloyd.mean_variance(problem), None
+    best = None
     for start in [fitting.exact_centers(problem, n_clusters)] if is_one_column else starts:
-        found, n_iter = lloyd.run(problem, start, max_iter, tolerance)
+        found, n_iter = lloyd.run(problem, start, max_iter, tol)
         centers = frame.restore(found, workers)
         totals = assigner.assign(frame.coordinates(centers, workers))
         inertia = float(totals.squares.sum()) * frame.unit * weight_unit * frame.unit
@@ -163,7 +163,12 @@ def _assign(part: _Part, frame: Frame, centers: Floats, labels: Integers | None 
     if not len(part.points):
         return Totals.zeros(*centers.shape)
     assigner = part.tree or assigner_for(
-        read_only(part.points), part.weights, frame, len(centers), Workers(1, 0), is_iterated=False
+        read_only(part.points),
+        part.weights,
+        frame,
+        len(centers),
+        Workers(1, 0),
+        is_iterated=False,
     )
     return assigner.assign(centers, labels)
 

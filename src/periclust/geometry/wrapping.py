@@ -20,14 +20,14 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
         return points
     n_rows = len(points)
     wrapped = np.empty_like(points)  # costs nothing until it is written
+    duals = None if cell.vectors is None else np.linalg.inv(cell.vectors).T.astype(float, "C")
 
     def wrap_rows(start: int, stop: int) -> bool:
         source, target = points[start:stop], wrapped[start:stop]
-        if cell.vectors is None:
+        if cell.vectors is None or duals is None:
             if cell.low.max() <= source.min() and source.max() < cell.high.min():
                 return False
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
-        duals = np.ascontiguousarray(np.linalg.inv(cell.vectors).T, np.float64)
         is_moved = _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
         if is_moved and not np.isfinite(target).all():
             row = start + np.isfinite(target).all(axis=1).argmin()
@@ -61,13 +61,13 @@ def _wrap_rectangular(
         for axis in range(n_axes):
             value = points[row, axis]
             if value < low[axis] or value >= high[axis]:
-                value = _wrap_value(value, low[axis], high[axis], periods[axis])
+                value = wrap_value(value, low[axis], high[axis], periods[axis])
             wrapped[row, axis] = value
     return True
 
 
 @inline
-def _wrap_value(value: float, low: float, high: float, period: float) -> float:
+def wrap_value(value: float, low: float, high: float, period: float) -> float:
     # Whole periods are removed in one exact step, so that ties on a lattice stay ties.
     if abs(value - low) > 2 * period:
         value = np.fmod(value, period)

@@ -12,8 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from periclust.runtime.intrinsics import broadcast, instruction
-from periclust.runtime.lanes import _LANES, WIDTH, row_pointer
+from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
+from periclust.runtime.lanes import LANES, WIDTH, row_pointer
 
 Keys: TypeAlias = Any
 LAST_KEY = 2**31 - 1
@@ -21,6 +21,7 @@ LAST_KEY = 2**31 - 1
 _VECTOR = ir.VectorType(cgutils.int32_t, WIDTH)
 _HALVES = ir.VectorType(ir.IntType(16), 2 * WIDTH)
 _WIDENED = ir.VectorType(cgutils.int32_t, 2 * WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 class _KeysType(types.Type):
@@ -61,36 +62,70 @@ def _spread(builder: Any, value: Any) -> Any:
     return broadcast(builder, builder.trunc(value, cgutils.int32_t), WIDTH)
 
 
-def _smallest(builder: Any, keys: Any) -> Any:
-    name, kind = f"llvm.vector.reduce.smin.v{WIDTH}i32", ir.FunctionType(_VECTOR.element, [_VECTOR])
-    least = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [keys])
-    return builder.sext(least, ir.IntType(64))
+def _reduction(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, keys: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
+        full_name = f"llvm.vector.reduce.{name}.v{WIDTH}i32"
+        reduce = cgutils.get_or_insert_function(builder.module, kind, full_name)
+        return builder.sext(builder.call(reduce, [keys]), ir.IntType(64))
+
+    return _operation(emit, types.int64)
 
 
-def _squared_gaps(builder: Any, one: Any, other: Any, factors: Any) -> Any:
-    """Per pair, the sum of the squares of `(one - other) * factor >> 16`."""
+def _lesser(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", one, other), one, other)
+
+
+def _scaled_gaps(builder: Any, one: Any, other: Any, factors: Any) -> Any:
+    """`(one - other) * factor >> 16`, in both halves of each pair."""
     gaps = builder.sub(builder.bitcast(one, _HALVES), builder.bitcast(other, _HALVES))
     wide_factors = builder.sext(builder.bitcast(factors, _HALVES), _WIDENED)
     products = builder.mul(builder.sext(gaps, _WIDENED), wide_factors)
-    scaled = builder.trunc(builder.lshr(products, _WIDENED([16] * 2 * WIDTH)), _HALVES)
-    squares = builder.mul(builder.sext(scaled, _WIDENED), builder.sext(scaled, _WIDENED))
+    return builder.trunc(builder.lshr(products, _WIDENED([16] * 2 * WIDTH)), _HALVES)
+
+
+def _sum_of_squares(builder: Any, pairs: Any) -> Any:
+    values = builder.sext(builder.bitcast(pairs, _HALVES), _WIDENED)
+    squares = builder.mul(values, values)
     even, odd = (_VECTOR(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
     return builder.add(*(builder.shuffle_vector(squares, squares, each) for each in (even, odd)))
 
 
+def _least_slack(builder: Any, limits: Any, pairs: Any) -> Any:
+    values = builder.bitcast(pairs, _HALVES)
+    sizes = builder.neg(_lesser(builder, values, builder.neg(values)))
+    slacks = builder.bitcast(builder.sub(builder.bitcast(limits, _HALVES), sizes), _VECTOR)
+    by_half = _VECTOR([16] * WIDTH)
+    return builder.ashr(_lesser(builder, slacks, builder.shl(slacks, by_half)), by_half)
+
+
+def _at_most(builder: Any, one: Any, other: Any) -> Any:
+    flags = builder.bitcast(builder.icmp_signed("<=", one, other), ir.IntType(WIDTH))
+    return builder.zext(flags, ir.IntType(64))
+
+
+def _roots(builder: Any, keys: Any) -> Any:
+    singles = ir.VectorType(ir.FloatType(), WIDTH)
+    kind = ir.FunctionType(singles, [singles])
+    sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+    return builder.fpext(builder.call(sqrt, [builder.sitofp(keys, singles)]), _DOUBLES)
+
+
 fill_keys = _operation(lambda build, a: a)
 add_keys = _operation(lambda build, a, b: build.add(a, b))
-lesser = _operation(lambda build, a, b: build.select(build.icmp_signed("<", a, b), a, b))
+lesser = _operation(_lesser)
 greater = _operation(lambda build, a, b: build.select(build.icmp_signed(">", a, b), a, b))
+smallest_key, largest_key = _reduction("smin"), _reduction("smax")
+keys_at_most = _operation(_at_most, types.int64)  # a mask
 # (keys, mask, tags): the keys with the bits of the mask replaced
 tagged = _operation(lambda build, a, b, c: build.or_(build.and_(a, build.not_(b)), c))
-# (keys, key, others): the keys, with others in the lanes that hold the key
-replaced = _operation(lambda build, a, b, c: build.select(build.icmp_signed("==", a, b), c, a))
-smallest_key = _operation(_smallest, types.int64)
-as_lanes = _operation(
-    lambda build, a: build.sitofp(a, ir.VectorType(ir.DoubleType(), WIDTH)), _LANES
+as_lanes = _operation(lambda build, a: build.sitofp(a, _DOUBLES), LANES)
+rough_roots = _operation(_roots, LANES)  # in single precision
+scaled_gaps = _operation(
+    lambda build, a, b, c: build.bitcast(_scaled_gaps(build, a, b, c), _VECTOR)
 )
-squared_gaps = _operation(_squared_gaps)
+sum_of_squares = _operation(_sum_of_squares)  # of the two numbers in each pair
+least_slack = _operation(_least_slack)  # (limits, pairs): the lesser `limit - abs(number)`
 
 
 @instruction
@@ -110,3 +145,30 @@ def store_keys(_: Any, blocks: Any, block: Any, axis: Any, keys: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(blocks, types.int64, types.int64, _KEYS), emit
+
+
+@instruction
+def gather_keys(_: Any, matrix: Any, rows: Any, blocks: Any, block: Any) -> Any:
+    """Fill a block with the first sixteen of some rows of a matrix; the last one may repeat."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = cgutils.intp_t(0)
+        (n_rows,), (_, n_axes) = (
+            cgutils.unpack_tuple(builder, context.make_array(kind)(context, builder, array).shape)
+            for kind, array in ((rows, args[1]), (matrix, args[0]))
+        )
+        last, sources = builder.sub(n_rows, cgutils.intp_t(1)), []
+        for lane in map(cgutils.intp_t, range(WIDTH)):
+            row = element_pointer(context, builder, rows, args[1], [_lesser(builder, lane, last)])
+            index = [builder.zext(builder.load(row), zero.type), zero]
+            sources.append(element_pointer(context, builder, matrix, args[0], index))
+        with cgutils.for_range(builder, n_axes) as axis:
+            target = row_pointer(context, builder, blocks, args[2], args[3], axis.index)
+            keys = _VECTOR(None)
+            for lane, source in enumerate(sources):
+                key = builder.load(builder.gep(source, [axis.index]))
+                keys = builder.insert_element(keys, key, cgutils.int32_t(lane))
+            builder.store(keys, builder.bitcast(target, _VECTOR.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.none(matrix, rows, blocks, types.int64), emit

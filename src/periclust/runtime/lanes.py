@@ -11,6 +11,7 @@ Data for lanes lives in *blocks*: a C-ordered array of shape (n_blocks, n_axes, 
 import math
 import operator
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,8 +20,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from periclust.runtime.arrays import Floats
+from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
+from periclust.runtime.jit import inline, kernel
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -39,7 +41,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes_type, _VECTOR)
 
 
-_LANES = _LanesType()
+LANES = _LanesType()
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -63,12 +65,12 @@ def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     return mask
 
 
-def _define(operation: Any, emit: Callable[..., Any], result: Any = _LANES) -> None:
+def _define(operation: Any, emit: Callable[..., Any], result: Any = LANES) -> None:
     """Teach Numba an operation directly: an overload would be compiled at each first use."""
     if emit.__code__.co_argcount == 2:
-        forms: list[tuple[Any, ...]] = [(_LANES,)]
+        forms: list[tuple[Any, ...]] = [(LANES,)]
     else:
-        forms = [(_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)]
+        forms = [(LANES, LANES), (LANES, types.float64), (types.float64, LANES)]
 
     def typer(left: Any, right: Any = None) -> Any:
         return result if (left, right)[: 1 + (right is not None)] in forms else None
@@ -102,7 +104,7 @@ _define(operator.gt, lambda build, a, b: _mask(build, ">", a, b), types.int64)
 @instruction
 def fill(_: Any, value: Any) -> Any:
     """Sixteen copies of a float."""
-    return _LANES(types.float64), lambda context, builder, _, args: _spread(builder, args[0])
+    return LANES(types.float64), lambda context, builder, _, args: _spread(builder, args[0])
 
 
 @instruction
@@ -110,7 +112,7 @@ def value_at(_: Any, lanes: Any, lane: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(*args)
 
-    return types.float64(_LANES, types.int64), emit
+    return types.float64(LANES, types.int64), emit
 
 
 @instruction
@@ -121,7 +123,7 @@ def shifted(_: Any, lanes: Any, first: Any) -> Any:
         order = ir.VectorType(cgutils.int32_t, WIDTH)([WIDTH, *range(WIDTH - 1)])
         return builder.shuffle_vector(args[0], _spread(builder, args[1]), order)
 
-    return _LANES(_LANES, types.float64), emit
+    return LANES(LANES, types.float64), emit
 
 
 def _reduction(name: str) -> Callable[..., Any]:
@@ -130,7 +132,7 @@ def _reduction(name: str) -> Callable[..., Any]:
             builder, f"llvm.vector.reduce.{name}", _VECTOR.element, *args, fastmath=["nnan"]
         )
 
-    return instruction(lambda _, lanes: (types.float64(_LANES), emit))
+    return instruction(lambda _, lanes: (types.float64(LANES), emit))
 
 
 smallest, largest = _reduction("fmin"), _reduction("fmax")
@@ -144,7 +146,7 @@ def where_less(_: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
         left, right, chosen, other = (_spread(builder, arg) for arg in args)
         return builder.select(builder.fcmp_ordered("<", left, right), chosen, other)
 
-    return _LANES(left, right, chosen, other), emit
+    return LANES(left, right, chosen, other), emit
 
 
 @instruction
@@ -155,7 +157,7 @@ def negatives(_: Any, lanes: Any) -> Any:
         flags = builder.fcmp_ordered("<", args[0], _VECTOR(None))
         return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
 
-    return types.int64(_LANES), emit
+    return types.int64(LANES), emit
 
 
 @instruction
@@ -171,7 +173,7 @@ def total(_: Any, lanes: Any) -> Any:
             value = builder.fadd(low, high)
         return builder.extract_element(value, cgutils.int32_t(0))
 
-    return types.float64(_LANES), emit
+    return types.float64(LANES), emit
 
 
 @instruction
@@ -183,7 +185,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
         flags = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), WIDTH))
         return builder.select(flags, _spread(builder, args[1]), _spread(builder, args[2]))
 
-    return _LANES(types.int64, chosen, other), emit
+    return LANES(types.int64, chosen, other), emit
 
 
 @instruction
@@ -194,7 +196,7 @@ def if_at_most(_: Any, lanes: Any, limit: Any, value: Any) -> Any:
         flags = builder.fcmp_ordered("<=", args[0], _spread(builder, args[1]))
         return builder.select(flags, _spread(builder, args[2]), _VECTOR(None))
 
-    return _LANES(_LANES, types.float64, types.float64), emit
+    return LANES(LANES, types.float64, types.float64), emit
 
 
 def row_pointer(context: Any, builder: Any, blocks_type: Any, blocks: Any, *index: Any) -> Any:
@@ -213,9 +215,11 @@ def load(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = row_pointer(context, builder, blocks, *args)
-        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=8)
+        vector = ir.VectorType(context.get_value_type(blocks.dtype), WIDTH)
+        stored = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
+        return builder.fpext(stored, _VECTOR)  # does nothing for float64
 
-    return _LANES(blocks, types.int64, types.int64), emit
+    return LANES(blocks, types.int64, types.int64), emit
 
 
 @instruction
@@ -229,7 +233,7 @@ def store(_: Any, blocks: Any, block: Any, axis: Any, lanes: Any) -> Any:
         builder.store(lanes, builder.bitcast(pointer, vector.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(blocks, types.int64, types.int64, _LANES), emit
+    return types.none(blocks, types.int64, types.int64, LANES), emit
 
 
 @instruction
@@ -245,19 +249,49 @@ def pick(_: Any, blocks: Any, slot: Any, axis: Any) -> Any:
     return blocks.dtype(blocks, types.int64, types.int64), emit
 
 
+@instruction
+def look_up(_: Any, table: Any, indices: Any, block: Any) -> Any:
+    """The entries of a table at a block's sixteen indices, which come as one flat array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, first = _VECTOR(None), builder.mul(args[2], args[2].type(WIDTH))
+        for lane in range(WIDTH):
+            slot = builder.add(first, first.type(lane))
+            index = builder.load(element_pointer(context, builder, indices, args[1], [slot]))
+            entry = element_pointer(
+                context, builder, table, args[0], [builder.zext(index, slot.type)]
+            )
+            lanes = builder.insert_element(lanes, builder.load(entry), cgutils.int32_t(lane))
+        return lanes
+
+    return LANES(table, indices, types.int64), emit
+
+
 def empty_blocks(n_blocks: int, n_axes: int, dtype: Any = np.float64) -> Floats:
     """Blocks that start on a cache line, so that no vector load straddles two."""
     size = n_blocks * n_axes * WIDTH
     memory = np.empty(size + 16, dtype)
-    start = -memory.ctypes.data % 64 // memory.itemsize
+    start = -addressof(c_char.from_buffer(memory.data)) % 64 // memory.itemsize
     return memory[start : start + size].reshape(n_blocks, n_axes, WIDTH)
 
 
 def as_blocks(points: Floats) -> Floats:
     """Rows as blocks, so that a row's number is its slot. The last row fills the spare lanes."""
     blocks = empty_blocks(-(-len(points) // WIDTH), points.shape[1])
-    by_row, (n_full, n_left) = blocks.transpose(0, 2, 1), divmod(len(points), WIDTH)
-    by_row[:n_full] = points[: n_full * WIDTH].reshape(n_full, WIDTH, points.shape[1])
-    if n_left:
-        by_row[-1] = points.take(n_full * WIDTH + np.arange(WIDTH), axis=0, mode="clip")
+    _fill_blocks(read_only(np.ascontiguousarray(points, np.float64)), blocks)
     return blocks
+
+
+@kernel
+def _fill_blocks(points: Floats, blocks: Floats) -> None:
+    for block in range(len(blocks)):
+        fill_block(points, block * WIDTH, blocks, block)
+
+
+@inline
+def fill_block(points: Floats, first: int, blocks: Floats, block: int) -> None:
+    """Copy sixteen rows. Past the last row, that one repeats."""
+    for axis in range(points.shape[1]):
+        for lane in range(WIDTH):
+            row = np.uint64(min(first + lane, len(points) - 1))
+            blocks[np.uint64(block), axis, lane] = points[row, axis]

@@ -35,7 +35,7 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None, job_size: int) -> None:
-        n_threads = count_threads(n_jobs)
+        n_threads = 1 if n_jobs is None and job_size < _SMALL_JOB else count_threads(n_jobs)
         self.n_threads = 1 if job_size < _SMALL_JOB else n_threads
         self.cancelled = np.zeros(1, np.bool_)
         self._job_size = job_size

@@ -1,8 +1,10 @@
 """Chooses how to find nearest centres. Every way gives the same labels."""
 
 from periclust.algorithms.kmeans.by_bounds import ByBounds
+from periclust.algorithms.kmeans.by_pairs import ByPairs
 from periclust.algorithms.kmeans.by_tree import ByTree
 from periclust.algorithms.kmeans.frame import Frame
+from periclust.algorithms.kmeans.over_images import OverImages
 from periclust.algorithms.kmeans.totals import Assigner
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
@@ -17,9 +19,16 @@ def assigner_for(
     *,
     is_iterated: bool,
 ) -> Assigner:
-    n_rows, n_axes = points.shape
-    # Boxes prune when there are few axes and each cluster holds many of them.
-    boxes_prune = n_axes <= 4 and n_rows >= max(10_000, n_clusters * 3**n_axes)
-    if frame.cell.vectors is None and boxes_prune and (is_iterated or n_clusters > 200):
-        return ByTree(points, weights, frame.space, workers)
-    return ByBounds(points, weights, frame.cell, frame.space, workers)
+    (n_rows, n_axes), space = points.shape, frame.space._replace(shifts=None)
+    n_centers = n_clusters if frame.space.shifts is None else 2**n_axes * n_clusters
+    per_row = n_centers * n_axes  # the cost of measuring every pair
+    assigner: Assigner
+    if n_rows * per_row < 150_000 or (per_row < 150 and not is_iterated):
+        assigner = ByPairs(points, weights, space, workers)
+    elif n_axes <= 3 or (n_axes == 4 and is_iterated and n_rows >= 1000 * n_centers):
+        assigner = ByTree(points, weights, space, workers)  # boxes prune when axes are few
+    else:
+        assigner = ByBounds(points, weights, space, workers)
+    if frame.space.shifts is None:
+        return assigner
+    return OverImages(assigner, frame.cell, frame.space.shifts)

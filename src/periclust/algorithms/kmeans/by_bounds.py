@@ -1,20 +1,29 @@
 """Finds nearest centres by visiting only the points whose centre may have changed.
 
-The totals carry over from pass to pass, corrected for the points visited. This works in any cell
-and any dimension.
+The totals carry over from pass to pass, corrected for the points visited.
 """
 
 import numpy as np
 
-from periclust.algorithms.kmeans.center_index import CenterIndex
-from periclust.algorithms.kmeans.ledger import Centers, Points, advance, carry_over, renew_totals
-from periclust.algorithms.kmeans.screen import Winding
-from periclust.algorithms.kmeans.searching import Batch, renew_labels
+from periclust.algorithms.kmeans.ledger import (
+    NOT_PLAIN,
+    STANDINGS,
+    STRAGGLES,
+    Centers,
+    Points,
+    advance,
+    carry_over,
+)
+from periclust.algorithms.kmeans.screen import Screen, wind
+from periclust.algorithms.kmeans.searching import Batch, Search, renew
 from periclust.algorithms.kmeans.totals import Totals
-from periclust.geometry.cell import Cell
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.lanes import WIDTH, empty_blocks
 from periclust.runtime.workers import Workers
+
+# Of many centres, every sixth makes a first pass, which groups the rows well enough.
+_MANY, _THINNING = 400, 6
 
 
 class ByBounds:
@@ -23,66 +32,81 @@ class ByBounds:
     _peaks: Floats  # of the weights and the squares since they were last added up
 
     def __init__(
-        self, points: Floats, weights: Floats | None, cell: Cell, space: Space, workers: Workers
+        self, points: Floats, weights: Floats | None, space: Space, workers: Workers
     ) -> None:
         self._space, self._workers, n_rows = space, workers, len(points)
-        self._winding = winding = Winding.fit(points, cell)
-        pairs = np.zeros((n_rows, len(winding.screen.factors)), np.int32)
-        is_plain = np.empty(n_rows, np.bool_)
-        workers.over_rows(
-            "Indexing", lambda a, b: winding.wind(points[a:b], pairs[a:b], is_plain[a:b]), n_rows
+        self._screen = screen = Screen.fit(points, space.periods)
+        expiries = empty_blocks(-(-n_rows // WIDTH), 1, np.float32)
+        expiries[-1] = np.inf
+        self._points = Points(
+            points,
+            read_only(np.empty(0) if weights is None else weights),
+            np.zeros((n_rows, len(screen.factors)), np.int32),
+            np.zeros(expiries.size, np.uint32),
+            expiries.reshape(-1)[:n_rows],
+            expiries,
         )
-        weights = read_only(np.ones(n_rows) if weights is None else weights)
-        labels, expiries = np.zeros((2, n_rows), np.uint32), np.empty((2, n_rows))
-        self._points = Points(points, weights, pairs, is_plain, *labels, *expiries)
-        lengths = cell.periods[cell.periodic] if cell.vectors is None else cell.vectors
-        self._rounding = 1e-14 * float(np.abs(lengths).max(initial=0)) * len(lengths)
+
+        def wind_rows(start: int, stop: int) -> None:
+            rows, is_plain = slice(start, stop), np.empty(stop - start, np.bool_)
+            wind(screen, points[rows], self._points.pairs[rows].view(np.int16), is_plain)
+            self._points.standings[rows][~is_plain] = NOT_PLAIN
+
+        workers.over_rows("Indexing", wind_rows, n_rows)
         self._n_centers = 0
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         centers = np.array(centers)
         if len(centers) != self._n_centers:
-            self._points.labels[:] = 0
+            self._guess_labels(centers)
             self._start(centers)
         else:
             self._centers = self._centers._replace(current=centers, previous=self._centers.current)
-            advance(self._space, self._centers, self._totals)
             if not carry_over(self._totals, self._renew(afresh=False), self._peaks):
                 self._start(centers)
         if labels is not None:
-            labels[:] = self._points.labels
+            labels[:] = self._points.standings[: len(labels)]
+            labels //= STANDINGS
         return Totals(*map(np.array, self._totals))
 
+    def _guess_labels(self, centers: Floats) -> None:
+        standings = self._points.standings
+        if len(centers) > _MANY:
+            self.assign(centers[::_THINNING])
+            standings += standings // STANDINGS * (STANDINGS * (_THINNING - 1))
+        else:
+            standings &= NOT_PLAIN
+            standings |= STRAGGLES
+
     def _start(self, centers: Floats) -> None:
-        """A pass that takes nothing over from the last."""
-        self._n_centers, n_rows = len(centers), len(self._points.labels)
-        moves, (label_clock, *image_clock) = np.empty_like(centers), np.zeros((3, len(centers)))
-        self._centers = Centers(
-            centers, centers, moves, label_clock, image_clock[0], image_clock[1], self._rounding
-        )
-        self._index = CenterIndex.empty(centers, self._winding.screen, self._space, n_rows)
+        """A pass that takes only guesses over from the last."""
+        self._n_centers, self._centers = len(centers), Centers.at(centers, self._space)
         self._batches: dict[int, Batch] = {}
+        self._totals = Totals.zeros(*centers.shape)
         self._totals = self._renew(afresh=True)
         self._peaks = np.array(self._totals[:2])
 
     def _renew(self, afresh: bool) -> Totals:
-        """Bring the points up to date. Return the change of the totals, or all if `afresh`."""
-        space, points, centers, index = self._space, self._points, self._centers, self._index
-        index.fill(centers.current, self._winding)
+        """Bring the points up to date, and return the change of the totals."""
+        points, centers, n_centers = self._points, self._centers, self._n_centers
+        advance(self._space, self._screen, centers, self._totals)
+        tag_mask = (1 << (n_centers - 1).bit_length()) - 1
+        search = Search(
+            self._space, self._screen, points, centers, tag_mask, afresh, self._workers.cancelled
+        )
 
-        def renew_rows(start: int, stop: int) -> Totals:
-            changes = Totals.zeros(*centers.current.shape)
+        def renew_blocks(start: int, stop: int) -> Totals:
+            changes, rows = Totals.zeros(*centers.current.shape), slice(start * WIDTH, stop * WIDTH)
             if afresh:
-                self._batches[start] = Batch.empty(index, self._workers.cancelled)
-                points.label_expiry[start:stop] = points.image_expiry[start:stop] = -1
-            batch = self._batches[start]
-            renew_labels(space, points, centers, index, batch, start, stop)
-            renew_totals(
-                space, points, centers, changes, afresh, batch.rows, batch.step, start, stop
-            )
+                self._batches[start] = Batch.empty((stop - start) * WIDTH, centers)
+                points.expiries[rows] = -1
+            renew(search, self._batches[start], changes, start, stop)
             return changes
 
         n_rows, n_axes = points.coordinates.shape
-        work = n_rows * (n_axes + 8) * min(len(index.blocks) + 2, 8)
-        chunk = max(-(-n_rows // (2 * min(max(work >> 23, 1), 32))), 2 * self._n_centers, 4096)
-        return Totals.sum(self._workers.map("Assigning", renew_rows, n_rows, chunk))
+        work = n_rows * (n_axes + 8) * min(len(centers.blocks) + 2, 8)
+        # Groups fill their blocks only in chunks with many rows per centre.
+        n_chunks = 2 * min(max(work >> 23, 1), max(n_rows // (128 * n_centers), 2), 32)
+        n_blocks = len(points.expiry_blocks)
+        chunk = max(-(-n_blocks // n_chunks), 256)
+        return Totals.sum(self._workers.map("Assigning", renew_blocks, n_blocks, chunk))

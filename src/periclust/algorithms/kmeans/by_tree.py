@@ -12,7 +12,7 @@ import numpy as np
 from periclust.algorithms.kmeans.summaries import Summaries, summarise
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.displacement import shortest_ways
-from periclust.geometry.space import Space, between_points
+from periclust.geometry.space import Boxes, Space, between_points, farthest, nearest
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits, lowest_bit
@@ -26,6 +26,7 @@ from periclust.runtime.lanes import (
     load,
     negatives,
     pick,
+    smallest,
     store,
     total,
     value_at,
@@ -106,9 +107,7 @@ def _descend(
 ) -> None:
     """Assign the points under some branches, depth first."""
     for root in range(start, stop):
-        for center in range(this.n_centers):
-            descent.candidates[0, center] = center
-        depth, node, count = 0, root, this.n_centers
+        depth, node, count = 0, root, _list_centers_near(this, tree, root, descent.candidates[0])
         while not descent.cancelled[0]:
             wraps = this.space.wraps and _meets_seam(
                 this, tree, node, descent.candidates[depth, :count]
@@ -133,6 +132,20 @@ def _descend(
             node = tree.first_child[descent.nodes[depth]] + lane
             count = _hand_down(descent, depth, lane)
             depth += 1
+
+
+@inline
+def _list_centers_near(this: _Pass, tree: Tree, node: int, candidates: Integers) -> int:
+    """List the centres that can be nearest somewhere in a node's box, and count them."""
+    spots, place, reach = Boxes(this.centers, this.centers), tree.place[node], fill(math.inf)
+    for block in range(len(this.centers)):
+        reach = min(reach, farthest(this.space, tree.boxes, place, spots, block))
+    limit, count = smallest(reach), 0
+    for block in range(len(this.centers)):
+        for lane in bits(nearest(this.space, tree.boxes, place, spots, block) <= limit):
+            candidates[count] = block * WIDTH + lane
+            count += candidates[count] < this.n_centers
+    return count
 
 
 @inline
@@ -166,7 +179,7 @@ def _filter(
     """Filter a branch's candidates for each child, add those that have one, return the others."""
     node, candidates = descent.nodes[depth], descent.candidates[depth, : descent.counts[depth]]
     block, occupied = node - tree.n_leaves, tree.occupied[node] + 0
-    rivals, squares = _nearest(this, space, summaries.middles, block, candidates)
+    rivals, squares = _closest(this, space, summaries.middles, block, candidates)
     on_seam, size = 0, fill(0.0)
     for axis in range(len(space.periods)):
         for lane in range(WIDTH):
@@ -231,30 +244,30 @@ def _least_lead(
 
 
 @inline
-def _nearest(
+def _closest(
     this: _Pass, space: Space, points: Floats, block: int, candidates: Integers
 ) -> tuple[Lanes, Lanes]:
     """Per lane, the nearest candidate and its squared distance."""
-    nearest, least = fill(float(candidates[0])), fill(math.inf)
+    closest, least = fill(float(candidates[0])), fill(math.inf)
     for index in range(len(candidates)):
         squares = between_points(space, this.centers, candidates[index], points, block)
-        nearest = where_less(squares, least, float(candidates[index]), nearest)
+        closest = where_less(squares, least, float(candidates[index]), closest)
         least = min(least, squares)
-    return nearest, least
+    return closest, least
 
 
 @inline
 def _assign_leaf(
     this: _Pass, space: Space, tree: Tree, summaries: Summaries, leaf: int, candidates: Integers
 ) -> None:
-    nearest, _ = _nearest(this, space, tree.points, leaf, candidates)
+    closest, _ = _closest(this, space, tree.points, leaf, candidates)
     weights = fill(1.0)
     if len(summaries.point_weights):
         weights = load(summaries.point_weights, leaf, 0)
-    _add(this, space, tree.points, leaf, weights, fill(0.0), nearest, tree.occupied[leaf])
+    _add(this, space, tree.points, leaf, weights, fill(0.0), closest, tree.occupied[leaf])
     if len(this.labels):
         for lane in range(WIDTH):
-            this.labels[tree.rows[leaf * WIDTH + lane]] = int(value_at(nearest, lane))
+            this.labels[tree.rows[leaf * WIDTH + lane]] = int(value_at(closest, lane))
 
 
 @inline

@@ -64,9 +64,8 @@ def fit(
     if is_exact:
         runs = [(exact_centers(problem, n_clusters), 1)]
     else:
-        tolerance = tol and tol * lloyd.mean_variance(problem)
         starts = first_centers(problem, frame, data, init, n_init, n_clusters, rng)
-        runs = (lloyd.run(problem, start, max_iter, tolerance) for start in starts)
+        runs = (lloyd.run(problem, start, max_iter, tol) for start in starts)
 
     best = None
     for found, n_iter in runs:

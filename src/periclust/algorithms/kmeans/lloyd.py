@@ -9,7 +9,7 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import shorten
 from periclust.geometry.mean import group_means
 from periclust.geometry.space import Space
-from periclust.geometry.wrapping import wrap
+from periclust.geometry.wrapping import wrap, wrap_value
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import kernel
 from periclust.runtime.progress import report
@@ -44,14 +44,19 @@ class Problem(NamedTuple):
 
 
 def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
-    """Iterate until the centres' squared steps add up to `tolerance`. Also count the passes."""
-    cell = problem.cell
+    """Iterate until the centres' squared steps add up to `tolerance` times the points' variance.
+
+    Also count the passes.
+    """
+    cell, space = problem.cell, problem.space
     size = np.where(cell.periods < np.inf, cell.periods, 0.0)
     if cell.vectors is not None:
         size = np.abs(cell.vectors).sum(axis=0)
+    scratch = np.empty((2, len(size)))
 
     def has_settled(moved: Floats, totals: Totals) -> bool:
-        return _has_settled(problem.space, centers, moved - centers, totals, size, tolerance)
+        limit = tolerance and tolerance * _mean_variance(space, moved, totals, scratch)
+        return _has_settled(space, centers, moved - centers, totals, size, limit)
 
     centers = np.array(centers)
     for n_passes in range(1, max_iter + 1):
@@ -64,7 +69,8 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
                 continue
         # The mean step to the nearest images never raises the cost, and needs no sorting.
         moved = np.empty_like(centers)
-        if not _move(centers, totals, cell.low, cell.high, moved) or cell.vectors is not None:
+        _move(centers, totals, cell.low, cell.high, cell.periods, moved)
+        if cell.vectors is not None:
             moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
         if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
@@ -76,36 +82,43 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
     return centers, n_passes
 
 
-def mean_variance(problem: Problem) -> float:
-    """The variance per column, which `tol` is relative to; round a circle, a little above it."""
-    points, cell = problem.points, problem.cell
-    # Any place near the mean will do, as the mean step from it is taken off.
-    some = slice(None, None, len(points) // 256 + 1)
-    sample, weights = points[some], None if problem.weights is None else problem.weights[some]
-    wraps = cell.periods < np.inf
-    middle = np.average(sample, axis=0, weights=weights, keepdims=True)
-    if cell.vectors is not None:
-        middle = sample[:1]
-    elif wraps.any():
-        turns = 2 * np.pi / cell.periods[wraps]
-        phases = np.average(np.exp(1j * turns * sample[:, wraps]), axis=0, weights=weights)
-        middle[0, wraps] = np.angle(phases) / turns
-    middle = wrap(middle, cell, Workers(1, 0))
-    weight, squares, pulls = problem.assigner.assign(middle)
-    return float(max(squares[0] / weight[0] - ((pulls / weight) ** 2).sum(), 0) / points.shape[1])
-
-
 @kernel
-def _move(centers: Floats, totals: Totals, low: Floats, high: Floats, moved: Floats) -> bool:
-    """Write the centres after their mean steps, and say whether all are still in range."""
-    is_inside = True
+def _move(
+    centers: Floats, totals: Totals, low: Floats, high: Floats, periods: Floats, moved: Floats
+) -> None:
+    """Write the centres after their mean steps, each axis in its range."""
     for center in range(len(centers)):
         weight = totals.weights[center]
         for axis in range(len(low)):
             step = totals.pulls[center, axis] / weight if weight > 0 else 0.0
-            moved[center, axis] = value = centers[center, axis] + step
-            is_inside &= low[axis] <= value < high[axis]
-    return is_inside
+            value = centers[center, axis] + step
+            if not low[axis] <= value < high[axis]:
+                value = wrap_value(value, low[axis], high[axis], periods[axis])
+            moved[center, axis] = value
+
+
+@kernel
+def _mean_variance(space: Space, means: Floats, totals: Totals, scratch: Floats) -> float:
+    """The variance per column, with each cluster at its image nearest to the heaviest one."""
+    step, pull = scratch[0], scratch[1]
+    heaviest, weight, squares = 0, 0.0, 0.0
+    for center in range(len(means)):
+        heaviest = center if totals.weights[center] > totals.weights[heaviest] else heaviest
+        weight += totals.weights[center]
+    for axis in range(len(step)):
+        pull[axis] = 0.0
+    for center in range(len(means)):
+        own = totals.weights[center]
+        squares += totals.squares[center]
+        for axis in range(len(step)):
+            step[axis] = means[center, axis] - means[heaviest, axis]
+        shorten(step, space.periods, space.shifts)
+        for axis in range(len(step) * (own > 0)):
+            squares += own * step[axis] ** 2 - totals.pulls[center, axis] ** 2 / own
+            pull[axis] += own * step[axis]
+    for axis in range(len(step)):
+        squares -= pull[axis] ** 2 / weight
+    return max(squares, 0.0) / weight / len(step)
 
 
 @kernel

@@ -1,197 +1,268 @@
-"""Finds the nearest centres of a batch of rows: by the screen where it is clear, else exactly."""
+"""Finds the nearest centres of the rows whose guarantee has expired.
+
+The rows are grouped by their centres, so that a group need only be screened against the centres
+around its own. Stragglers, which would widen that circle for all, are a group by themselves and
+meet every centre. A row that the screen shows to keep its centre and its image is done with; the
+others are measured exactly.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.center_index import CenterIndex, last_gap_in_reach, past_gap
-from periclust.algorithms.kmeans.ledger import Centers, Points, expired, measure
-from periclust.algorithms.kmeans.screen import at_least, at_most, screened
+from periclust.algorithms.kmeans.ledger import (
+    LEEWAY_FACTOR,
+    STANDINGS,
+    STRAGGLES,
+    Centers,
+    Finding,
+    Points,
+    enter,
+    expiry,
+    measure,
+)
+from periclust.algorithms.kmeans.screen import Screen, at_least, at_most, screened
+from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.bits import bits
-from periclust.runtime.jit import inline, kernel
+from periclust.runtime.bits import append_bits
+from periclust.runtime.intrinsics import lowest_bit, prefetch_row
+from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.keys import (
     LAST_KEY,
     as_lanes,
     fill_keys,
+    gather_keys,
     greater,
+    keys_at_most,
+    largest_key,
+    least_slack,
     lesser,
     load_keys,
-    replaced,
+    rough_roots,
+    scaled_gaps,
     smallest_key,
     store_keys,
     tagged,
 )
-from periclust.runtime.lanes import WIDTH, load, smallest, store, where
+from periclust.runtime.lanes import WIDTH, empty_blocks, load, look_up, pick, smallest, store, where
 
-_BATCH = 512
-_LANES = np.uint64(WIDTH)
+_RUN = 16  # blocks of rows that share a list of candidates
+_AHEAD = 8  # rows that are on their way from memory
+_BELOW_ROUNDING = 1 - 1e-12
+_ALL_LANES = (1 << WIDTH) - 1
+
+
+class Search(NamedTuple):
+    """What the threads of a pass share. A *key* is a square of the screen, ending in a centre."""
+
+    space: Space
+    screen: Screen
+    points: Points
+    centers: Centers
+    tag_mask: int
+    afresh: bool  # labels are mere guesses, and the totals are empty
+    cancelled: Flags
 
 
 class Batch(NamedTuple):
-    """One thread's scratch space. A *key* is a square of the screen, ending in a centre's slot."""
+    """One thread's scratch space. What is in blocks belongs to the run of rows in hand."""
 
-    rows: Integers
-    keys: Integers  # blocks: per row, the least key and the second least
-    bounds: Floats  # blocks: below the centres not screened, below all but the best, above the best
-    reaches: Floats  # per row, the distance to some centre
-    wound: Integers  # a block of rows, as the screen sees them
+    expired: Integers  # rows
+    groups: Integers  # of those
+    rows: Integers  # the same, group after group
+    ends: Integers  # of each group in them
+    candidates: Integers
+    pairs: Integers  # blocks
+    keys: Integers  # blocks: each row's three least
+    expiries: Floats  # a block
+    unsettled: Integers  # slots
     point: Floats  # a block with one row in it
     step: Floats
-    cancelled: Flags
 
     @classmethod
-    def empty(cls, index: CenterIndex, cancelled: Flags) -> "Batch":
-        n_axes = index.blocks.shape[1]
+    def empty(cls, n_rows: int, centers: Centers) -> "Batch":
+        n_centers, n_axes = centers.current.shape
+        size = min(max(128 * n_centers, 4096), -(-n_rows // WIDTH) * WIDTH)
         return cls(
-            np.zeros(_BATCH + WIDTH, np.uint32),
-            np.zeros((_BATCH // WIDTH, 2, WIDTH), np.int32),
-            np.full((_BATCH // WIDTH, 3, WIDTH), np.inf),
-            np.empty(_BATCH),
-            np.empty((1, len(index.screen.factors), WIDTH), np.int32),
-            np.empty((1, n_axes, WIDTH)),
+            *np.empty((3, size + WIDTH), np.uint32),  # type: ignore[call-arg]
+            *np.empty((2, n_centers + 2 * WIDTH), np.uint32),
+            empty_blocks(_RUN, centers.pairs.shape[1], np.int32),
+            empty_blocks(_RUN, 3, np.int32),
+            empty_blocks(1, 1, np.float32),
+            np.empty((_RUN + 1) * WIDTH, np.uint32),
+            empty_blocks(1, n_axes),
             np.empty(n_axes + WIDTH)[:n_axes],
-            cancelled,
         )
 
 
 @kernel
-def renew_labels(
-    space: Space,
-    points: Points,
-    centers: Centers,
-    index: CenterIndex,
-    batch: Batch,
-    start: int,
-    stop: int,
-) -> None:
-    """Search for the rows whose label has expired. Each stage is a loop that seldom branches."""
-    for first in range(start, stop, _BATCH):
-        if batch.cancelled[0]:
-            return
-        last = min(first + _BATCH, stop)
-        count = expired(points.label_expiry, centers.label_clock, points, first, last, batch.rows)
-        if index.has_gaps:
-            _screen_near_centers(space, points, centers, index, batch, count)
-        else:
-            _screen_all_centers(points, index, batch, count)
-        for position in range(_accept_clear(points, centers, index, batch, count)):
-            _decide(space, points, centers, index, batch, position)
+def renew(search: Search, batch: Batch, changes: Totals, start: int, stop: int) -> None:
+    """Bring some blocks of rows up to date, and write what that changes in the totals."""
+    n_blocks = len(batch.rows) // WIDTH - 1
+    for first in range(start, stop, n_blocks):
+        _group_expired(search.points, search.centers, batch, first, min(first + n_blocks, stop))
+        position = 0
+        for group in range(len(search.centers.current) + 1):
+            while position < batch.ends[group]:
+                if search.cancelled[0]:
+                    return
+                count = min(batch.ends[group] - position, _RUN * WIDTH)
+                _renew_run(search, batch, changes, group, batch.rows[position : position + count])
+                position += count
 
 
 @inline
-def _screen_all_centers(points: Points, index: CenterIndex, batch: Batch, count: int) -> None:
-    """Sixteen rows at a time against one centre after the other."""
-    for block in range(-(-count // WIDTH)):
-        rows = batch.rows[block * WIDTH :]
-        for pair in range(batch.wound.shape[1]):
-            for lane in range(WIDTH):
-                batch.wound[0, pair, lane] = points.pairs[rows[lane], pair]
-        first = second = fill_keys(LAST_KEY)
-        for center in range(len(index.pairs)):
-            squares = screened(index.screen, index.pairs, center, batch.wound, 0)
-            keys = tagged(squares, index.tag_mask, center)
-            first, second = lesser(first, keys), lesser(second, greater(first, keys))
-        store_keys(batch.keys, block, 0, first)
-        store_keys(batch.keys, block, 1, second)
-
-
-@inline
-def _screen_near_centers(
-    space: Space, points: Points, centers: Centers, index: CenterIndex, batch: Batch, count: int
-) -> None:
-    """One row at a time against the blocks of centres around its own."""
+def _group_expired(points: Points, centers: Centers, batch: Batch, start: int, stop: int) -> None:
+    """A counting sort by centre, with the stragglers last."""
+    count, n_centers = 0, len(centers.current)
+    for block in range(start, stop):
+        readings = look_up(centers.clocks, points.standings, block)
+        is_expired = load(points.expiry_blocks, block, 0) <= readings
+        count = append_bits(batch.expired, count, block * WIDTH, is_expired)
     for position in range(count):
-        row = batch.rows[position]
-        square, _ = measure(space, points, row, centers.current, points.labels[row], batch.step)
-        batch.reaches[position] = math.sqrt(square) + centers.rounding
+        row = batch.expired[position]
+        prefetch_row(points.pairs, row)
+        standing = points.standings[row]
+        batch.groups[position] = n_centers if standing & STRAGGLES else standing // STANDINGS
+    for group in range(n_centers + 2):
+        batch.ends[group] = 0
     for position in range(count):
-        row = batch.rows[position]
-        label, reach = points.labels[row], batch.reaches[position]
-        last_gap, beyond = last_gap_in_reach(index, reach), math.inf
-        first = second = fill_keys(LAST_KEY)
-        for entry in range(len(index.blocks)):
-            gap = index.gaps[label, entry]
-            if gap > last_gap:
-                beyond = past_gap(index, gap, reach)
-                break
-            squares = screened(index.screen, points.pairs, row, index.wound, gap & index.tag_mask)
-            keys = tagged(squares, index.tag_mask, load_keys(index.tags, gap & index.tag_mask, 0))
-            first, second = lesser(first, keys), lesser(second, greater(first, keys))
-        block, lane = position // WIDTH, position % WIDTH
-        batch.bounds[block, 0, lane] = beyond
-        batch.keys[block, 0, lane] = best = smallest_key(first)
-        batch.keys[block, 1, lane] = smallest_key(replaced(first, best, second))
+        batch.ends[np.uint64(batch.groups[position] + 1)] += 1
+    for group in range(n_centers):
+        batch.ends[group + 1] += batch.ends[group]
+    for position in range(count):
+        group = batch.groups[position]
+        batch.rows[batch.ends[group]] = batch.expired[position]
+        batch.ends[group] += 1
 
 
 @inline
-def _accept_clear(
-    points: Points, centers: Centers, index: CenterIndex, batch: Batch, count: int
+def _renew_run(search: Search, batch: Batch, changes: Totals, group: int, rows: Integers) -> None:
+    points, n_blocks = search.points, -(-len(rows) // WIDTH)
+    for block in range(n_blocks):
+        gather_keys(points.pairs, rows[block * WIDTH :], batch.pairs, block)
+    n_candidates, beyond = _list_candidates(search, batch, group, n_blocks)
+
+    n_unsettled = 0
+    for block in range(n_blocks):
+        _screen_candidates(search, batch, block, n_candidates)
+        own = rows[block * WIDTH : (block + 1) * WIDTH]
+        lanes = (1 << len(own)) - 1
+        if group < len(search.centers.current) and not search.afresh:
+            lanes &= ~_settle(search, batch, group, block, own, beyond)
+        n_unsettled = append_bits(batch.unsettled, n_unsettled, block * WIDTH, lanes)
+    for position in range(n_unsettled + _AHEAD):
+        if position < n_unsettled:
+            prefetch_row(points.coordinates, rows[batch.unsettled[position]])
+        if position >= _AHEAD:
+            slot = batch.unsettled[position - _AHEAD]
+            _decide(search, batch, changes, rows[slot], slot, beyond)
+
+
+@inline
+def _list_candidates(search: Search, batch: Batch, group: int, n_blocks: int) -> tuple[int, float]:
+    """Count the centres that may be nearest to a run's rows. Bound the distance to the others."""
+    screen, centers = search.screen, search.centers
+    own, last_gap, beyond = min(group, len(centers.current) - 1), LAST_KEY, math.inf
+    if own == group and len(centers.blocks) > 1:
+        widest = fill_keys(0)
+        for block in range(n_blocks):
+            widest = greater(widest, screened(screen, centers.pairs, own, batch.pairs, block))
+        radius = at_most(screen, math.sqrt(largest_key(widest)))
+        beyond = 1.125 * radius  # the radius would do, but would leave the outermost row no lead
+        last_gap = int(min((radius + beyond + screen.error) ** 2, LAST_KEY))
+    count = 0
+    for block in range(len(centers.blocks)):
+        gaps = screened(screen, centers.pairs, own, centers.pair_blocks, block)
+        is_near = keys_at_most(gaps, last_gap)
+        if is_near:
+            count = append_bits(batch.candidates, count, block * WIDTH, is_near)
+    while batch.candidates[count - 1] >= len(centers.current):
+        count -= 1
+    return count, math.inf if count == len(centers.current) else beyond
+
+
+@inline
+def _screen_candidates(search: Search, batch: Batch, block: int, n_candidates: int) -> None:
+    first = second = third = fill_keys(LAST_KEY)
+    for position in range(n_candidates):
+        center = batch.candidates[position]
+        squares = screened(search.screen, search.centers.pairs, center, batch.pairs, block)
+        keys = tagged(squares, search.tag_mask, center)
+        first, keys = lesser(first, keys), greater(first, keys)
+        second, third = lesser(second, keys), lesser(third, greater(second, keys))
+    store_keys(batch.keys, block, 0, first)
+    store_keys(batch.keys, block, 1, second)
+    store_keys(batch.keys, block, 2, third)
+
+
+@inline
+def _settle(
+    search: Search, batch: Batch, center: int, block: int, rows: Integers, beyond: float
 ) -> int:
-    """Label the rows on which the screen leaves no doubt. Keep the others, and count them."""
-    for block in range(-(-count // WIDTH)):
-        first, second = load_keys(batch.keys, block, 0), load_keys(batch.keys, block, 1)
-        lower = at_least(index.screen, as_lanes(tagged(second, index.tag_mask, 0)))
-        upper = at_most(index.screen, as_lanes(tagged(first, index.tag_mask, index.tag_mask)))
-        store(batch.bounds, block, 1, min(lower, load(batch.bounds, block, 0)))
-        store(batch.bounds, block, 2, upper)
-    n_left = 0
-    for position in range(count):
-        place = np.uint64(position)  # an unsigned index needs no test of its sign
-        row, part, lane = batch.rows[place], place // _LANES, place % _LANES
-        label = index.numbers[np.uint32(batch.keys[part, 0, lane] & index.tag_mask)]
-        bound = batch.bounds[part, 1, lane]
-        lead = bound - batch.bounds[part, 2, lane]
-        _relabel(points, centers, row, label, lead)
-        if not ((lead > 0) & points.is_plain[row] & index.is_plain[label]):
-            batch.rows[n_left], batch.reaches[n_left] = row, bound
-            n_left += 1
-    return n_left
+    """Renew the guarantees of a block as if nothing had changed; return where that is true."""
+    screen, centers, mask = search.screen, search.centers, search.tag_mask
+    first, second = load_keys(batch.keys, block, 0), load_keys(batch.keys, block, 1)
+    distances = at_most(screen, rough_roots(tagged(first, mask, mask)))
+    lead = min(at_least(screen, rough_roots(tagged(second, mask, 0))), beyond) - distances
+    if search.space.wraps:
+        slack = fill_keys(LAST_KEY)
+        for pair in range(len(screen.factors)):
+            own = load_keys(batch.pairs, block, pair)
+            gaps = scaled_gaps(centers.pairs[center, pair], own, screen.factors[pair])
+            slack = lesser(slack, least_slack(centers.seams[center, pair], gaps))
+        lead = min(lead, as_lanes(slack) * LEEWAY_FACTOR)
+    store(batch.expiries, 0, 0, expiry(centers, center * STANDINGS, lead))
+    for lane in range(len(rows)):
+        search.points.expiries[rows[lane]] = batch.expiries[0, 0, lane]
+    is_clear = (lead > 0.0) & (distances <= centers.reaches[center])
+    with_own = tagged(first, mask, center)
+    return int(is_clear & keys_at_most(first, with_own) & keys_at_most(with_own, first))
 
 
 @inline
 def _decide(
-    space: Space, points: Points, centers: Centers, index: CenterIndex, batch: Batch, position: int
+    search: Search, batch: Batch, changes: Totals, row: int, slot: int, beyond: float
 ) -> None:
-    """Measure the screen's choice for a row exactly, and if that is not enough, its rivals too."""
-    row, bound = batch.rows[position], batch.reaches[position]
-    best = points.labels[row]
-    first, _ = measure(space, points, row, centers.current, best, batch.step)
-    reach = math.sqrt(first) + centers.rounding
-    if bound <= reach:
-        for axis in range(len(batch.step)):
-            batch.point[0, axis, 0] = points.coordinates[row, axis]
-        around, last_gap = best if index.has_gaps else 0, last_gap_in_reach(index, reach)
-        bound = first = second = math.inf
-        for entry in range(len(index.blocks)):
-            gap = index.gaps[around, entry]
-            if gap > last_gap:
-                bound = min(bound, past_gap(index, gap, reach))
-                break
-            block = gap & index.tag_mask
-            square = smallest_key(screened(index.screen, points.pairs, row, index.wound, block))
-            if at_least(index.screen, square) > 1.1 * reach:
-                bound = min(bound, at_least(index.screen, square))
-                continue
-            squares = between_points(space, batch.point, 0, index.blocks, block)
-            squares = squares + load(index.spare, block, 0)
-            least = smallest(squares)
-            is_least = squares <= least
-            others = where(is_least & -is_least, math.inf, squares)
-            second = min(second, max(first, least), smallest(others))
-            if least <= first:
-                best, first = best if least == first else LAST_KEY, least
-                for lane in bits(is_least):
-                    best = min(best, index.numbers[block * WIDTH + lane])
-        bound = min(bound, math.sqrt(second))
-    _relabel(points, centers, row, best, bound * (1 - 1e-12) - math.sqrt(first))
+    """Measure the screen's choice for a row; if need be its runner-up, and then every centre."""
+    space, screen, points, centers, mask = search[:5]
+    label, runner_up = pick(batch.keys, slot, 0) & mask, pick(batch.keys, slot, 1)
+    per_unit, others = 1 / screen.unit, min(at_least(screen, math.sqrt(runner_up & ~mask)), beyond)
+    square = measure(space, points, row, centers.current, label, batch.step)
+    if others <= math.sqrt(square) * per_unit:
+        rival = min(runner_up & mask, len(centers.current) - 1)
+        to_rival = measure(space, points, row, centers.current, rival, batch.step)
+        label = rival if to_rival < square else label
+        nearer, farther = math.sqrt(min(square, to_rival)), math.sqrt(max(square, to_rival))
+        third = at_least(screen, math.sqrt(pick(batch.keys, slot, 2) & ~mask))
+        others = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
+        if others <= nearer * per_unit:
+            label, others = _among_all(search, batch.point, row, nearer * per_unit)
+        square = measure(space, points, row, centers.current, label, batch.step)
+    finding = Finding(label, batch.step, square, math.sqrt(square) * per_unit, others)
+    enter(space, screen.unit, points, centers, changes, search.afresh, row, finding)
 
 
-@inline
-def _relabel(points: Points, centers: Centers, row: int, label: int, lead: float) -> None:
-    """`lead` is a lower bound on how much farther the second nearest centre is."""
-    if label != points.labels[row]:
-        points.labels[row], points.image_expiry[row] = label, -1.0
-    points.label_expiry[np.uint64(row)] = centers.label_clock[np.uint64(label)] + lead
+@routine
+def _among_all(search: Search, point: Floats, row: int, reach: float) -> tuple[int, float]:
+    """The nearest centre of a row that has one within `reach`, and a bound on the others."""
+    space, screen, points, centers = search[:4]
+    for axis in range(len(space.periods)):
+        point[0, axis, 0] = points.coordinates[row, axis]
+    best, first, second, bound = 0, math.inf, math.inf, math.inf
+    for block in range(len(centers.blocks)):
+        square = smallest_key(screened(screen, points.pairs, row, centers.pair_blocks, block))
+        gap = at_least(screen, math.sqrt(square))
+        if gap > 1.1 * reach:
+            bound = min(bound, gap)
+            continue
+        in_use = _ALL_LANES >> max((block + 1) * WIDTH - len(centers.current), 0)
+        squares = where(in_use, between_points(space, point, 0, centers.blocks, block), math.inf)
+        least = smallest(squares)
+        lane = lowest_bit(squares <= least)
+        second = min(second, max(first, least), smallest(where(1 << lane, math.inf, squares)))
+        if least < first:
+            best, first = block * WIDTH + lane, least
+    return best, min(bound, math.sqrt(second) / screen.unit) * _BELOW_ROUNDING

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.jit import inline
 
 
 class Totals(NamedTuple):
@@ -27,6 +28,17 @@ class Totals(NamedTuple):
         return parts[0]
 
 
+@inline
+def add_point(totals: Totals, center: int, weight: float, step: Floats, square: float) -> None:
+    totals.weights[center] += weight
+    totals.squares[center] += weight * square
+    for axis in range(len(step)):
+        totals.pulls[center, axis] += weight * step[axis]
+
+
 class Assigner(Protocol):
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
-        """Give each point to its nearest centre, the first of equals. Fill `labels` if given."""
+        """Give each point to its nearest centre, the first of equals.
+
+        Fill `labels` if given; the pulls may then be left out.
+        """
