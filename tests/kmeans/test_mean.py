@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from periclust import Box
-from periclust.geometry.mean import group_means, mean_and_variance
+from periclust.geometry.circles import mean_and_variance
+from periclust.geometry.mean import group_means
 from periclust.runtime.workers import Workers
 
 

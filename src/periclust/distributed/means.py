@@ -12,6 +12,7 @@ import numpy as np
 
 from periclust.distributed.graphs import Lazy, each, fold
 from periclust.geometry.cell import Cell
+from periclust.geometry.circles import cuts_of_bins
 from periclust.geometry.displacement import displacements
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
@@ -32,14 +33,6 @@ class _Circle(NamedTuple):
     edges: Floats  # where each bin starts, rising
     weights: Floats
     sums: Floats  # of the distances from those edges
-
-    def cuts(self) -> tuple[Floats, Floats, Floats]:
-        """Per bin: the mean and the cost of a cut at its end, and the least cost of one inside."""
-        shares, turns = self.weights / self.weights.sum(), self.sums / self.weights.sum()
-        inside, turns = 2 * turns, turns + shares * self.edges
-        moved = shares.cumsum()
-        costs = 2 * np.cumsum(turns - shares * turns.sum()) + moved * (1 - moved)
-        return turns.sum() + moved, costs, costs - inside
 
 
 def group_means(parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cell) -> Floats:
@@ -85,14 +78,14 @@ def best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell
             bins = bins[:, bins[1] > 0]
             if bins.size:
                 circles[number] = circle = _Circle(*bins[:, bins[0].argsort()])
-                _, costs, bounds = circle.cuts()
+                _, costs, bounds = cuts_of_bins(*circle)
                 best = np.flatnonzero((bounds < costs.min() - 1e-15) & np.isin(circle.edges, edges))
                 best = np.sort(best[bounds[best].argsort()[:_MAX_OPEN]])
                 still_open.append(number * n_bins + (circle.edges[best] * n_bins).astype(np.int64))
         if not len(opened := np.concatenate(still_open)):
             break
     for number, circle in circles.items():
-        (group, axis), (turns, costs, _) = divmod(number, len(axes)), circle.cuts()
+        (group, axis), (turns, costs, _) = divmod(number, len(axes)), cuts_of_bins(*circle)
         cut = costs.argmin() if costs.min() < costs[-1] - 1e-14 else -1  # the last moves nothing
         means[group, axes[axis]] = origins[group, axis] + turns[cut] % 1 * periods[axis]
     return np.array(wrap(means, cell, Workers(1, 0)))

@@ -9,7 +9,7 @@ import numpy as np
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
-from periclust.geometry.mean import mean_and_variance
+from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers

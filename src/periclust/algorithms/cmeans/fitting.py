@@ -11,8 +11,8 @@ from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
+from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.displacement import displacements
-from periclust.geometry.mean import mean_and_variance
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
