@@ -179,8 +179,14 @@ class Box:
         from periclust.geometry.displacement import displacements
 
         points, cell = self._points(A=A, B=B)
-        starts, ends = np.broadcast_arrays(*points)
-        return displacements(_rows(starts), _rows(ends), cell).reshape(starts.shape)
+        shape = np.broadcast(*points).shape
+        starts, ends = (
+            array
+            if array.shape == shape or array.size == shape[-1]
+            else np.broadcast_to(array, shape)
+            for array in points
+        )
+        return displacements(_rows(starts), _rows(ends), cell).reshape(shape)
 
     def _points(self, **given: Any) -> tuple[list[Floats], Cell]:
         """Arrays whose last axis holds the coordinates, and the cell that fits them."""

@@ -1,6 +1,7 @@
 """Nearest-image displacements and Euclidean distances between given points."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +9,17 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.lattice import compact, short_reach
 from periclust.geometry.space import Space, between_points
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats
+from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, Lanes, as_blocks, value_at, where_less
+from periclust.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    as_blocks,
+    empty_blocks,
+    fill_block,
+    store,
+    where_less,
+)
 from periclust.runtime.workers import Workers
 
 # Squares of numbers outside this range overflow or lose digits.
@@ -18,33 +27,33 @@ _TINY, _HUGE = 1e-140, 1e140
 
 
 def displacements(starts: Floats, ends: Floats, cell: Cell) -> Floats:
-    """Row by row, the shortest vector from a start to an image of its end."""
+    """Row by row, the shortest vector from a start to an image of its end.
+
+    A single start or end serves all rows.
+    """
     result = _displacements_within(math.inf, starts, ends, cell)
-    if cell.vectors is not None and not cell.periodic.all():
+    if not cell.periodic.all() and (vectors := compact(cell, reach=0).vectors) is not None:
         # Short ones again, in the cell that an eps of their length gets, so that they round alike.
-        reach = short_reach(compact(cell, reach=0))
+        reach = short_reach(vectors, cell.periodic)
         is_short = lengths(result) <= reach
-        result[is_short] = _displacements_within(reach, starts[is_short], ends[is_short], cell)
+        starts, ends = (points[is_short] for points in np.broadcast_arrays(starts, ends))
+        result[is_short] = _displacements_within(reach, starts, ends, cell)
     return result
 
 
 def _displacements_within(reach: float, starts: Floats, ends: Floats, cell: Cell) -> Floats:
-    workers = Workers(None, starts.size)
+    result = np.empty(ends.shape if len(starts) == 1 else starts.shape)
+    workers = Workers(None, result.size)
     starts, ends, space = _prepare(starts, ends, cell, workers, reach)
-    result = np.empty(starts.shape)
-    workers.over_rows(
-        "Measuring", lambda a, b: _displace(space, starts[a:b], ends[a:b], result[a:b]), len(starts)
-    )
+    workers.over_rows("Measuring", partial(_displace, space, starts, ends, result), len(result))
     return result
 
 
 def lengths(vectors: Floats) -> Floats:
     """Euclidean lengths of rows, summed in the order that the eps test uses."""
-    with np.errstate(over="ignore"):
-        result = np.sqrt(sum(column * column for column in vectors.T))
-        is_extreme = (result < _TINY) | (result > _HUGE)
-        result[is_extreme] = np.hypot.reduce(vectors[is_extreme], axis=1, initial=0.0)
-    return np.asarray(result)
+    result = np.empty(len(vectors))
+    _measure_rows(read_only(np.ascontiguousarray(vectors)), result)
+    return result
 
 
 def pairwise_distances(starts: Floats, ends: Floats, cell: Cell) -> Floats:
@@ -53,15 +62,16 @@ def pairwise_distances(starts: Floats, ends: Floats, cell: Cell) -> Floats:
     result = np.empty((len(starts), len(ends)))
     if not _TINY < max(np.abs(starts).max(initial=0), np.abs(ends).max(initial=0)) < _HUGE:
         for row, start in enumerate(starts):
-            result[row] = lengths(displacements(np.tile(start, (len(ends), 1)), ends, cell))
+            result[row] = lengths(displacements(start[None], ends, cell))
         return result
-    blocks = as_blocks(starts), as_blocks(ends)
-    workers.map(
-        "Measuring",
-        lambda start, stop: _measure_pairs(space, *blocks, result, start, stop),
-        len(starts),
-        workers.share(len(starts), most=1 + 10_000_000 // (1 + ends.size)),
-    )
+    blocks = as_blocks(ends)
+
+    def measure_rows(first: int, stop: int) -> None:
+        scratch = empty_blocks(2, starts.shape[1])
+        _measure_pairs(space, starts[first:stop], blocks, scratch, result[first:stop])
+
+    chunk = workers.share(len(starts), WIDTH, WIDTH + 10_000_000 // (1 + ends.size))
+    workers.map("Measuring", measure_rows, len(starts), chunk)
     return result
 
 
@@ -74,21 +84,45 @@ def _prepare(
 
 @kernel
 def _measure_pairs(
-    space: Space, starts: Floats, ends: Floats, result: Floats, start: int, stop: int
+    space: Space, starts: Floats, ends: Floats, scratch: Floats, result: Floats
 ) -> None:
-    for row in range(start, stop):
-        for block in range(len(ends)):
-            squares = between_points(space, starts, row, ends, block)
-            for lane in range(min(WIDTH, result.shape[1] - block * WIDTH)):
-                result[row, block * WIDTH + lane] = math.sqrt(value_at(squares, lane))
+    """Sixteen starts at a time. The first block of `scratch` holds them, the second lengths."""
+    for first in range(0, len(starts), WIDTH):
+        fill_block(starts, first, scratch, 0)
+        rows = result[first : first + WIDTH]
+        for end in range(rows.shape[1]):
+            store(scratch, 1, 0, math.sqrt(between_points(space, ends, end, scratch, 0)))
+            for lane in range(len(rows)):
+                rows[lane, end] = scratch[1, 0, lane]
 
 
 @kernel
-def _displace(space: Space, starts: Floats, ends: Floats, result: Floats) -> None:
-    for row in range(len(starts)):
-        for axis in range(starts.shape[1]):
-            result[row, axis] = ends[row, axis] - starts[row, axis]
-        shorten(result[row], space.periods, space.shifts)
+def _displace(
+    space: Space, starts: Floats, ends: Floats, result: Floats, first: int, stop: int
+) -> None:
+    for row in range(first, stop):
+        start, end, step = (
+            starts[min(row, len(starts) - 1)],
+            ends[min(row, len(ends) - 1)],
+            result[row],
+        )
+        for axis in range(len(step)):
+            step[axis] = end[axis] - start[axis]
+        shorten(step, space.periods, space.shifts)
+
+
+@kernel
+def _measure_rows(vectors: Floats, result: Floats) -> None:
+    for row in range(len(vectors)):
+        square = 0.0
+        for axis in range(vectors.shape[1]):
+            square += vectors[row, axis] * vectors[row, axis]
+        length = math.sqrt(square)
+        if not _TINY <= length <= _HUGE:
+            length = 0.0
+            for axis in range(vectors.shape[1]):
+                length = math.hypot(length, vectors[row, axis])
+        result[row] = length
 
 
 @inline
@@ -98,13 +132,16 @@ def shorten(difference: Floats, periods: Floats, shifts: Floats | None) -> None:
         for axis in range(len(difference)):
             difference[axis] = shortest_way(difference[axis], periods[axis])
         return
-    best, best_square = 0, math.inf
-    for image in range(len(shifts)):
-        square = 0.0
-        for axis in range(len(difference)):
-            square += (difference[axis] - shifts[image, axis]) ** 2
-        if square < best_square:
-            best, best_square = image, square
+    has_depth = len(difference) > 2  # a skewed cell has two axes or three
+    x, y, z = difference[0], difference[1], difference[2] if has_depth else 0.0
+    best = 0
+    best_square = given = x * x + y * y + z * z
+    for image in range(1, len(shifts)):
+        dx, dy, dz = shifts[image, 0], shifts[image, 1], shifts[image, 2] if has_depth else 0.0
+        if dx * dx + dy * dy + dz * dz > 4.001 * given:  # and so are all that follow
+            break
+        square = (x - dx) ** 2 + (y - dy) ** 2 + (z - dz) ** 2
+        best, best_square = image if square < best_square else best, min(square, best_square)
     for axis in range(len(difference)):
         difference[axis] -= shifts[best, axis]
 

@@ -7,11 +7,13 @@ vectors that provably holds the best one for any two points in that cell.
 
 import itertools
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from periclust.geometry.cell import Cell
-from periclust.runtime.arrays import Floats
+from periclust.runtime.arrays import Flags, Floats
 
 MAX_IMAGES = 200_000
 # Wrapping leaves points outside the cell by rounding; this is far more than that.
@@ -23,15 +25,7 @@ def compact(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Cell:
     """The same lattice in a cell with few images within `reach`. A mild skew is left as it is."""
     if cell.vectors is None:
         return cell
-    vectors, basis = cell.vectors.copy(), cell.vectors[cell.periodic]
-    if np.linalg.cond(basis) > 3:  # a rounder cell is not worth a reduction
-        reduced = _reduce(basis)
-        if np.abs(basis @ np.linalg.pinv(reduced)).sum(axis=0).max() >= 3 + _MARGIN:
-            vectors[cell.periodic] = basis = reduced
-    if not cell.periodic.all() and not _is_short(cell._replace(vectors=vectors), power, reach):
-        # Along a leaning open vector, points of one cell could be any number of periods apart.
-        vectors[~cell.periodic] -= vectors[~cell.periodic] @ np.linalg.pinv(basis) @ basis
-    return cell._replace(vectors=vectors)
+    return cell._replace(vectors=_compact_vectors(_Lattice.of(cell), power, reach).copy())
 
 
 def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Floats | None:
@@ -39,11 +33,41 @@ def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Flo
 
     Images that only serve distances above `reach`, in the norm `power`, may be left out.
     """
-    if cell.vectors is None:
-        return None
-    basis = cell.vectors[cell.periodic]
+    return None if cell.vectors is None else _shifts(_Lattice.of(cell), power, reach).copy()
+
+
+class _Lattice(NamedTuple):
+    """A skewed cell as a key. One call asks about its cell many times, and answers are slow."""
+
+    rows: tuple[tuple[float, ...], ...]
+    periodic: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, cell: Cell) -> "_Lattice":
+        assert cell.vectors is not None
+        return cls(tuple(map(tuple, cell.vectors.tolist())), tuple(cell.periodic.tolist()))
+
+
+@lru_cache(maxsize=16)
+def _compact_vectors(lattice: _Lattice, power: float, reach: float) -> Floats:
+    vectors, periodic = map(np.array, lattice)
+    basis = vectors[periodic]
+    if np.linalg.cond(basis) > 3:  # a rounder cell is not worth a reduction
+        reduced = _reduce(basis)
+        if np.abs(basis @ np.linalg.pinv(reduced)).sum(axis=0).max() >= 3 + _MARGIN:
+            vectors[periodic] = basis = reduced
+    if not periodic.all() and not _is_short(vectors, periodic, power, reach):
+        # Along a leaning open vector, points of one cell could be any number of periods apart.
+        vectors[~periodic] -= vectors[~periodic] @ np.linalg.pinv(basis) @ basis
+    return vectors
+
+
+@lru_cache(maxsize=16)
+def _shifts(lattice: _Lattice, power: float, reach: float) -> Floats:
+    vectors, periodic = map(np.array, lattice)
+    basis = vectors[periodic]
     n_vectors, n_axes = basis.shape
-    if _is_short(cell, power, reach):
+    if _is_short(vectors, periodic, power, reach):
         return _shortest_first(_combinations(basis, np.ones(n_vectors, int)))
     reduced, duals = _reduce(basis), np.linalg.pinv(basis)
 
@@ -76,15 +100,14 @@ def _euclidean_reach(reach: float, power: float, n_axes: int) -> float:
     return reach * math.pow(n_axes, max(0.5 - 1 / power, 0))
 
 
-def short_reach(cell: Cell) -> float:
+def short_reach(vectors: Floats, periodic: Flags) -> float:
     """The longest Euclidean distance that spans less than one cell along each periodic vector."""
-    assert cell.vectors is not None
-    cells_per_length = np.linalg.norm(np.linalg.inv(cell.vectors), axis=0)[cell.periodic].max()
+    cells_per_length = np.linalg.norm(np.linalg.inv(vectors), axis=0)[periodic].max()
     return float((1 - _MARGIN) / cells_per_length)
 
 
-def _is_short(cell: Cell, power: float, reach: float) -> bool:
-    return _euclidean_reach(reach, power, len(cell.periodic)) <= short_reach(cell)
+def _is_short(vectors: Floats, periodic: Flags, power: float, reach: float) -> bool:
+    return _euclidean_reach(reach, power, len(periodic)) <= short_reach(vectors, periodic)
 
 
 def _shortest_first(shifts: Floats) -> Floats:

@@ -24,9 +24,10 @@ def norm_and_limit(power: float, eps: float) -> tuple[Norm | None, float]:
     unit = math.ldexp(0.5, math.frexp(eps)[1]) if power < 500 else eps
     if power == 2:
         return Norm(power, unit), _largest_square(eps / unit)
-    if power.is_integer() and power <= _MAX_MULTIPLIED:
-        return Norm(power, unit), math.prod([eps / unit] * int(power))
-    return Norm(power, unit), (eps / unit) ** power
+    if power > _MAX_MULTIPLIED or power % 0.5:
+        return Norm(power, unit), (eps / unit) ** power
+    first = math.sqrt(eps / unit) if power % 1 else 1.0  # as `accumulate` rounds it
+    return Norm(power, unit), math.prod([eps / unit] * int(power), start=first)
 
 
 def _largest_square(root: float) -> float:
@@ -37,7 +38,7 @@ def _largest_square(root: float) -> float:
     return square
 
 
-_MAX_MULTIPLIED = 16  # whole powers up to this are faster by multiplication
+_MAX_MULTIPLIED = 16  # up to this, whole and half powers are faster as products
 
 
 @inline
@@ -50,9 +51,10 @@ def accumulate(total: Lanes, gap: Lanes, norm: Norm | None) -> Lanes:
     if norm.power == math.inf:
         return max(total, gap)
     ratio = abs(gap) / norm.unit
-    if norm.power > _MAX_MULTIPLIED or norm.power != int(norm.power):
+    if norm.power > _MAX_MULTIPLIED or 2 * norm.power != int(2 * norm.power):
         return total + ratio**norm.power
-    term = ratio
-    for _ in range(1, int(norm.power)):
+    is_whole = norm.power == int(norm.power)
+    term = ratio if is_whole else math.sqrt(ratio)
+    for _ in range(is_whole, int(norm.power)):
         term = term * ratio
     return total + term
