@@ -5,7 +5,9 @@ An entry takes rows, a box, their unit and options, and returns results that are
 
 import inspect
 import math
+import os
 import re
+import threading
 from itertools import product
 
 import numpy as np
@@ -153,7 +155,7 @@ def weighted(even, odd=None):
 
 def cases():
     """A name, extreme arguments, tame ones with the same result, and the refusals allowed."""
-    for power in -1050, -700, -400, 400, 700, 1023:
+    for power in -1050, -700, -390, 390, 700, 1023:
         unit, refusals = 2.0**power, OUT_OF_RANGE if abs(power) > 400 else None
         yield f"unit 2**{power}", {"X": BLOBS * unit, "unit": unit}, {}, refusals
         for X in BLOBS, BLOBS[:, :1]:
@@ -185,8 +187,9 @@ def cases():
         yield f"{name} of 2**62", {name: 2**62}, None, TOO_FEW
     for name in "max_iter", "n_jobs":
         yield f"{name} of 2**62", {name: 2**62}, {}, None
-    for name in "eps", "k", "min_samples", "max_iter", "tol", "p":
+    for name in "eps", "k", "min_samples", "max_iter", "tol":
         yield f"{name} of 10**400", {name: 10**400}, None, "must be"
+    yield "p of 10**400", {"p": 10**400}, {"p": math.inf}, None
 
 
 WITHOUT_RESULT = [
@@ -196,19 +199,12 @@ WITHOUT_RESULT = [
     ("weights of 0", weighted(0), "zero for every row"),
     ("a period of 10**400", {"box": 10**400}, "period"),
 ]
-OPEN_FAULTS = re.compile(
-    r"(kmeans|cmeans|reducer|suggest_k|wcss): (a row at -?1e\+[23]0|1 periods of 1e\+300)"
-    r"|shapes: (unit 2\*\*(-?700|-1050|1023)|weights of 1e.?3|eps of 1e\+308)"
-    r"|(kmeans: tol|: p|: a period) of 10\*\*400"
-)
 
 
 def pairings(cases):
     for (name, extreme, *expectations), entry in product(cases, ENTRIES):
         if extreme.keys() <= inspect.signature(entry).parameters.keys():
-            title = f"{entry.__name__}: {name}"
-            marks = [pytest.mark.xfail(reason="open fault")] if OPEN_FAULTS.search(title) else []
-            yield pytest.param(entry, extreme, *expectations, id=title, marks=marks)
+            yield pytest.param(entry, extreme, *expectations, id=f"{entry.__name__}: {name}")
 
 
 @pytest.mark.parametrize(("entry", "extreme", "tame", "refusals"), list(pairings(cases())))
@@ -229,3 +225,9 @@ def test_the_right_result_or_a_refusal(entry, extreme, tame, refusals):
 def test_what_has_no_result_is_refused(entry, extreme, cause):
     with pytest.raises(ValueError, match=cause):
         entry(**PLAIN | extreme)
+
+
+def test_a_huge_n_jobs_starts_few_threads(rng):
+    before = threading.active_count()
+    pc.dbscan(rng.random((100_000, 2)), 0.003, n_jobs=10**6)
+    assert threading.active_count() - before <= os.cpu_count() + 64

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.geometry.checks import as_number
+
 
 class Axis(NamedTuple):
     low: float
@@ -32,9 +34,11 @@ def parse_axis(given: Any, where: str) -> Axis:
                 f"The period of {where} must be above 0, not {given}. An open axis is None, and "
                 "a range is a pair inside a list: [(low, high)]."
             )
+        if as_number(given) == math.inf:
+            raise ValueError(f"The period of {where} is beyond 1e308. An open axis is None.")
         return Axis(0.0, float(given))
     if isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_number, given)):
-        axis = Axis(float(given[0]), float(given[1]))
+        axis = Axis(as_number(given[0]), as_number(given[1]))
         period = axis.high - axis.low
         if axis != OPEN and not (period > 0 and abs(axis.low) + period < math.inf):
             raise ValueError(

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,10 +43,10 @@ def power_of(metric: Any, p: Any, metric_params: Mapping[str, Any] | None = None
             stacklevel=2,
         )
     p = params.get("p", p)
-    if p is not None and (not isinstance(p, Real) or not float(p) > 0):
-        raise ValueError(f"p must be a number above 0, not {p!r}.")
+    if p is not None and not checks.as_number(p) > 0:
+        raise ValueError(f"p must be a number above 0, not {checks.shown(p)}.")
     if metric in ("minkowski", "p"):
-        return 2.0 if p is None else float(p)
+        return 2.0 if p is None else checks.as_number(p)
     return _POWERS.get(metric)
 
 

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _SMALL_JOB = 12_000  # below it, waking threads takes longer than the work
 _LONG_JOB = 400_000  # above it, one chunk might keep Ctrl-C waiting
 _REPORT_SECONDS = 0.1
+_SPARE_THREADS = 64  # beyond the cores; a huge n_jobs must not start a thread for every chunk
 
 _idle: list[SimpleQueue[Any]] = []
 if hasattr(os, "register_at_fork"):
@@ -111,7 +112,7 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
     if n_jobs is not None and n_jobs > 0:
-        return int(n_jobs)
+        return min(int(n_jobs), (os.cpu_count() or 1) + _SPARE_THREADS)
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if n_jobs is None:
         return 1 if _is_inside_worker() else n_cores or 1

@@ -1,8 +1,6 @@
 """k-means from a user's arguments to a result in the user's units."""
 
-import math
 from collections.abc import Iterable, Iterator
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,7 +99,8 @@ def distances(frame: Frame, centers: Floats, points: Floats, n_jobs: int | None 
     starts, ends = frame.coordinates(points, workers), frame.coordinates(centers, workers)
     result = pairwise_distances(starts, ends, frame.cell)
     if frame.unit != 1:
-        result *= frame.unit
+        with np.errstate(over="ignore"):
+            result *= frame.unit
     return result
 
 
@@ -127,9 +126,7 @@ def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats | None, float
 
 
 def read_tol(tol: Any) -> float:
-    if not isinstance(tol, Real) or not 0 <= float(tol) < math.inf:
-        raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}.")
-    return float(tol)
+    return checks.number_within(tol, 0, 1e100, "tol")
 
 
 def read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[Any, int]:

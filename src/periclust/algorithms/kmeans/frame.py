@@ -15,6 +15,7 @@ from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.workers import Workers
 
 MAX_SPARSE_SIZE = 250_000_000
+_LEAST_SHARE = 1e-130  # of the largest coordinate; the differences of smaller ones have no squares
 
 
 def read_points(X: Any) -> tuple[Floats, Names]:
@@ -33,6 +34,22 @@ def unit_for(largest: float) -> float:
     if largest == 0 or 1e-50 < largest < 1e50:
         return 1.0
     return math.ldexp(0.5, math.frexp(largest)[1])
+
+
+def _require_resolvable(coordinates: Floats, largest: float | None, metric: Metric) -> None:
+    largest = np.abs(coordinates).max() if largest is None else largest
+    with np.errstate(over="ignore"):
+        periods = metric.given.periods / (1 if metric.divisors is None else metric.divisors)
+    largest = max(largest, periods.max(initial=0, where=periods < math.inf))
+    if largest < 1e50:
+        return
+    sizes = np.abs(coordinates)
+    if (smallest := sizes.min(initial=largest, where=sizes > 0)) < largest * _LEAST_SHARE:
+        raise ValueError(
+            f"Beside {largest:.3g} in X or its box, values like {smallest:.3g} are too close "
+            "together: as squares, floats cannot hold both. Drop values that only stand for "
+            "missing data, or give a scale."
+        )
 
 
 class Frame(NamedTuple):
@@ -57,7 +74,9 @@ class Frame(NamedTuple):
         metric = Metric.fit(points, names, weights, workers, box=box, scale=scale)
         coordinates = metric.coordinates(points, workers)
         counted = coordinates if weights is None or weights.all() else coordinates[weights > 0]
-        unit = unit_for(max(counted.max(), -counted.min()))
+        largest = max(counted.max(), -counted.min())
+        unit = unit_for(largest)
+        _require_resolvable(coordinates, largest if counted is coordinates else None, metric)
         if unit != 1:
             divisors = np.ones(points.shape[1]) if metric.divisors is None else metric.divisors
             metric = metric._replace(divisors=divisors * unit)

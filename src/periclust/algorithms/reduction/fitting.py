@@ -12,10 +12,11 @@ from periclust.algorithms.reduction.by_schedule import group_by_schedule
 from periclust.algorithms.reduction.by_size import group_by_size
 from periclust.algorithms.reduction.cloud import merge_copies
 from periclust.algorithms.reduction.passes import History, Pass
-from periclust.algorithms.reduction.schedule import Schedule, number_within
+from periclust.algorithms.reduction.schedule import Schedule
 from periclust.algorithms.reduction.target import with_target
 from periclust.algorithms.reduction.thinning import thin
 from periclust.geometry import checks
+from periclust.geometry.checks import number_within
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 

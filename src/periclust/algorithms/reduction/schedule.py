@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from periclust.geometry import checks
+from periclust.geometry.checks import number_within
 from periclust.runtime.arrays import Floats
 
 MAX_PASSES = 10_000
@@ -97,9 +96,3 @@ def _whole(counts: Floats) -> Floats:
 
 def log_ball_volume(radius: float, n_axes: int) -> float:
     return n_axes * (math.log(math.pi) / 2 + math.log(radius)) - math.lgamma(n_axes / 2 + 1)
-
-
-def number_within(value: Any, low: float, high: float, what: str) -> float:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise ValueError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
-    return float(value)

@@ -19,6 +19,10 @@ from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
+# Within these and their inverses, weighted sums of squares fit into floats.
+MAX_LENGTH = 1e119
+MAX_WEIGHT = 1e60
+
 
 def describe(
     X: Any,
@@ -140,4 +144,9 @@ def _check_and_measure(
     elif core is not None:
         raise ValueError("core says which rows link, so it needs a cutoff: give DBSCAN's eps.")
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
+    checks.require_moderate(max(points.max(), -points.min()), MAX_LENGTH, "The largest coordinate")
+    checks.require_moderate(min(cell.periods.min(), 1), MAX_LENGTH, "The shortest period")
+    checks.require_moderate(max(cutoff or 1, 1), MAX_LENGTH, "cutoff")
+    if weights is not None:
+        checks.require_moderate(weights.max(), MAX_WEIGHT, "The heaviest weight")
     return measure(points, labels, cell, links, weights, workers, names)
