@@ -190,14 +190,13 @@ def test_units_far_outside_single_precision(fit_like_oracle, rng, unit, skew):
 
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (2.0**40, 1), (0, 2.0**-200)])
-def test_ties_in_many_axes_survive_the_single_precision_screen(
-    fit_like_oracle, rng, border, offset, unit
-):
-    X = rng.integers(0, 2, (700, 24)) * rng.integers(1, 3, 24)
-    X[:40, 0] += 10**7  # far enough to leave single precision no digits
-    eps = np.sqrt(np.sort(((X[50] - X) ** 2).sum(axis=1))[4])
-    space = oracle.Rectangular([None] * 24)
-    _, expected = fit_like_oracle(
-        offset + unit * X, unit * eps, space, min_samples=6, border=border
-    )
+@pytest.mark.parametrize("periods", [[None], [3], [3, None, 2**-12, 2**24, 2**50]], ids=str)
+def test_ties_in_many_axes_survive_the_screen(fit_like_oracle, rng, border, offset, unit, periods):
+    X = rng.integers(0, 2, (700, 23)) * rng.integers(-2, 3, 23)
+    X[:40, 0] += 10**7  # far beyond 16 bits
+    periods = (periods * 23)[:23]
+    space = oracle.Rectangular([period and (0, period * unit) for period in periods])
+    X = offset + unit * X.astype(float)
+    eps = np.sort(np.sort(space.measures(X[50:70], X))[:, 5])[2]
+    _, expected = fit_like_oracle(X, eps, space, min_samples=6, border=border)
     assert 0 < len(expected.cores) < len(X)

@@ -1,7 +1,7 @@
-"""Sixteen 32-bit integers as one value in compiled code, and sums of squares of 16-bit pairs.
+"""Sixteen 32-bit integers as one value in compiled code, and products of 16-bit pairs.
 
 A *pair* is two 16-bit numbers packed in an int32. Their differences wrap around for free, and one
-instruction squares and adds sixteen of them. Blocks of pairs are laid out like blocks of floats.
+instruction multiplies and adds sixteen of them. Blocks of pairs are laid out like blocks of floats.
 """
 
 from collections.abc import Callable
@@ -84,11 +84,11 @@ def _scaled_gaps(builder: Any, one: Any, other: Any, factors: Any) -> Any:
     return builder.trunc(builder.lshr(products, _WIDENED([16] * 2 * WIDTH)), _HALVES)
 
 
-def _sum_of_squares(builder: Any, pairs: Any) -> Any:
-    values = builder.sext(builder.bitcast(pairs, _HALVES), _WIDENED)
-    squares = builder.mul(values, values)
+def _dot(builder: Any, one: Any, other: Any) -> Any:
+    factors = (builder.sext(builder.bitcast(pairs, _HALVES), _WIDENED) for pairs in (one, other))
+    products = builder.mul(*factors)
     even, odd = (_VECTOR(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
-    return builder.add(*(builder.shuffle_vector(squares, squares, each) for each in (even, odd)))
+    return builder.add(*(builder.shuffle_vector(products, products, each) for each in (even, odd)))
 
 
 def _least_slack(builder: Any, limits: Any, pairs: Any) -> Any:
@@ -113,6 +113,7 @@ def _roots(builder: Any, keys: Any) -> Any:
 
 fill_keys = _operation(lambda build, a: a)
 add_keys = _operation(lambda build, a, b: build.add(a, b))
+subtract_keys = _operation(lambda build, a, b: build.sub(a, b))
 lesser = _operation(_lesser)
 greater = _operation(lambda build, a, b: build.select(build.icmp_signed(">", a, b), a, b))
 smallest_key, largest_key = _reduction("smin"), _reduction("smax")
@@ -124,7 +125,7 @@ rough_roots = _operation(_roots, LANES)  # in single precision
 scaled_gaps = _operation(
     lambda build, a, b, c: build.bitcast(_scaled_gaps(build, a, b, c), _VECTOR)
 )
-sum_of_squares = _operation(_sum_of_squares)  # of the two numbers in each pair
+dot = _operation(_dot)  # of pair and pair
 least_slack = _operation(_least_slack)  # (limits, pairs): the lesser `limit - abs(number)`
 
 

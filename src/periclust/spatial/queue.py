@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.geometry.space import Boxes, Space
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Integers
 from periclust.runtime.bits import append_bits, bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline
@@ -24,7 +24,6 @@ from periclust.spatial.tree import Tree
 from periclust.spatial.walk import leaves_near, neighbours, points_near
 
 TWIG_SLOTS = WIDTH * WIDTH
-_FEWEST_SCREENED = 8
 
 
 class Queue(NamedTuple):
@@ -37,11 +36,11 @@ class Queue(NamedTuple):
     screen: Screen | None
 
     @classmethod
-    def suited_to(cls, space: Space) -> "Queue":
+    def empty(cls, screen: Screen | None) -> "Queue":
         # Unsigned entries spare each use as an index a test of its sign.
         points, met = np.empty((2, TWIG_SLOTS + WIDTH), np.uint32)
         partners, found = np.empty((2, TWIG_SLOTS + WIDTH), np.int64)
-        return cls(points, partners, met, found, Screen.suited_to(space))
+        return cls(points, partners, met, found, screen)
 
 
 @inline
@@ -54,9 +53,7 @@ def queue_points(
     for lane in bits(leaves):
         near = points_near(space, limit, tree.boxes, tree.place[other], queries, first_leaf + lane)
         size = append_bits(queue.points, size, lane * WIDTH, near)
-    if not _screened(
-        queue.screen, queue, size, space, limit, queries.points, first_leaf, leaves, tree, other
-    ):
+    if not _screened(queue.screen, queue, size, first_leaf, tree, other):
         points = Boxes(queries.points, queries.points)
         for entry in range(size):
             slot = first_leaf * WIDTH + queue.points[entry]
@@ -69,25 +66,12 @@ def queue_points(
 
 @inline
 def _screened(
-    screen: Screen | None,
-    queue: Queue,
-    size: int,
-    space: Space,
-    limit: float,
-    queries: Floats,
-    first_leaf: int,
-    leaves: int,
-    tree: Tree,
-    other: int,
+    screen: Screen | None, queue: Queue, size: int, first_leaf: int, tree: Tree, other: int
 ) -> bool:
-    """Find the partners with the screen if it applies and pays; say whether it did."""
+    """Find the partners with the screen if there is one, and say whether there is."""
     if screen is None:
         return False
-    if space.wraps or size < _FEWEST_SCREENED or limit < 1e-200:
-        return False
-    screen_points(
-        screen, limit, queries, first_leaf, leaves, queue.points, size, tree, other, queue.partners
-    )
+    screen_points(screen, first_leaf, queue.points, size, tree, other, queue.partners)
     return True
 
 

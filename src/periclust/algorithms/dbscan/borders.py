@@ -11,6 +11,7 @@ from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, fill, load, pick, store, value_at
 from periclust.spatial.queue import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
+from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search, Walk, descend, facing, is_twig, start_walk
 
@@ -41,7 +42,13 @@ class _Closest(NamedTuple):
 
 
 def attach_borders(
-    search: Search, queries: Tree, cores: Tree, leaders: Leaders, rule: str, verdicts: Integers
+    search: Search,
+    screen: Screen | None,
+    queries: Tree,
+    cores: Tree,
+    leaders: Leaders,
+    rule: str,
+    verdicts: Integers,
 ) -> None:
     """Record the verdict of each query row that has a core point within eps."""
     if not (queries.occupied[-1] and cores.occupied[-1]):
@@ -49,7 +56,7 @@ def attach_borders(
     asking = queries._replace(occupied=queries.occupied.copy())  # narrowed for each visit
 
     def attach(walk: Walk, start: int, stop: int) -> None:
-        queue, blocks, closest = Queue.suited_to(walk.space), empty_blocks(WIDTH, 1), None
+        queue, blocks, closest = Queue.empty(screen), empty_blocks(WIDTH, 1), None
         if rule == "nearest":
             closest = _Closest(np.empty(TWIG_SLOTS, np.int64), np.empty(TWIG_SLOTS))
         choices = _Choices(blocks.ravel(), blocks)

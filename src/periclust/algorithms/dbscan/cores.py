@@ -23,6 +23,7 @@ from periclust.runtime.lanes import (
 )
 from periclust.runtime.workers import Workers
 from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
+from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import (
     Search,
@@ -59,7 +60,12 @@ class _Count(NamedTuple):
 
 
 def take_census(
-    search: Search, queries: Tree, tree: Tree, weights: Floats | None, min_samples: int
+    search: Search,
+    screen: Screen | None,
+    queries: Tree,
+    tree: Tree,
+    weights: Floats | None,
+    min_samples: int,
 ) -> Census:
     """Count the tree's weight around each query, only as far as the answer needs."""
     everyone = queries.occupied[: queries.n_leaves]
@@ -79,7 +85,7 @@ def take_census(
         count = _Count(
             weights, node_weights, needed, enough, queries is tree, totals.ravel(), totals
         )
-        _count_twigs(walk, Queue.suited_to(walk.space), pending, tree, count, census, start, stop)
+        _count_twigs(walk, Queue.empty(screen), pending, tree, count, census, start, stop)
 
     search.over_twigs("Counting neighbours", queries, tree, count_twigs)
     return census

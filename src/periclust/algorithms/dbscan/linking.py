@@ -17,6 +17,7 @@ from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
 from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
+from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree
 from periclust.spatial.union_find import find, union
 from periclust.spatial.walk import (
@@ -42,7 +43,7 @@ class _Sets(NamedTuple):
     anchors: Integers  # per node, a slot in whose set the whole node is known to be, or _SPLIT
 
 
-def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Leaders:
+def link_cores(search: Search, screen: Screen | None, cores: Tree, verdicts: Integers) -> Leaders:
     """Record each core row's verdict, and return the lowest row of each core point's cluster."""
     n_slots, anchors = len(cores.rows), np.full(len(cores.occupied), _SPLIT)
     sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.int16), anchors)
@@ -52,8 +53,7 @@ def link_cores(search: Search, cores: Tree, verdicts: Integers) -> Leaders:
         _link_within_leaves(walk, cores, sets, start, stop)
 
     def link_twigs(walk: Walk, start: int, stop: int) -> None:
-        queue = Queue.suited_to(walk.space)
-        _link_twigs(walk, None if queue.screen is None else queue, cores, sets, start, stop)
+        _link_twigs(walk, None if screen is None else Queue.empty(screen), cores, sets, start, stop)
 
     def name_leaders(start: int, stop: int) -> None:
         _name_leaders(cores.occupied, cores.rows, sets, leaders, lowest, verdicts, start, stop)
@@ -110,7 +110,7 @@ def _link_twigs(
                     continue
             if is_twig(tree, node):
                 near = facing(space, walk.limit, tree, twig, tree, node)
-                if queue is not None and not near.wraps and _are_loose(tree, sets, twig, node):
+                if queue is not None and _are_loose(tree, sets, twig, node):
                     _link_screened(queue, near, walk.limit, tree, sets, twig, node)
                 else:
                     _link_pair(near, walk.limit, tree, sets, twig, node)

@@ -15,6 +15,7 @@ from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import slots_of
+from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.walk import Search
 
@@ -40,13 +41,13 @@ class OnTree(NamedTuple):
         self, points: Floats, weights: Floats | None, min_samples: int, rule: str, workers: Workers
     ) -> Integers:
         search, tree = self._search(workers), self._index(points, workers)
-        census = take_census(search, tree, tree, weights, min_samples)
+        screen = Screen.between(search, tree, tree)
+        census = take_census(search, screen, tree, tree, weights, min_samples)
         cores, verdicts = tree.restricted_to(census.core), all_noise(len(points))
-        leaders = link_cores(search, cores, verdicts)
+        leaders = link_cores(search, screen, cores, verdicts)
         if rule != "noise":
-            attach_borders(
-                search, tree.restricted_to(census.fringe), cores, leaders, rule, verdicts
-            )
+            fringe = tree.restricted_to(census.fringe)
+            attach_borders(search, screen, fringe, cores, leaders, rule, verdicts)
         return verdicts
 
     def attacher(
@@ -59,7 +60,10 @@ class OnTree(NamedTuple):
 
         def attach(queries: Floats, workers: Workers) -> Integers:
             asked, verdicts = self._index(queries, workers), all_noise(len(queries))
-            attach_borders(self._search(workers), asked, tree, by_slot, rule, verdicts)
+            search = self._search(workers)
+            attach_borders(
+                search, Screen.between(search, asked, tree), asked, tree, by_slot, rule, verdicts
+            )
             return verdicts
 
         return attach
@@ -72,7 +76,10 @@ class OnTree(NamedTuple):
 
         def is_dense(queries: Floats, workers: Workers) -> Flags:
             asked, flags = self._index(queries, workers), np.zeros(len(queries), np.bool_)
-            census = take_census(self._search(workers), asked, tree, weights, needed)
+            search = self._search(workers)
+            census = take_census(
+                search, Screen.between(search, asked, tree), asked, tree, weights, needed
+            )
             flags[asked.rows[slots_of(census.core)]] = True
             return flags
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.keys import Keys, add_keys, fill_keys, load_keys, scaled_gaps, sum_of_squares
+from periclust.runtime.keys import Keys, add_keys, dot, fill_keys, load_keys, scaled_gaps
 from periclust.runtime.lanes import Lanes
 
 _STEPS = 1 << 16
@@ -67,7 +67,7 @@ def screened(screen: Screen, pairs: Integers, row: int, blocks: Integers, block:
     squares = fill_keys(0)
     for pair in range(len(screen.factors)):
         gaps = scaled_gaps(pairs[row, pair], load_keys(blocks, block, pair), screen.factors[pair])
-        squares = add_keys(squares, sum_of_squares(gaps))
+        squares = add_keys(squares, dot(gaps, gaps))
     return squares
 
 
