@@ -147,7 +147,7 @@ def test_the_largest_floats_give_a_summary_and_valid_json(run):
         ("--weight 2 --scale auto", "--weight is zero for every row"),
         ("--box 1e308 --plot o.png", "periods"),
         ("--box 5e-324 --plot o.png", "periods"),
-        (f"--min-cluster-size {10**400}", "too large"),
+        (f"--min-cluster-size {10**400}", "min_cluster_size"),
     ],
     ids=lambda text: text[:20],
 )

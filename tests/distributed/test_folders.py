@@ -1,12 +1,18 @@
 """The commands on workers."""
 
+import errno
 import json
+import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 
 from periclust.cli import main
 from periclust.io.folders import parquet_files
@@ -104,3 +110,23 @@ def test_what_is_missing_is_named(run, table, monkeypatch):
     assert "--workers" in run("dbscan parts --eps 1", status=2)
     monkeypatch.setitem(sys.modules, "periclust.distributed.cluster", None)
     assert "periclust[dask]" in run("dbscan parts --eps 1 --workers 1", status=2)
+
+
+@pytest.mark.parametrize(("code", "cause"), [(errno.ENOSPC, "disk"), (errno.EFBIG, "large")])
+def test_a_full_disk_in_the_shuffle_is_named(code, cause, run, table, cluster):
+    def fill_disk(dask_worker):
+        failure = OSError(code, os.strerror(code))
+        dask_worker.full_disk = undo = ExitStack()
+        undo.enter_context(dask.config.set({"distributed.p2p.comm.retry.count": 0}))
+        writer = "distributed.shuffle._disk.DiskShardsBuffer._write_frames"
+        undo.enter_context(mock.patch(writer, side_effect=failure))
+
+    before = set(Path().rglob("*"))
+    with Client(cluster) as client, dask.config.set({"dataframe.shuffle.method": "p2p"}):
+        client.run(fill_disk)
+        try:
+            message = run(f"dbscan parts --eps 1 -o out --scheduler {cluster.scheduler_address}", 2)
+        finally:
+            client.run(lambda dask_worker: dask_worker.full_disk.close())
+    assert cause in message.lower()
+    assert set(Path().rglob("*")) == before

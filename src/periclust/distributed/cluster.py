@@ -9,6 +9,8 @@ from typing import Any
 from distributed import Client, KilledWorker, LocalCluster
 
 _TASKS_PER_THREAD = 2
+# A terminal sends Ctrl-C to the workers too, but it is for the client to close them.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def local_cluster(n_workers: int, **options: Any) -> Any:
@@ -19,6 +21,7 @@ def local_cluster(n_workers: int, **options: Any) -> Any:
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # any port will do for its status
+        preload=[_IGNORE_CTRL_C],
         silence_logs=logging.CRITICAL,
         **options,
     )
@@ -27,6 +30,7 @@ def local_cluster(n_workers: int, **options: Any) -> Any:
 @contextmanager
 def connected(n_workers: int | None, address: str | None) -> Iterator[Any]:
     """A client, as Dask's default scheduler, of new local workers or else of the address."""
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # after Ctrl-C, a traceback per task
     with ExitStack() as stack:
         target = stack.enter_context(local_cluster(n_workers)) if n_workers else address
         try:
@@ -39,6 +43,13 @@ def connected(n_workers: int | None, address: str | None) -> Iterator[Any]:
             raise ValueError(
                 "one task ended several workers in turn, most likely for want of memory; use "
                 "smaller files or fewer, larger workers"
+            ) from error
+        except RuntimeError as error:
+            if not str(error).startswith("P2P"):  # Dask's shuffle has no class of error of its own
+                raise
+            raise ValueError(
+                f"the workers cannot pass the points on: {error.__cause__}. They go through "
+                "Dask's temporary folder, which DASK_TEMPORARY_DIRECTORY sets"
             ) from error
 
 

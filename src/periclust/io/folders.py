@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from periclust.io.read import PARQUET, STANDARD_STREAM
@@ -47,6 +47,11 @@ def whole_folder(path: Path, source: Path) -> Iterator[Path]:
         raise ValueError(f"cannot write {path}: it exists, and is not an empty folder")
     with whole_file(path.resolve()) as draft:
         draft.mkdir()
-        yield draft
+        try:
+            yield draft
+        except BaseException:
+            with suppress(OSError):  # workers that go on writing would keep it from being removed
+                draft.rename(f"{draft}~")
+            raise
         if path.exists():
             path.resolve().rmdir()  # on Windows, not even an empty folder can be replaced

@@ -61,7 +61,7 @@ def _workbook(draft: Path) -> Iterator[Any]:
     except xlsxwriter.exceptions.FileCreateError as error:
         traceback.clear_frames(error.args[0].__traceback__)  # closes the archive before its buffer
         raise OSError(str(error)) from error
-    draft.write_bytes(packed.getbuffer())
+    draft.write_bytes(packed.getvalue())
 
 
 def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:

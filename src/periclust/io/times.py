@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from periclust.io.cells import Cells
 from periclust.io.table import literal
 
-_DAY = 86_400
+_DAY, _YEAR = 86_400, np.timedelta64(1, "Y")
 _WEEKDAY = r"(?:[a-z]{3,9},? )??"
 _DATE = r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[-. ]+[a-z]+[-., ]+\d+|[a-z]+\.? \d\d?,? \d{4}|\d{8})"
 _CLOCK = r"(\d\d?)(?:[:.h]?(\d\d)(?:[:.]?(\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?"
@@ -36,7 +36,7 @@ def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     if unit == "week":
         return (seconds + 3 * _DAY) % (7 * _DAY) / _DAY  # 1970 began on a Thursday
     year = np.floor(np.where(known, seconds, 0)).astype("datetime64[s]").astype("datetime64[Y]")
-    start, end = (edge.astype("datetime64[s]").astype(np.float64) for edge in (year, year + 1))
+    start, end = (edge.astype("datetime64[s]").astype(np.float64) for edge in (year, year + _YEAR))
     return np.asarray((seconds - start) / (end - start))
 
 

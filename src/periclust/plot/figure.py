@@ -94,7 +94,7 @@ def save(figure: Figure, path: str | PathLike[str]) -> None:
     drawing = BytesIO()  # on a full disk, Matplotlib's PDF writer fails without naming the cause
     figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
     with whole_file(path) as draft:
-        draft.write_bytes(drawing.getbuffer())
+        draft.write_bytes(drawing.getvalue())
 
 
 def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
