@@ -136,7 +136,7 @@ def test_ctrl_c_while_results_move_into_place_mixes_no_runs(monkeypatch):
 def test_the_largest_floats_give_a_summary_and_valid_json(run):
     np.save("big.npy", [[-1.7e308, 0], [1.7e308, 0], [1.7e308, 0.5]])
     assert "2 clusters in 3 points" in run("dbscan big.npy --eps 1 --min-samples 1").out
-    found = json.loads(run("kmeans big.npy -k 1 --json").out, parse_constant=pytest.fail)
+    found = json.loads(run("kmeans big.npy --col 0 -k 1 --json").out, parse_constant=pytest.fail)
     assert (found["inertia"], found["sizes"]) == (None, [3])
 
 
