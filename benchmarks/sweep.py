@@ -3,11 +3,12 @@
 python -m benchmarks.sweep [peers] [small] [medium] [large] [metrics] [commands]
 """
 
+import math
 import subprocess
 import sys
 import tempfile
 import warnings
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,44 +31,33 @@ SKEWED = np.array([[1, 0, 0], [-0.45, 0.9, 0], [0.2, 0.35, 1.1]])
 
 
 class Case:
-    """Points in 3D, and what the calls need beside them."""
+    """Points in 3D, and the models that earlier calls have fitted to them."""
 
     def __init__(self, X, box=CUBE, weights=None):
-        self.X, self.box, self.weights = X, box, weights
-        self.options = {"box": self.box, "sample_weight": weights}
-
-    @cached_property
-    def eps(self):
-        """Half of the distinct points have ten neighbours."""
-        distinct = np.unique(np.asarray(self.X), axis=0)
-        return 1.001 * float(np.median(pc.k_distances(distinct, 10, box=self.box)))
+        self.X, self.box, self.weights, self.models = X, box, weights, {}
+        self.options = {"box": box, "sample_weight": weights}
+        # Half of the distinct points have ten neighbours.
+        distinct = np.unique(np.asarray(X), axis=0)
+        self.eps = 1.001 * float(np.median(pc.k_distances(distinct, 10, box=box)))
 
     def fit(self, estimator, *args, **options):
-        return estimator(*args, box=self.box, **options).fit(self.X, sample_weight=self.weights)
+        model = estimator(*args, box=self.box, **options)
+        self.models[estimator] = model.fit(self.X, sample_weight=self.weights)
 
-    @cached_property
-    def dbscan(self):
-        return self.fit(pc.DBSCAN, self.eps, min_samples=10)
-
-    @cached_property
-    def kmeans(self):
-        return self.fit(pc.KMeans, K, random_state=0)
-
-    @cached_property
-    def medoids(self):
-        return self.fit(pc.KMedoids, K, random_state=0)
-
-    @cached_property
-    def cmeans(self):
-        return self.fit(pc.FuzzyCMeans, K, random_state=0, max_iter=20)
+    def labels(self, estimator):
+        return self.models[estimator].labels_
 
     def shape(self, function):
-        found = {"cutoff": self.eps, "core": self.dbscan.core_sample_indices_}
-        return function(self.X, self.dbscan.labels_, box=self.box, weights=self.weights, **found)
+        found = {"cutoff": self.eps, "core": self.models[pc.DBSCAN].core_sample_indices_}
+        return function(self.X, self.labels(pc.DBSCAN), box=self.box, weights=self.weights, **found)
 
 
 def plain(n_rows):
     return workloads.blobs(n_rows, 3, n_blobs=12, width=0.05, noise=0.2, seed=7)
+
+
+def blobs_case(n_rows):
+    return Case(plain(n_rows))
 
 
 def lattice(n_rows):
@@ -103,28 +93,33 @@ CALLS = {
     "Box.mean": lambda c: c.box.mean(c.X, c.weights),
     "dbscan": lambda c: pc.dbscan(c.X, c.eps, min_samples=10, **c.options),
     "DBSCAN.fit": lambda c: c.fit(pc.DBSCAN, c.eps, min_samples=10),
-    "DBSCAN.predict": lambda c: c.dbscan.predict(c.X),
+    "DBSCAN.predict": lambda c: c.models[pc.DBSCAN].predict(c.X),
     "Padded.fit": lambda c: c.fit(pc.Padded, pc.DBSCAN(min(c.eps, 0.3), min_samples=10)),
     "HDBSCAN.fit": lambda c: c.fit(pc.HDBSCAN, 10),
     "KMeans.fit": lambda c: c.fit(pc.KMeans, K, random_state=0, max_iter=20),
-    "KMeans.predict": lambda c: c.kmeans.predict(c.X),
-    "KMeans.transform": lambda c: c.kmeans.transform(c.X),
-    "KMeans.score": lambda c: c.kmeans.score(c.X, sample_weight=c.weights),
+    "KMeans.predict": lambda c: c.models[pc.KMeans].predict(c.X),
+    "KMeans.transform": lambda c: c.models[pc.KMeans].transform(c.X),
+    "KMeans.score": lambda c: c.models[pc.KMeans].score(c.X, sample_weight=c.weights),
     "KMedoids.fit": lambda c: c.fit(pc.KMedoids, K, random_state=0),
-    "KMedoids.predict": lambda c: c.medoids.predict(c.X),
+    "KMedoids.predict": lambda c: c.models[pc.KMedoids].predict(c.X),
     "FuzzyCMeans.fit": lambda c: c.fit(pc.FuzzyCMeans, K, random_state=0, max_iter=20),
-    "FuzzyCMeans.predict_proba": lambda c: c.cmeans.predict_proba(c.X),
+    "FuzzyCMeans.predict_proba": lambda c: c.models[pc.FuzzyCMeans].predict_proba(c.X),
     "TwoStepReducer.fit": lambda c: c.fit(pc.TwoStepReducer, scale=None, random_state=0),
     "k_distances": lambda c: pc.k_distances(c.X, 10, box=c.box),
     "suggest_eps": lambda c: pc.suggest_eps(c.X, **c.options),
     "suggest_k": lambda c: pc.suggest_k(c.X, random_state=0, **c.options),
-    "wcss": lambda c: pc.wcss(c.X, c.kmeans.labels_, **c.options),
-    "silhouette_score": lambda c: pc.silhouette_score(c.X, c.kmeans.labels_, box=c.box),
-    "compare": lambda c: pc.compare(c.kmeans.labels_, c.dbscan.labels_),
+    "wcss": lambda c: pc.wcss(c.X, c.labels(pc.KMeans), **c.options),
+    "silhouette_score": lambda c: pc.silhouette_score(*for_silhouette(c), box=c.box),
+    "compare": lambda c: pc.compare(c.labels(pc.KMeans), c.labels(pc.DBSCAN)),
     "describe": lambda c: c.shape(pc.describe),
     "unwrap": lambda c: c.shape(pc.unwrap),
 }
-MOST_ROWS = {"silhouette_score": 20_000}  # its time grows as the square
+
+
+def for_silhouette(case):
+    """At most 20,000 rows, since its time grows as their square."""
+    some = slice(None, None, -(-len(case.X) // 20_000))
+    return case.X[some], case.labels(pc.KMeans)[some]
 
 
 def their_kmeans(case):
@@ -146,75 +141,76 @@ def their_k_distances(case):
 
 # Per call: the peer, the most rows that it is given, and a function that prepares it.
 PEERS = {
-    "Box.wrap": ("NumPy", None, lambda c: lambda: c.X % 1),
-    "Box.displacement": ("NumPy", None, lambda c: partial(nearest_images, c)),
-    "Box.distance": ("NumPy", None, lambda c: lambda: np.linalg.norm(nearest_images(c), axis=1)),
-    "Box.pairwise": ("SciPy, open", None, lambda c: partial(cdist, c.X, c.X[:K])),
-    "Box.mean": ("SciPy's circmean", None, lambda c: partial(circmean, c.X, 1, axis=0)),
+    "Box.wrap": ("NumPy", math.inf, lambda c: lambda: c.X % 1),
+    "Box.displacement": ("NumPy", math.inf, lambda c: partial(nearest_images, c)),
+    "Box.distance": (
+        "NumPy",
+        math.inf,
+        lambda c: lambda: np.linalg.norm(nearest_images(c), axis=1),
+    ),
+    "Box.pairwise": ("SciPy, open", math.inf, lambda c: partial(cdist, c.X, c.X[:K])),
+    "Box.mean": ("SciPy's circmean", math.inf, lambda c: partial(circmean, c.X, 1, axis=0)),
     "DBSCAN.fit": ("scikit-learn", 100_000, lambda c: partial(their_dbscan, c)),
     "HDBSCAN.fit": (
         "scikit-learn",
         1000,
         lambda c: partial(sklearn.cluster.HDBSCAN(10, copy=True).fit, c.X),
     ),
-    "KMeans.fit": ("scikit-learn", None, lambda c: partial(their_kmeans, c)),
-    "KMeans.predict": ("scikit-learn", None, lambda c: partial(their_kmeans(c).predict, c.X)),
-    "KMeans.transform": ("scikit-learn", None, lambda c: partial(their_kmeans(c).transform, c.X)),
-    "KMeans.score": ("scikit-learn", None, lambda c: partial(their_kmeans(c).score, c.X)),
-    "k_distances": ("SciPy", None, lambda c: partial(their_k_distances, c)),
+    "KMeans.fit": ("scikit-learn", math.inf, lambda c: partial(their_kmeans, c)),
+    "KMeans.predict": ("scikit-learn", math.inf, lambda c: partial(their_kmeans(c).predict, c.X)),
+    "KMeans.transform": (
+        "scikit-learn",
+        math.inf,
+        lambda c: partial(their_kmeans(c).transform, c.X),
+    ),
+    "KMeans.score": ("scikit-learn", math.inf, lambda c: partial(their_kmeans(c).score, c.X)),
+    "k_distances": ("SciPy", math.inf, lambda c: partial(their_k_distances, c)),
     "silhouette_score": (
         "scikit-learn",
-        None,
-        lambda c: partial(sklearn.metrics.silhouette_score, c.X, c.kmeans.labels_),
+        math.inf,
+        lambda c: partial(sklearn.metrics.silhouette_score, *for_silhouette(c)),
     ),
     "compare": (
         "scikit-learn",
-        None,
-        lambda c: partial(sklearn.metrics.adjusted_rand_score, c.kmeans.labels_, c.dbscan.labels_),
+        math.inf,
+        lambda c: partial(
+            sklearn.metrics.adjusted_rand_score, c.labels(pc.KMeans), c.labels(pc.DBSCAN)
+        ),
     ),
 }
 
 
-def seconds_of(name, case, *rivals):
-    """Ours, and then the rivals'. The first call also fits the models that it needs."""
-    ours = partial(CALLS[name], case)
-    ours()
-    return race(ours, *rivals, rounds=100, patience=0.2)
-
-
-def cases_for(make, n_rows):
-    """The case for each call. Calls that take the same rows share one."""
-    sizes = {name: min(n_rows, MOST_ROWS.get(name, n_rows)) for name in CALLS}
-    made = {size: make(size) for size in set(sizes.values())}
-    return {name: made[size] for name, size in sizes.items()}
+def times_on(make, n_rows, rivals_of=lambda name, case: []):
+    """Per call, our seconds and then the rivals'."""
+    warm_up, case = make(min(n_rows, 30_000)), make(n_rows)
+    for name, call in CALLS.items():
+        call(warm_up)
+        yield race(partial(call, case), *rivals_of(name, case), rounds=100, patience=0.3)
 
 
 def peers():
     """Blobs over noise: our time, and how many times faster than the peer that is"""
-    cells = {name: [] for name in CALLS}
-    for n_rows in SIZES:
-        for name, case in cases_for(lambda n: Case(plain(n)), n_rows).items():
-            _, most, prepare = PEERS.get(name, (None, 0, None))
-            rivals = [prepare(case)] if most is None or n_rows <= most else []
-            ours, *theirs = seconds_of(name, case, *rivals)
-            cells[name].append(
-                f"{ours * 1e3:,.2f} ms" + "".join(f", {t / ours:.1f}x" for t in theirs)
-            )
+
+    def rivals_of(name, case):
+        _, most_rows, prepare = PEERS.get(name, (None, 0, None))
+        return [prepare(case)] if len(case.X) <= most_rows else []
+
+    def cell(ours, *theirs):
+        return f"{ours * 1e3:,.2f} ms" + "".join(f", {seconds / ours:.1f}x" for seconds in theirs)
+
+    columns = [list(times_on(blobs_case, n_rows, rivals_of)) for n_rows in SIZES]
     table = Table("Call", "Peer", *(f"{n_rows:,} rows" for n_rows in SIZES))
-    for name, row in cells.items():
-        table.row(name, PEERS.get(name, [""])[0], *row)
+    for name, *row in zip(CALLS, *columns, strict=True):
+        table.row(name, PEERS.get(name, [""])[0], *(cell(*times) for times in row))
 
 
 def _kinds(n_rows):
-    usual = cases_for(lambda n: Case(plain(n)), n_rows)
-    usual = {name: seconds_of(name, case)[0] for name, case in usual.items()}
-    cells = {name: [] for name in CALLS}
-    for make in KINDS.values():
-        for name, case in cases_for(make, n_rows).items():
-            cells[name].append(f"{seconds_of(name, case)[0] / usual[name]:.1f}")
+    usual, *columns = (
+        np.ravel(list(times_on(make, n_rows))) for make in (blobs_case, *KINDS.values())
+    )
     table = Table("Call", *KINDS)
-    for name, row in cells.items():
-        table.row(name, *row)
+    for name, ratios in zip(CALLS, np.transpose(columns / usual), strict=True):
+        table.row(name, *(f"{ratio:.1f}" for ratio in ratios))
 
 
 def small():
@@ -273,11 +269,11 @@ def commands():
     }
     cells = {name: [] for name in [*lines, "compare"]}
     for n_rows in SIZES:
-        case = Case(plain(n_rows))
+        case = blobs_case(n_rows)
         with tempfile.TemporaryDirectory() as folder:
             rows = pd.DataFrame(case.X, columns=list("xyz"))
             rows.to_csv(Path(folder, "in.csv"), index=False)
-            np.save(Path(folder, "labels.npy"), case.dbscan.labels_)
+            np.save(Path(folder, "labels.npy"), pc.dbscan(case.X, case.eps, box=1)[1])
             for name, row in cells.items():
                 words = f"in.csv {lines[name]}" if name in lines else "labels.npy labels.npy"
                 command = [
