@@ -88,6 +88,17 @@ def test_two_processes_fill_an_empty_cache_and_a_third_compiles_nothing(start, t
     assert int(output_of(start(watched_fit, NUMBA_CACHE_DIR=cache))) == 0
 
 
+def test_an_upgrade_of_a_callee_leaves_no_caller_stale(start, tmp_path):
+    install = tmp_path / "site" / "periclust"
+    shutil.copytree(PACKAGE, install, ignore=shutil.ignore_patterns("__pycache__"))
+    code = "import periclust; print(periclust.Box(None).pairwise([[0]], [[3]]).item())"
+    places = {"PYTHONPATH": install.parent, "NUMBA_CACHE_DIR": tmp_path / "cache"}
+    assert float(output_of(start(code, **places))) == 3
+    norms = install / "geometry" / "norms.py"  # which the kernel in displacement.py calls
+    norms.write_text(norms.read_text().replace("total + gap * gap", "total + 4 * gap * gap"))
+    assert float(output_of(start(code, **places))) == 6
+
+
 @posix_only
 def test_forked_children_fit_after_their_parent_has(start):
     code = """

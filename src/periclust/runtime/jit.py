@@ -72,12 +72,12 @@ class _KernelCache(FunctionCache):
     """Numba's cache, made safe against stale callees and against racing processes."""
 
     def _use_entry_for(self, signature: Any) -> None:
-        # Processes that add different signatures to one index can swap each other's code.
-        variant = repr((signature, numba.config.BOUNDSCHECK, _processor()))
-        name = f"{self._impl.filename_base}.{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, _source_digest())
-        # New source gets a new data file, so a reader never pairs it with an old index.
-        self._cache_file._data_name_pattern = f"{name}.{_source_digest()[:8]}.{{number}}.nbc"
+        # An index for each variant: processes that add to one index can swap each other's code,
+        # and Numba unpickles an index, whose classes may be gone, before it sees that it is stale.
+        variant = signature, numba.config.BOUNDSCHECK, _processor(), numba.__version__
+        digest = hashlib.sha256(repr((variant, _source_digest())).encode()).hexdigest()
+        name = f"{self._impl.filename_base}.{digest[:16]}"
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, digest)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # Unlike the parent, skip loading the compiler's registries: a hit does not need them.

@@ -15,7 +15,7 @@ from periclust.algorithms.kmeans.ledger import (
     carry_over,
 )
 from periclust.algorithms.kmeans.screen import Screen, wind
-from periclust.algorithms.kmeans.searching import Batch, Search, renew
+from periclust.algorithms.kmeans.searching import Batch, Pass, renew
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -91,7 +91,7 @@ class ByBounds:
         points, centers, n_centers = self._points, self._centers, self._n_centers
         advance(self._space, self._screen, centers, self._totals)
         tag_mask = (1 << (n_centers - 1).bit_length()) - 1
-        search = Search(
+        this = Pass(
             self._space, self._screen, points, centers, tag_mask, afresh, self._workers.cancelled
         )
 
@@ -100,7 +100,7 @@ class ByBounds:
             if afresh:
                 self._batches[start] = Batch.empty((stop - start) * WIDTH, centers)
                 points.expiries[rows] = -1
-            renew(search, self._batches[start], changes, start, stop)
+            renew(this, self._batches[start], changes, start, stop)
             return changes
 
         n_rows, n_axes = points.coordinates.shape

@@ -54,7 +54,7 @@ _BELOW_ROUNDING = 1 - 1e-12
 _ALL_LANES = (1 << WIDTH) - 1
 
 
-class Search(NamedTuple):
+class Pass(NamedTuple):
     """What the threads of a pass share. A *key* is a square of the screen, ending in a centre."""
 
     space: Space
@@ -98,18 +98,18 @@ class Batch(NamedTuple):
 
 
 @kernel
-def renew(search: Search, batch: Batch, changes: Totals, start: int, stop: int) -> None:
+def renew(this: Pass, batch: Batch, changes: Totals, start: int, stop: int) -> None:
     """Bring some blocks of rows up to date, and write what that changes in the totals."""
     n_blocks = len(batch.rows) // WIDTH - 1
     for first in range(start, stop, n_blocks):
-        _group_expired(search.points, search.centers, batch, first, min(first + n_blocks, stop))
+        _group_expired(this.points, this.centers, batch, first, min(first + n_blocks, stop))
         position = 0
-        for group in range(len(search.centers.current) + 1):
+        for group in range(len(this.centers.current) + 1):
             while position < batch.ends[group]:
-                if search.cancelled[0]:
+                if this.cancelled[0]:
                     return
                 count = min(batch.ends[group] - position, _RUN * WIDTH)
-                _renew_run(search, batch, changes, group, batch.rows[position : position + count])
+                _renew_run(this, batch, changes, group, batch.rows[position : position + count])
                 position += count
 
 
@@ -139,32 +139,32 @@ def _group_expired(points: Points, centers: Centers, batch: Batch, start: int, s
 
 
 @inline
-def _renew_run(search: Search, batch: Batch, changes: Totals, group: int, rows: Integers) -> None:
-    points, n_blocks = search.points, -(-len(rows) // WIDTH)
+def _renew_run(this: Pass, batch: Batch, changes: Totals, group: int, rows: Integers) -> None:
+    points, n_blocks = this.points, -(-len(rows) // WIDTH)
     for block in range(n_blocks):
         gather_keys(points.pairs, rows[block * WIDTH :], batch.pairs, block)
-    n_candidates, beyond = _list_candidates(search, batch, group, n_blocks)
+    n_candidates, beyond = _list_candidates(this, batch, group, n_blocks)
 
     n_unsettled = 0
     for block in range(n_blocks):
-        _screen_candidates(search, batch, block, n_candidates)
+        _screen_candidates(this, batch, block, n_candidates)
         own = rows[block * WIDTH : (block + 1) * WIDTH]
         lanes = (1 << len(own)) - 1
-        if group < len(search.centers.current) and not search.afresh:
-            lanes &= ~_settle(search, batch, group, block, own, beyond)
+        if group < len(this.centers.current) and not this.afresh:
+            lanes &= ~_settle(this, batch, group, block, own, beyond)
         n_unsettled = append_bits(batch.unsettled, n_unsettled, block * WIDTH, lanes)
     for position in range(n_unsettled + _AHEAD):
         if position < n_unsettled:
             prefetch_row(points.coordinates, rows[batch.unsettled[position]])
         if position >= _AHEAD:
             slot = batch.unsettled[position - _AHEAD]
-            _decide(search, batch, changes, rows[slot], slot, beyond)
+            _decide(this, batch, changes, rows[slot], slot, beyond)
 
 
 @inline
-def _list_candidates(search: Search, batch: Batch, group: int, n_blocks: int) -> tuple[int, float]:
+def _list_candidates(this: Pass, batch: Batch, group: int, n_blocks: int) -> tuple[int, float]:
     """Count the centres that may be nearest to a run's rows. Bound the distance to the others."""
-    screen, centers = search.screen, search.centers
+    screen, centers = this.screen, this.centers
     own, last_gap, beyond = min(group, len(centers.current) - 1), LAST_KEY, math.inf
     if own == group and len(centers.blocks) > 1:
         widest = fill_keys(0)
@@ -185,12 +185,12 @@ def _list_candidates(search: Search, batch: Batch, group: int, n_blocks: int) ->
 
 
 @inline
-def _screen_candidates(search: Search, batch: Batch, block: int, n_candidates: int) -> None:
+def _screen_candidates(this: Pass, batch: Batch, block: int, n_candidates: int) -> None:
     first = second = third = fill_keys(LAST_KEY)
     for position in range(n_candidates):
         center = batch.candidates[position]
-        squares = screened(search.screen, search.centers.pairs, center, batch.pairs, block)
-        keys = tagged(squares, search.tag_mask, center)
+        squares = screened(this.screen, this.centers.pairs, center, batch.pairs, block)
+        keys = tagged(squares, this.tag_mask, center)
         first, keys = lesser(first, keys), greater(first, keys)
         second, third = lesser(second, keys), lesser(third, greater(second, keys))
     store_keys(batch.keys, block, 0, first)
@@ -200,14 +200,14 @@ def _screen_candidates(search: Search, batch: Batch, block: int, n_candidates: i
 
 @inline
 def _settle(
-    search: Search, batch: Batch, center: int, block: int, rows: Integers, beyond: float
+    this: Pass, batch: Batch, center: int, block: int, rows: Integers, beyond: float
 ) -> int:
     """Renew the guarantees of a block as if nothing had changed; return where that is true."""
-    screen, centers, mask = search.screen, search.centers, search.tag_mask
+    screen, centers, mask = this.screen, this.centers, this.tag_mask
     first, second = load_keys(batch.keys, block, 0), load_keys(batch.keys, block, 1)
     distances = at_most(screen, rough_roots(tagged(first, mask, mask)))
     lead = min(at_least(screen, rough_roots(tagged(second, mask, 0))), beyond) - distances
-    if search.space.wraps:
+    if this.space.wraps:
         slack = fill_keys(LAST_KEY)
         for pair in range(len(screen.factors)):
             own = load_keys(batch.pairs, block, pair)
@@ -216,18 +216,16 @@ def _settle(
         lead = min(lead, as_lanes(slack) * LEEWAY_FACTOR)
     store(batch.expiries, 0, 0, expiry(centers, center * STANDINGS, lead))
     for lane in range(len(rows)):
-        search.points.expiries[rows[lane]] = batch.expiries[0, 0, lane]
+        this.points.expiries[rows[lane]] = batch.expiries[0, 0, lane]
     is_clear = (lead > 0.0) & (distances <= centers.reaches[center])
     with_own = tagged(first, mask, center)
     return int(is_clear & keys_at_most(first, with_own) & keys_at_most(with_own, first))
 
 
 @inline
-def _decide(
-    search: Search, batch: Batch, changes: Totals, row: int, slot: int, beyond: float
-) -> None:
+def _decide(this: Pass, batch: Batch, changes: Totals, row: int, slot: int, beyond: float) -> None:
     """Measure the screen's choice for a row; if need be its runner-up, and then every centre."""
-    space, screen, points, centers, mask = search[:5]
+    space, screen, points, centers, mask = this[:5]
     label, runner_up = pick(batch.keys, slot, 0) & mask, pick(batch.keys, slot, 1)
     per_unit, others = 1 / screen.unit, min(at_least(screen, math.sqrt(runner_up & ~mask)), beyond)
     square = measure(space, points, row, centers.current, label, batch.step)
@@ -239,16 +237,16 @@ def _decide(
         third = at_least(screen, math.sqrt(pick(batch.keys, slot, 2) & ~mask))
         others = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
         if others <= nearer * per_unit:
-            label, others = _among_all(search, batch.point, row, nearer * per_unit)
+            label, others = _among_all(this, batch.point, row, nearer * per_unit)
         square = measure(space, points, row, centers.current, label, batch.step)
     finding = Finding(label, batch.step, square, math.sqrt(square) * per_unit, others)
-    enter(space, screen.unit, points, centers, changes, search.afresh, row, finding)
+    enter(space, screen.unit, points, centers, changes, this.afresh, row, finding)
 
 
 @routine
-def _among_all(search: Search, point: Floats, row: int, reach: float) -> tuple[int, float]:
+def _among_all(this: Pass, point: Floats, row: int, reach: float) -> tuple[int, float]:
     """The nearest centre of a row that has one within `reach`, and a bound on the others."""
-    space, screen, points, centers = search[:4]
+    space, screen, points, centers = this[:4]
     for axis in range(len(space.periods)):
         point[0, axis, 0] = points.coordinates[row, axis]
     best, first, second, bound = 0, math.inf, math.inf, math.inf
