@@ -5,11 +5,14 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from periclust import Box
 from periclust.algorithms.kmeans.by_bounds import ByBounds
 from periclust.algorithms.kmeans.by_pairs import ByPairs
 from periclust.algorithms.kmeans.by_tree import ByTree
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.over_images import OverImages
+from periclust.geometry.space import Space
+from periclust.runtime.arrays import read_only
 from periclust.runtime.workers import Workers
 
 SHAPES = {
@@ -89,3 +92,16 @@ def test_guarantees_last_only_as_long_as_they_hold(shape, n_axes, k, rng):
         if step % 7 == 6:
             moved[rng.integers(k)] = points[rng.integers(len(X))]
         centers = frame.coordinates(moved, workers)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", [ByBounds, ByTree])
+@pytest.mark.parametrize(("period", "far"), [(5e-324, 0), (1e200, 0), (None, 1e200), (1, 1.7e308)])
+def test_extreme_periods_and_far_rows(make, period, far, rng):
+    box, workers = Box([period, 1, None]), Workers(1, 0)
+    X, centers = box.wrap(rng.random((3000, 3))), box.wrap(rng.random((40, 3)))
+    X[::7, 2], X[::11, 2] = far, -far
+    is_near, labels = np.abs(X[:, 2]) <= 1, np.empty(len(X), np.int32)
+    make(read_only(X), None, Space.of(box.resolve(3)), workers).assign(centers, labels)
+    space = oracle.Rectangular([period and (0, period), (0, 1), None])
+    assert_array_equal(labels[is_near], space.measures(X[is_near], centers).argmin(axis=1))

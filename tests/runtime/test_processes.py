@@ -95,7 +95,7 @@ def test_an_upgrade_of_a_callee_leaves_no_caller_stale(start, tmp_path):
     places = {"PYTHONPATH": install.parent, "NUMBA_CACHE_DIR": tmp_path / "cache"}
     assert float(output_of(start(code, **places))) == 3
     norms = install / "geometry" / "norms.py"  # which the kernel in displacement.py calls
-    norms.write_text(norms.read_text().replace("total + gap * gap", "total + 4 * gap * gap"))
+    norms.write_text(norms.read_text().replace("total + gap * gap", "total + 4.0 * gap * gap"))
     assert float(output_of(start(code, **places))) == 6
 
 

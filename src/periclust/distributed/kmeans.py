@@ -94,7 +94,8 @@ def fit(
     data, weights = draw_rows(chunks, n_seeding, weight_unit, rng)
     workers, divisors = Workers(n_jobs, data.size), divisors_for(chunks, box, scale)
     frame, sample = Frame.fit(data, chunks.names, weights, workers, box, divisors)
-    parts = keep(each(_prepare, chunks.parts, frame=frame, unit=weight_unit, count=n_clusters))
+    joined = chunks.joined().parts
+    parts = keep(each(_prepare, joined, frame=frame, unit=weight_unit, count=n_clusters))
     assigner = _OverChunks(parts, frame)
     problem = _Problem(sample, weights, frame.cell, frame.space, assigner, workers)
     starts = fitting.first_centers(problem, frame, data, init, n_init, n_clusters, rng)

@@ -66,7 +66,8 @@ class ByTree:
         self, points: Floats, weights: Floats | None, space: Space, workers: Workers
     ) -> None:
         self._space, self._workers, self._size = space, workers, points.size
-        self._rounding = _SLACK * float(np.square(space.periods[space.periods < np.inf]).sum())
+        diagonal = math.hypot(*space.periods[space.periods < np.inf])
+        self._rounding = _SLACK * diagonal * diagonal
         self._tree = tree = build_tree(points, workers)
         self._summaries = summarise(tree, weights, workers)
         # Threads share out the branches of the highest level that has enough of them.

@@ -33,10 +33,12 @@ class Screen(NamedTuple):
     def fit(cls, points: Floats, periods: Floats) -> "Screen":
         ordered = np.sort(points[:: len(points) // 256 + 1], axis=0)
         margin = len(ordered) // 64
-        circles = 3.5 * (ordered[-1 - margin] - ordered[margin])
+        circles = 7 * np.minimum(ordered[-1 - margin] / 2 - ordered[margin] / 2, 1e290)
         circles[circles < 1e-140] = max(circles.max() * 1e-6, 1e-140)
-        wraps = periods < np.inf  # such an axis is wound a whole number of times
-        turns = np.clip(np.floor(periods[wraps] / circles[wraps]), 1, _MAX_TURNS / 4)
+        # A periodic axis is wound a whole number of times, unless it is too short to count.
+        wraps = (periods > 1e-290) & (periods < np.inf)
+        with np.errstate(over="ignore"):
+            turns = np.clip(np.floor(periods[wraps] / circles[wraps]), 1, _MAX_TURNS / 4)
         circles[wraps] = periods[wraps] / turns
         # A factor has to fit in 15 bits, and the sum of all the squares in 31.
         root = math.sqrt(len(periods))
