@@ -155,3 +155,15 @@ EXCUSED = dict.fromkeys(
 @parametrize_with_checks([KMeans(), KMeans(3, box=50)], expected_failed_checks=lambda _: EXCUSED)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("n_axes", "k"), [(2, 3), (3, 60), (5, 40)])
+@pytest.mark.parametrize("far", [1e200, 1.7e308])
+def test_far_rows_cost_infinity_unless_they_have_no_weight(n_axes, k, far, rng):
+    X = rng.random((3000, n_axes))
+    model, is_near = KMeans(k, random_state=0).fit(X), rng.random(len(X)) < 0.9
+    expected = model.score(X[is_near])
+    X[~is_near, 0] = far * rng.choice([-1, 1], (~is_near).sum())
+    assert model.score(X) == -np.inf
+    assert model.score(X, sample_weight=is_near) == pytest.approx(expected, rel=1e-12)

@@ -1,5 +1,6 @@
 """k-means from a user's arguments to a result in the user's units."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -109,8 +110,14 @@ def _nearest(
 ) -> tuple[Integers, float]:
     labels = np.empty(len(points), np.int32)
     assigner = assigner_for(points, weights, frame, len(centers), workers, is_iterated=False)
-    totals = assigner.assign(frame.coordinates(centers, workers), labels)
-    return labels, float(totals.squares.sum())
+    squares = assigner.assign(frame.coordinates(centers, workers), labels).squares
+    if np.isfinite(squares).all():
+        return labels, float(squares.sum())
+    if weights is None or weights.all():
+        return labels, math.inf
+    # The rows that overflow may be those of no weight.
+    points, weights = read_only(points[weights > 0]), weights[weights > 0]
+    return labels, _nearest(frame, centers, points, weights, workers)[1]
 
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:

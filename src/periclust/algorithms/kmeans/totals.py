@@ -23,8 +23,9 @@ class Totals(NamedTuple):
     def sum(cls, parts: list["Totals"]) -> "Totals":
         """Added in order, so that the rounding does not depend on the threads."""
         for part in parts[1:]:
-            for whole, more in zip(parts[0], part, strict=True):
-                whole += more
+            with np.errstate(over="ignore", invalid="ignore"):  # rows to predict can be anywhere
+                for whole, more in zip(parts[0], part, strict=True):
+                    whole += more
         return parts[0]
 
 
