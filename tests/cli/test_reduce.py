@@ -51,7 +51,9 @@ def test_a_long_file_keeps_its_order(run, rng):
     assert kept.x.tolist() == frame.x[kept.row].tolist()
 
 
-@pytest.mark.parametrize(("keep", "size"), [("0.1", 200), ("10%", 200), ("1", 1), ("1.0", 2000)])
+@pytest.mark.parametrize(
+    ("keep", "size"), [("0.1", 200), ("10%", 200), ("1", 1), ("1.0", 2000), ("1e3", 1000)]
+)
 def test_sizes(run, runs, keep, size):
     outcome = run("reduce runs.csv -o - --keep", keep)
     assert len(pd.read_csv(io.StringIO(outcome.out))) == size
@@ -98,6 +100,26 @@ def test_new_rows_can_be_appended_as_lines(run, runs):
     assert outcome.status == 0, outcome.err
     again = pd.read_csv("again.csv")
     assert (list(again), len(again), again.weight.sum()) == ([*runs, "weight"], 100, 2000)
+
+
+def test_new_weights_take_the_place_of_the_old(run, runs):
+    runs = runs[["a"]].assign(weight=2, flux=runs.flux)
+    runs[:1000].to_csv("first.csv", index=False)
+    assert run("reduce first.csv --weight weight -o small.csv").status == 0
+    runs[1000:].to_csv("small.csv", index=False, header=False, mode="a")
+    assert run("reduce small.csv --weight weight -o again.csv").status == 0
+    again = pd.read_csv("again.csv")
+    assert (list(again), len(again), again.weight.sum()) == (list(runs), 200, 4000)
+
+
+@pytest.mark.parametrize("kind", ["new", "earlier"])
+def test_a_column_that_one_side_lacks_loses_no_rows(run, runs, kind):
+    sides = {"earlier": runs[:100].assign(weight=7, w=1), "new": runs[100:].assign(w=1)}
+    sides[kind] = sides[kind].drop(columns="w")
+    pd.concat(sides.values()).to_csv("both.csv", index=False)
+    outcome = run("reduce both.csv --weight weight -o again.csv")
+    assert (outcome.status, Path("again.csv").exists()) == (2, False)
+    assert f"no {kind} row has a value" in outcome.err
 
 
 @pytest.mark.parametrize("options", ["", "--col a", "--weight a"])

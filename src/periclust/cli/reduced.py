@@ -55,7 +55,7 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
     if results.output:
         are_counts = (found.weights % 1 == 0).all() and found.weights.max() < 2**53
         added = {WEIGHT: found.weights.astype(np.int64 if are_counts else np.float64)}
-        write_table(results.output, table, points, added, only=found.indices, without=old_weights)
+        write_table(results.output, table, points, added, only=found.indices, replacing=old_weights)
     if discarded:
         write_table(discarded, table, points, {}, only=found.discarded)
     if results.plot:

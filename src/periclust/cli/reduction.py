@@ -128,7 +128,9 @@ def _parse_size(text: str) -> float:
 
 
 def _parse_number(text: str) -> float:
-    return int(text) if text.strip().isdecimal() else float(text)
+    number = float(text)
+    is_count = text.strip().isdecimal() or (number > 1 and number.is_integer())
+    return int(number) if is_count else number
 
 
 def _parse_schedule(text: str) -> "Schedule":

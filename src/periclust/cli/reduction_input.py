@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
@@ -62,13 +61,16 @@ def _refuse_if_ours(cells: Cells) -> None:
 
 def _with_new_rows(table: Table, column: int, source: Source, reading: Reading) -> Points:
     """A row without a weight is new, and stands for itself."""
-    pick = point_picker(source, reading)
+    points = point_picker(source, reading)(table, blank_weight=1)
     spelling = Spelling(tuple(reading.na or ()), reading.decimal)
-    weights = Cells(table, column, spelling).numbers()
-    if not (is_new := np.isnan(weights)).any():
-        return pick(table)
-    columns = source.col or pick(table, may_be_empty=True).names
-    points = pick(table, columns=columns, weight=None)
-    table.notes[:] = dict.fromkeys(table.notes)  # both picks made them
-    table.notes.append(f"New rows, whose blank weight counts as 1: {is_new[points.used].sum():,}.")
-    return replace(points, weights=np.where(is_new, 1, weights)[points.used])
+    is_new = np.isnan(Cells(table, column, spelling).numbers())
+    for kind, rows in ("new", is_new), ("earlier", ~is_new):
+        if rows.any() and not points.used[rows].any():
+            raise ValueError(
+                f"no {kind} row has a value in all of {points.names}, so none could be kept; "
+                "name the columns that all rows share with --col"
+            )
+    if is_new.any():
+        n_new = is_new[points.used].sum()
+        table.notes.append(f"New rows, whose blank weight counts as 1: {n_new:,}.")
+    return points

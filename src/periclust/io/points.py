@@ -1,5 +1,6 @@
 """Picks the columns of a table that are to be clustered, and the rows that have them all."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,6 +39,7 @@ def select_points(
     weight: str | None = None,
     spelling: Spelling | None = None,
     may_be_empty: bool = False,
+    blank_weight: float = math.nan,
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else every numeric one.
 
@@ -60,6 +62,8 @@ def select_points(
         coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
         values.append(coordinates)
     weights = None if weight_column is None else cells[weight_column].numbers()
+    if weights is not None:
+        weights = np.where(np.isnan(weights), blank_weight, weights)
 
     used = np.ones(len(values[0]), dtype=bool)
     for column in values if weights is None else [*values, weights]:

@@ -85,12 +85,13 @@ def write_table(
     added: Mapping[str, NDArray[Any]],
     *,
     only: NDArray[Any] | None = None,
-    without: int | None = None,
+    replacing: int | None = None,
 ) -> None:
     """Write the table with columns `added`, which have a value for each of the points.
 
     Skipped rows get blanks. A .npy file holds the first added column alone. `only` writes no rows
-    but those points, ascending, for which alone `added` has values. `without` is a column to omit.
+    but those points, ascending, for which alone `added` has values. The last added column takes
+    the place of the column `replacing`.
     """
     used = points.used
     if only is not None:
@@ -103,16 +104,16 @@ def write_table(
         return
 
     names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
-    names = [name for i, name in enumerate(names) if i != without]
-    for name in added:
+    for name in added if replacing is None else list(added)[:-1]:
         names.append(_unused(name, names))
         if names[-1] != name:
             table.notes.append(f"The input has a column {name!r}; the new one is {names[-1]!r}.")
     table.db.register("added", {"used": used} | {f"a{i}": c for i, c in enumerate(columns)})
     is_typed = path.suffix.lower() in (".parquet", ".xlsx")
     cells = _typed_cells(table, points) if is_typed else [f"c{i}" for i in range(len(table.names))]
-    cells = [cell for i, cell in enumerate(cells) if i != without]
     cells += [f"CASE WHEN used THEN a{i} END" for i in range(len(columns))]
+    if replacing is not None:
+        cells[replacing] = cells.pop()
     fields = (f"{cell} AS {identifier(names[i] or f'column{i}')}" for i, cell in enumerate(cells))
     query = f"SELECT {', '.join(fields)} FROM cells POSITIONAL JOIN added"
     query += "" if only is None else " WHERE used"
