@@ -151,3 +151,10 @@ EXCUSED = {
 @parametrize_with_checks([FuzzyCMeans(3)], expected_failed_checks=lambda _: EXCUSED)
 def test_follows_scikit_learn(estimator, check):
     check(estimator)
+
+
+def test_an_m_at_which_memberships_vanish_is_refused(rng):
+    X = rng.random((2000, 2))
+    with pytest.raises(ValueError, match=r"at most 83\.33"):
+        FuzzyCMeans(1000, m=100).fit(X)
+    assert FuzzyCMeans(1000, m=83, init=X[:1000] + 0.001, max_iter=1).fit(X).inertia_ > 0

@@ -17,7 +17,8 @@ from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
-MAX_M = 100  # beyond it, memberships to the power m vanish in floats
+MAX_M = 100
+_LEAST_EXPONENT = -250  # of a membership of 1 / k to the power m, which must not vanish
 MAX_MEMBERSHIPS = 2_000_000_000
 # A centre that starts on a point can be held there by that point's membership of 1.
 _KMEANS_PASSES = 5
@@ -70,8 +71,11 @@ def fit(
     """Cluster the rows of `X`. The arguments are those of `periclust.FuzzyCMeans`."""
     data, names = checks.as_points(X)
     n_clusters = checks.cluster_count(n_clusters, len(data))
-    if not 1 < checks.as_number(m) <= MAX_M:
-        raise ValueError(f"m must be a number above 1 and at most {MAX_M}, not {checks.shown(m)}.")
+    most = min(MAX_M, -_LEAST_EXPONENT / math.log10(max(n_clusters, 2)))
+    if not 1 < checks.as_number(m) <= most:
+        raise ValueError(
+            f"m must be a number above 1 and at most {most:.4g}, not {checks.shown(m)}."
+        )
     m, tol = float(m), checks.number_within(tol, 0, 1e100, "tol")
     n_init = checks.positive_integer(n_init, "n_init")
     max_iter = checks.positive_integer(max_iter, "max_iter")
