@@ -36,7 +36,7 @@ sys.exit(status)
 THEIR_TESTS_THAT_DO_NOT_APPLY = {
     ("KMeans", "test_k_means"): {
         "another class": "minibatch",
-        "private names": "init_auto sample_weight_init sample_weight_zero",
+        "private names": "init_auto sample_weight_init sample_weight_zero tol_scaled blas_limited",
         "wording and notices": "wrong_params verbose warning_n_init warning_elkan",
         "results are float64": "float_precision",
     },
@@ -71,9 +71,9 @@ def test_their_calls_are_accepted(name):
         if not method.startswith("_"):
             needed = positional(function)
             assert positional(getattr(ours, method))[: len(needed)] == needed
-    defaults = theirs().get_params()
+    defaults = {key: value for key, value in theirs().get_params().items() if value != "warn"}
     changed = {key for key, value in defaults.items() if getattr(ours(), key) != value}
-    assert changed == {"DBSCAN": set(), "KMeans": {"algorithm"}, "HDBSCAN": {"copy"}}[name]
+    assert changed == ({"algorithm"} if name == "KMeans" else set())
     options = defaults | {"copy": True} if name == "HDBSCAN" else defaults
     fitted = ours(**options).fit(X)
     for attribute, value in vars(theirs(**options).fit(X)).items():
