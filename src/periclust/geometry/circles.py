@@ -15,7 +15,7 @@ from periclust.runtime.intrinsics import add_in_any_order
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
-_MOST_BINS, _VALUES_PER_BIN = 128, 64
+_MOST_BINS = 128  # per circle
 _BLOCK = 256  # rows that stay in the cache while their columns are gone through
 
 
@@ -115,7 +115,8 @@ class _Binning(NamedTuple):
 
     @classmethod
     def of(cls, circles: Circles, n_circles: int, n_values: int) -> "_Binning":
-        n_bins = min(n_values // (_VALUES_PER_BIN * circles.numbers.size) or 1, _MOST_BINS)
+        in_all = max(n_values // 64, min(n_values // 6, 4096))  # every chunk has bins of its own
+        n_bins = min(in_all // circles.numbers.size or 1, _MOST_BINS)
         n_bins = n_bins if circles.periods.min() > 1e-300 else 1
         numbers = np.vstack([np.full(len(circles.low), -1), circles.numbers]) % (n_circles + 1)
         densities = n_bins / circles.periods if n_bins > 1 else np.zeros(len(circles.low))

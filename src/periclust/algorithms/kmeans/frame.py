@@ -74,7 +74,11 @@ class Frame(NamedTuple):
         metric = Metric.fit(points, names, weights, workers, box=box, scale=scale)
         coordinates = metric.coordinates(points, workers)
         counted = coordinates if weights is None or weights.all() else coordinates[weights > 0]
-        largest = max(counted.max(), -counted.min())
+        largest = max(
+            workers.over_rows(
+                "Checking", lambda a, b: max(counted[a:b].max(), -counted[a:b].min()), len(counted)
+            )
+        )
         unit = unit_for(largest)
         _require_resolvable(coordinates, largest if counted is coordinates else None, metric)
         if unit != 1:
