@@ -1,5 +1,7 @@
 """The `periclust` command. Commands import what they need when they run, so --help is quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -77,10 +79,9 @@ def main(arguments: list[str] | None = None) -> None:
         interrupted = True
         raise KeyboardInterrupt
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # a Windows code page may lack Å or a name's letters
+    atexit.register(gc.freeze)  # a last collection of Numba's many objects would only take time
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page may lack a name's letters
+        sys.stdout.reconfigure(errors="replace")
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
         try:
