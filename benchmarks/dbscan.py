@@ -117,6 +117,7 @@ def awkward():
         ('border="nearest"', periodic, points, {"border": "nearest"}),
         ("Manhattan", periodic, points, {"metric": "manhattan", "eps": eps * np.pi ** (1 / 3)}),
         ("Minkowski, p = 2.5", periodic, points, {"p": 2.5, "eps": eps * 0.94}),
+        ("Minkowski, p = 2.7", periodic, points, {"p": 2.7, "eps": eps * 0.93}),
         ("One thread", periodic, points, {"n_jobs": 1}),
     ]:
         base(varied, **options)

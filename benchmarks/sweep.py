@@ -132,7 +132,8 @@ def nearest_images(case):
 
 
 def their_dbscan(case):
-    return sklearn.cluster.DBSCAN(case.eps, min_samples=10, n_jobs=N_THREADS).fit(case.X)
+    n_jobs = N_THREADS if len(case.X) > 1000 else 1  # which is faster on small input
+    return sklearn.cluster.DBSCAN(case.eps, min_samples=10, n_jobs=n_jobs).fit(case.X)
 
 
 def their_k_distances(case):
@@ -291,4 +292,5 @@ def commands():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sklearn.exceptions.ConvergenceWarning)  # the capped iterations
+    warnings.filterwarnings("ignore", "keep asks for")  # of the duplicates
     run_sections(peers, small, medium, large, metrics, commands)
