@@ -1,4 +1,4 @@
-"""Every function, method and command at three sizes, on input that nothing was tuned to.
+"""Every function, method and command at three sizes, and on awkward kinds of input.
 
 python -m benchmarks.sweep [peers] [small] [medium] [large] [metrics] [commands]
 """
