@@ -1,6 +1,6 @@
 """What every command on a table does before and after its algorithm."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +82,8 @@ def start(
     source: Source, reading: Reading, results: Results, metric: str = "euclidean"
 ) -> Iterator[Job]:
     """Check the options, read the file, and show progress until the block ends."""
-    _check_results(results, source.file)
+    clusters = "--clusters", results.clusters, CLUSTER_FORMATS
+    check_results(results, source.file, TABLE_FORMATS, clusters)
     if results.clusters and metric == "haversine":
         raise ValueError("--clusters measures shapes in flat space, not with --metric haversine")
     if source.file.is_dir():
@@ -95,23 +96,29 @@ def start(
     with progress_bar() as end_progress, read(source.file, reading) as table:
         points = pick(table)
         as_weights(points.weights, len(points.X), "--weight")
-        if results.output:
-            check_room(results.output, table, points)
+        check_room(results.output, table, len(points.used))
         box = box_of(points, skewed)
         scale = divisors(source.scale, points, box)
         report("Clustering", 0)
         yield Job(table, points, box, scale, results, end_progress)
 
 
-def _check_results(results: Results, source: Path) -> None:
+def check_results(
+    results: Results,
+    source: Path,
+    formats: Collection[str],
+    other: tuple[str, Path | None, Collection[str]],
+) -> None:
+    """`formats` are those of -o. `other` is a second table's option, its file and its formats."""
+    option, path, its_formats = other
     if results.output == STANDARD_STREAM:
         if results.json:
             raise ValueError("-o - and --json both write to standard output; give -o a file")
     elif results.output:
-        check_destination(results.output, TABLE_FORMATS, source)
-    if results.clusters:
-        check_destination(results.clusters, CLUSTER_FORMATS, source)
-        if results.output and results.output.resolve() == results.clusters.resolve():
-            raise ValueError(f"-o and --clusters both name {results.output}")
+        check_destination(results.output, formats, source)
+    if path:
+        check_destination(path, its_formats, source)
+        if results.output and results.output.resolve() == path.resolve():
+            raise ValueError(f"-o and {option} both name {results.output}")
     if results.plot:
         check_destination(results.plot, PICTURE_FORMATS, source)

@@ -1,52 +1,30 @@
 """The files and the summary of `periclust reduce`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from periclust.algorithms.reduction.fitting import Reduction
-from periclust.cli.job import Job
+from periclust.cli.job import Job, check_results
 from periclust.cli.options import Results
 from periclust.cli.reduction_input import WEIGHT
 from periclust.cli.summary import Summary
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.write import (
-    PICTURE_FORMATS,
-    TABLE_FORMATS,
-    check_destination,
-    check_room,
-    write_table,
-)
+from periclust.io.write import TABLE_FORMATS, check_room, write_table
 from periclust.runtime.progress import report
 
 _FORMATS = [suffix for suffix in TABLE_FORMATS if suffix != ".npy"]  # an array names no weights
 
 
 def check_outputs(results: Results, discarded: Path | None, source: Path) -> None:
-    output = results.output
-    if output == STANDARD_STREAM and results.json:
-        raise ValueError("-o - and --json both write to standard output; give -o a file")
-    if output and output != STANDARD_STREAM:
-        check_destination(output, _FORMATS, source)
-    if discarded:
-        check_destination(discarded, _FORMATS, source)
-        if output and output.resolve() == discarded.resolve():
-            raise ValueError(f"-o and --discarded both name {output}")
-    if results.plot:
-        check_destination(results.plot, PICTURE_FORMATS, source)
-
-
-def check_room_for(n_rows: int, path: Path | None, job: Job) -> None:
-    """It is the rows written that must fit the format, not those read."""
-    if path:
-        check_room(path, job.table, replace(job.points, used=job.points.used[:n_rows]))
+    check_results(results, source, _FORMATS, ("--discarded", discarded, _FORMATS))
 
 
 def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path | None) -> None:
     table, points, results = job.table, job.points, job.results
-    check_room_for(len(found.indices), results.output, job)
-    check_room_for(len(found.discarded), discarded, job)
+    check_room(results.output, table, len(found.indices))
+    check_room(discarded, table, len(found.discarded))
     if found.shortfall:
         table.notes.append(found.shortfall)
     if results.output == STANDARD_STREAM:

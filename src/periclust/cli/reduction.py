@@ -94,6 +94,7 @@ def reduce(
     from periclust.algorithms.reduction import fitting
     from periclust.cli import reduced
     from periclust.cli.reduction_input import start
+    from periclust.io.write import check_room
 
     given = {"keep": keep and _parse_size(keep), "evenness": evenness}
     given["denoise"] = (denoise or None) if eps0 is None else eps0
@@ -108,7 +109,7 @@ def reduce(
         if schedule is None:  # then the size is known before the work
             total = fitting.count_rows(len(job.points.X), job.points.weights)
             size = fitting.read_keep(options.get("keep", fitting.DEFAULT_KEEP), total)
-            reduced.check_room_for(size, results.output, job)
+            check_room(results.output, job.table, min(size, len(job.points.used)))
         found = fitting.reduce(
             job.points.X,
             box=job.box,

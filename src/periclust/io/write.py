@@ -68,10 +68,10 @@ def whole_file(path: Path) -> Iterator[Path]:
         draft.replace(path.resolve())
 
 
-def check_room(path: Path, table: Table, points: Points) -> None:
-    """Refuse, before the fit, a table too large for the format."""
-    too_large = len(points.used) > SHEET_ROWS or len(table.names) >= SHEET_COLUMNS
-    if too_large and path.suffix.lower() == ".xlsx":
+def check_room(path: Path | None, table: Table, n_rows: int) -> None:
+    """Refuse, before they are made, more rows or columns than the format holds."""
+    too_large = n_rows > SHEET_ROWS or len(table.names) >= SHEET_COLUMNS
+    if too_large and path and path.suffix.lower() == ".xlsx":
         raise ValueError(
             f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} "
             "columns; use .parquet or .csv"
