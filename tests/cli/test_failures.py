@@ -163,3 +163,50 @@ def test_a_terminal_that_lacks_a_letter_still_gets_the_summary(monkeypatch):
     Path("in.gro").write_text("t\n1\n    1SOL     OW    1   0.100   0.100   0.100\n1.0 1.0 1.0\n")
     command = [sys.executable, "-m", "periclust", "trajectory", "in.gro", "--eps", "1", "--no-plot"]
     assert b"are in ?." in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("kind", [ValueError, OverflowError, KeyError])
+def test_an_internal_error_is_reported_as_a_bug(run, monkeypatch, kind):
+    def fail(*_):
+        raise kind("operands differ")
+
+    monkeypatch.setattr("periclust.cli.summary.Summary.print_json", fail)
+    status, _, message = run("dbscan a.npy --eps 0.01 --json")
+    assert status == 1
+    assert "Traceback" in message
+    assert "a bug in periclust" in message
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean", "precomputed", "pyfunc"])
+def test_a_metric_that_cannot_measure_the_file_is_bad_input(run, metric):
+    status, _, message = run("dbscan a.npy --eps 0.01 --metric", metric)
+    assert status == 2
+    assert metric in message
+
+
+STOPPED_WHILE_WRITING = """
+import os, sys, time
+from periclust.cli import main
+from pathlib import Path
+def replace(*_):
+    os.kill(os.getpid(), int(sys.argv[1]))
+    time.sleep(60)
+Path.replace = replace
+main(["dbscan", "a.npy", "--eps", "0.01", "-o", "o.csv"])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a signal ends the process at once there")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_during_a_write_leaves_nothing_behind(run, monkeypatch, name):
+    assert run("dbscan a.npy --eps 0.02 -o o.csv").status == 0
+    Path("scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("scratch").resolve()))
+    before, number = files(), signal.Signals[name].value
+    done = subprocess.run(
+        [sys.executable, "-c", STOPPED_WHILE_WRITING, str(number)],
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    assert (done.returncode, done.stderr.strip()) == (128 + number, b"")
+    assert files() == before

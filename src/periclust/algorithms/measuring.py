@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.geometry.ruler import Ruler
@@ -47,14 +48,14 @@ def ruler_for(metric: Metric, points: Floats, *others: Floats) -> Ruler:
 def require_measurable(metric: Metric, ruler: Ruler, coordinates: Floats, extents: Floats) -> None:
     """Refuse coordinates whose distances would overflow, or would mostly vanish."""
     if metric.power < MIN_POWER:
-        raise ValueError(f"p is {metric.power:g}, but ranking needs p of at least {MIN_POWER}.")
+        raise InputError(f"p is {metric.power:g}, but ranking needs p of at least {MIN_POWER}.")
     checks.require_moderate(extents.max(), MAX_SPAN, "The span of X")
     if 2 < metric.power < math.inf:
         sample = coordinates[:: 1 + len(coordinates) // 1000]
         gaps = np.abs(np.diff(sample, axis=0)).max(axis=1)
         shortest_exact = ruler.distances(np.array(sys.float_info.min))
         if gaps.any() and (usual := np.median(gaps[gaps > 0])) < 1e6 * shortest_exact:
-            raise ValueError(
+            raise InputError(
                 f"X spans {extents.max():.3g}, but its rows are mostly some {usual:.3g} apart. To "
                 f"the power p={metric.power:g}, floats cannot hold both; drop the far rows."
             )

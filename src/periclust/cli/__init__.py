@@ -5,6 +5,7 @@ import gc
 import io
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -21,6 +22,9 @@ from periclust.cli import (
     trajectory,
 )
 from periclust.cli.options import with_option_groups
+from periclust.errors import InputError
+
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 app = typer.Typer(
     help="Exact, fast clustering for data that wraps around: boxes, angles, times of day.",
@@ -71,29 +75,46 @@ def _flush_output() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. Exit with 0, with 2 for bad input or usage, or with 130 on Ctrl-C."""
-    interrupted = False
+    """Run a command. Exit with 0, 1 for a bug, 2 for bad input or usage, or 128 plus a signal."""
+    received: list[int] = []
 
-    def interrupt(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
         raise KeyboardInterrupt
 
     atexit.register(gc.freeze)  # a last collection of Numba's many objects would only take time
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page may lack a name's letters
         sys.stdout.reconfigure(errors="replace")
-    previous = signal.signal(signal.SIGINT, interrupt)
+    # A closed terminal must not end a run that was started with nohup.
+    heeded = (
+        n for n in _STOP_SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN
+    )
+    previous = {number: signal.signal(number, interrupt) for number in heeded}
     try:
         try:
             app(arguments, prog_name="periclust")
         finally:
             _flush_output()
-    except Exception as error:
-        if interrupted:  # DuckDB and Numba turn Ctrl-C into errors of their own
-            sys.exit(130)
-        if not isinstance(error, ValueError | OverflowError | OSError | MemoryError):
+    except BaseException as error:
+        if received:  # Typer, DuckDB and Numba each turn an interrupt into something of their own
+            sys.exit(128 + received[0])
+        if not isinstance(error, Exception):
             raise
-        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(_report(error))
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _report(error: Exception) -> int:
+    """Say what went wrong, and give the exit status."""
+    if isinstance(error, InputError | OSError | MemoryError):
+        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2
+    traceback.print_exception(error)
+    print(
+        f"This is a bug in periclust {periclust.__version__}, not a fault of your input. Please "
+        "report it, with the command and the lines above.",
+        file=sys.stderr,
+    )
+    return 1

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from periclust.cli.options import AsJson, Jobs, MetricName, Power, Reading, Results, Source
+from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
@@ -98,7 +99,7 @@ def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) ->
     if picture:
         check_destination(picture, PICTURE_FORMATS)
         if job.results.plot and picture.resolve() == job.results.plot.resolve():
-            raise ValueError("--plot and --plot-scores name the same file")
+            raise InputError("--plot and --plot-scores name the same file")
     found = suggest_k(
         job.points.X,
         box=job.box,

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from periclust.cli.options import AsJson, Reading
+from periclust.errors import InputError
 
 
 def compare(
@@ -40,7 +41,7 @@ def compare(
 
     names = col or [""]
     if len(names) > 2 or (second is None and len(names) < 2):
-        raise ValueError("give two files, or one file and --col twice")
+        raise InputError("give two files, or one file and --col twice")
     with read(first, reading) as table:
         one = read_labels(table, first, names[0], reading.na or ())
         if second is None:
@@ -49,13 +50,13 @@ def compare(
         with read(second, reading) as table:
             other = read_labels(table, second, names[-1], reading.na or ())
     if len(one) != len(other):
-        raise ValueError(
+        raise InputError(
             f"{first} has {len(one):,} rows and {second} has {len(other):,}; they must hold the "
             "same rows in the same order"
         )
     used = (one >= 0) & (other >= 0)
     if not used.any():
-        raise ValueError("no row has a label in both columns")
+        raise InputError("no row has a label in both columns")
     indices = agreement.compare(one[used], other[used])._asdict()
     n_points, n_skipped = int(used.sum()), int((~used).sum())
     if as_json:

@@ -7,6 +7,7 @@ from typer import Option
 from periclust.cli.choosing import choose_eps
 from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
 from periclust.cli.scheduling import Scheduling
+from periclust.errors import InputError
 
 
 def dbscan(
@@ -57,7 +58,7 @@ def dbscan(
     try:
         radius = None if eps == "auto" else float(eps)
     except ValueError:
-        raise ValueError(f"--eps takes a distance or auto, not {eps!r}") from None
+        raise InputError(f"--eps takes a distance or auto, not {eps!r}") from None
     options: dict[str, Any] = {
         "metric": metric,
         "p": p,
@@ -66,7 +67,7 @@ def dbscan(
     }
     if scheduling.uses_dask:
         if radius is None:
-            raise ValueError("on workers, give --eps; periclust eps suggests one for a region")
+            raise InputError("on workers, give --eps; periclust eps suggests one for a region")
         facts: dict[str, Any] = {
             "eps": radius,
             "min_samples": 5 if min_samples is None else min_samples,

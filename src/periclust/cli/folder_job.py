@@ -16,6 +16,7 @@ from periclust.cli.terminal import progress_bar
 from periclust.distributed.chunks import Chunks
 from periclust.distributed.graphs import as_parts, each, fetch, fold
 from periclust.distributed.scaling import divisors_for
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.io.folders import parquet_files, whole_folder
 from periclust.io.points import Points
@@ -96,7 +97,7 @@ class FolderJob:
 def start(source: Source, reading: Reading, results: Results) -> Iterator[FolderJob]:
     """Check the options and the files, with a Dask client in place."""
     if results.plot or results.clusters:
-        raise ValueError("--plot and --clusters need all points in one process, not on workers")
+        raise InputError("--plot and --clusters need all points in one process, not on workers")
     files, skewed = parquet_files(source.file), skewed_cell(source)
     with ExitStack() as closing:
         draft = results.output and closing.enter_context(whole_folder(results.output, source.file))
@@ -126,8 +127,8 @@ def _read(path: Path, pick: Picker) -> tuple[Floats, Floats | None]:
     with open_table(path) as table:
         try:
             points = pick(table)
-        except ValueError as error:
-            raise ValueError(f"in {path}: {error}") from None
+        except InputError as error:
+            raise InputError(f"in {path}: {error}") from None
     return points.X, points.weights
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from periclust.cli.options import Reading, Source
+from periclust.errors import InputError
 from periclust.io.cells import Spelling
 from periclust.io.cycles import parse_cycle
 from periclust.io.points import Points, select_points
@@ -28,7 +29,7 @@ def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
     report("Reading", 0)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
     if separator is not None and len(separator) != 1:
-        raise ValueError(f"--sep takes one character, tab or space, not {separator!r}")
+        raise InputError(f"--sep takes one character, tab or space, not {separator!r}")
     return open_table(
         file,
         separator=separator,

@@ -15,6 +15,7 @@ from periclust.cli.options import Reading, Results, Source
 from periclust.cli.space import box_of, divisors, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.checks import as_weights
 from periclust.io.points import Points
@@ -85,9 +86,9 @@ def start(
     clusters = "--clusters", results.clusters, CLUSTER_FORMATS
     check_results(results, source.file, TABLE_FORMATS, clusters)
     if results.clusters and metric == "haversine":
-        raise ValueError("--clusters measures shapes in flat space, not with --metric haversine")
+        raise InputError("--clusters measures shapes in flat space, not with --metric haversine")
     if source.file.is_dir():
-        raise ValueError(
+        raise InputError(
             f"cannot read {source.file}: it is a folder. dbscan and kmeans read a folder of "
             "Parquet files with --workers or --scheduler"
         )
@@ -113,12 +114,12 @@ def check_results(
     option, path, its_formats = other
     if results.output == STANDARD_STREAM:
         if results.json:
-            raise ValueError("-o - and --json both write to standard output; give -o a file")
+            raise InputError("-o - and --json both write to standard output; give -o a file")
     elif results.output:
         check_destination(results.output, formats, source)
     if path:
         check_destination(path, its_formats, source)
         if results.output and results.output.resolve() == path.resolve():
-            raise ValueError(f"-o and {option} both name {results.output}")
+            raise InputError(f"-o and {option} both name {results.output}")
     if results.plot:
         check_destination(results.plot, PICTURE_FORMATS, source)

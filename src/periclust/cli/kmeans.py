@@ -8,6 +8,7 @@ from typer import Option
 from periclust.cli.choosing import choose_k
 from periclust.cli.options import Jobs, MaxIter, Reading, Results, Seed, Source, Starts
 from periclust.cli.scheduling import Scheduling
+from periclust.errors import InputError
 
 
 def kmeans(
@@ -53,14 +54,14 @@ def kmeans(
     from periclust.cli.summary import too_few
 
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
-        raise ValueError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
+        raise InputError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
     if plot_scores and k != "auto":
-        raise ValueError("--plot-scores needs -k auto")
+        raise InputError("--plot-scores needs -k auto")
     options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
     options |= {"random_state": seed, "n_jobs": jobs}
     if scheduling.uses_dask:
         if k == "auto":
-            raise ValueError("-k auto needs all points in one process, not on workers")
+            raise InputError("-k auto needs all points in one process, not on workers")
         with scheduling.client():
             from periclust.cli import folder_job
             from periclust.distributed import kmeans

@@ -15,6 +15,7 @@ from periclust.cli.options import (
     Source,
     Starts,
 )
+from periclust.errors import InputError
 
 
 def kmedoids(
@@ -87,7 +88,7 @@ def cmeans(
     from periclust.cli.summary import too_few
 
     if memberships and (results.output is None or results.output.suffix.lower() == ".npy"):
-        raise ValueError("--memberships needs a table to go into, such as -o out.csv")
+        raise InputError("--memberships needs a table to go into, such as -o out.csv")
     with start(source, reading, results) as job:
         found = fit(
             job.points.X,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from periclust.cli.options import Jobs, Reading, Results, Seed, Source
+from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.algorithms.reduction.schedule import Schedule
@@ -101,7 +102,7 @@ def reduce(
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if schedule is not None:
         if options:
-            raise ValueError("--schedule takes the place of --keep, --evenness, --denoise, --eps0")
+            raise InputError("--schedule takes the place of --keep, --evenness, --denoise, --eps0")
         options["schedule"] = _parse_schedule(schedule)
     reduced.check_outputs(results, results.discarded, source.file)
 
@@ -125,7 +126,7 @@ def reduce(
 def _parse_size(text: str) -> float:
     with suppress(ValueError):
         return float(text[:-1]) / 100 if text.endswith("%") else _parse_number(text)
-    raise ValueError(f"--keep takes a fraction or a count, such as 0.05, 5% or 2000, not {text!r}")
+    raise InputError(f"--keep takes a fraction or a count, such as 0.05, 5% or 2000, not {text!r}")
 
 
 def _parse_number(text: str) -> float:
@@ -142,11 +143,11 @@ def _parse_schedule(text: str) -> "Schedule":
     for entry in text.split(","):
         name, _, value = entry.partition("=")
         if name.strip() not in names or name.strip() in values:
-            raise ValueError(f"--schedule takes {', '.join(names)} once each, not {entry!r}")
+            raise InputError(f"--schedule takes {', '.join(names)} once each, not {entry!r}")
         try:
             values[name.strip()] = _parse_number(value)
         except ValueError:
-            raise ValueError(f"--schedule needs a number in {entry!r}") from None
+            raise InputError(f"--schedule needs a number in {entry!r}") from None
     if missing := [name for name in names if name not in values]:
-        raise ValueError(f"--schedule lacks {', '.join(missing)}")
+        raise InputError(f"--schedule lacks {', '.join(missing)}")
     return Schedule(**values)

@@ -10,6 +10,7 @@ from periclust.cli.job import Job
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.space import box_of, divisors, skewed_cell
 from periclust.cli.terminal import progress_bar
+from periclust.errors import InputError
 from periclust.io.cells import Cells, Spelling
 from periclust.io.points import Points
 from periclust.io.table import Table
@@ -24,7 +25,7 @@ def start(
 ) -> Iterator[tuple[Job, int | None]]:
     """Read the file and show progress. Also give the column that the new weights replace."""
     if source.file.is_dir():
-        raise ValueError(f"cannot read {source.file}: it is a folder")
+        raise InputError(f"cannot read {source.file}: it is a folder")
     skewed = skewed_cell(source)
     with progress_bar() as end_progress, read(source.file, reading) as table:
         earlier = None if first_round else _last_weight_column(table)
@@ -53,7 +54,7 @@ def _last_weight_column(table: Table) -> int | None:
 def _refuse_if_ours(cells: Cells) -> None:
     """Nothing in a file tells counts of rows from kilograms."""
     if cells.name.islower() and cells.holds_numbers:
-        raise ValueError(
+        raise InputError(
             f"column {cells.name!r} may hold the weights of an earlier reduction. If it does, "
             f"give --weight {cells.name}; if it is data like any other, give --first-round"
         )
@@ -66,7 +67,7 @@ def _with_new_rows(table: Table, column: int, source: Source, reading: Reading) 
     is_new = np.isnan(Cells(table, column, spelling).numbers())
     for kind, rows in ("new", is_new), ("earlier", ~is_new):
         if rows.any() and not points.used[rows].any():
-            raise ValueError(
+            raise InputError(
                 f"no {kind} row has a value in all of {points.names}, so none could be kept; "
                 "name the columns that all rows share with --col"
             )

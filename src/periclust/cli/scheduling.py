@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from periclust.errors import InputError
+
 
 @dataclass(frozen=True)
 class Scheduling:
@@ -24,11 +26,11 @@ class Scheduling:
 
     def client(self) -> AbstractContextManager[Any]:
         if self.workers is not None and self.scheduler is not None:
-            raise ValueError("give either --workers or --scheduler, not both")
+            raise InputError("give either --workers or --scheduler, not both")
         try:
             from periclust.distributed.cluster import connected
         except ImportError:
-            raise ValueError(
+            raise InputError(
                 "--workers and --scheduler need Dask: pip install 'periclust[dask]'"
             ) from None
         return connected(self.workers, self.scheduler)

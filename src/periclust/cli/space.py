@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.cli.options import Source
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
@@ -13,20 +14,20 @@ def _numbers(text: str, option: str) -> list[float]:
     try:
         return [float(number) for number in text.split(",")]
     except ValueError:
-        raise ValueError(f"{option} takes numbers between commas, not {text!r}") from None
+        raise InputError(f"{option} takes numbers between commas, not {text!r}") from None
 
 
 def skewed_cell(source: Source) -> Box | None:
     if sum(map(bool, (source.box, source.cell, source.vector))) > 1:
-        raise ValueError("give only one of --box, --cell and --vector")
+        raise InputError("give only one of --box, --cell and --vector")
     if source.cell:
         if len(numbers := _numbers(source.cell, "--cell")) != 6:
-            raise ValueError(f"--cell takes three lengths and three angles, not {source.cell!r}")
+            raise InputError(f"--cell takes three lengths and three angles, not {source.cell!r}")
         return Box.from_lengths_angles(*numbers)
     if source.vector:
         rows = [_numbers(text.removesuffix(":open"), "--vector") for text in source.vector]
         if any(len(row) != len(rows) for row in rows):
-            raise ValueError("give --vector twice with two numbers, or three times with three")
+            raise InputError("give --vector twice with two numbers, or three times with three")
         return Box.from_vectors(rows, [not text.endswith(":open") for text in source.vector])
     return None
 
@@ -35,7 +36,7 @@ def box_of(points: Points, skewed: Box | None) -> Box | None:
     if not any(points.cycles):
         return skewed
     if skewed is not None:
-        raise ValueError("the columns of a skewed cell cannot have cycles of their own")
+        raise InputError("the columns of a skewed cell cannot have cycles of their own")
     return Box([cycle and (cycle.low, cycle.high) for cycle in points.cycles])
 
 
@@ -57,5 +58,5 @@ def given_scale(scale: str | None, points: Points) -> NDArray[np.float64] | str 
     if scale == "auto":
         return scale
     if len(divisors := _numbers(scale, "--scale, besides auto and none,")) != n_columns:
-        raise ValueError(f"--scale has {len(divisors)} divisors for the columns {points.names}")
+        raise InputError(f"--scale has {len(divisors)} divisors for the columns {points.names}")
     return np.array(divisors)

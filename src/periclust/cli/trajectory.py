@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from periclust.cli.options import AsJson, Jobs
 from periclust.cli.scheduling import Scheduling
+from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.trajectory import Summary
@@ -93,7 +94,7 @@ def trajectory(
     )
     for path in written_paths(output, xyz):
         if path.exists() and any(path.samefile(file) for file in files):
-            raise ValueError(f"cannot write {path}: it is the input")
+            raise InputError(f"cannot write {path}: it is the input")
     sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
     with scheduling.client() if scheduling.uses_dask else nullcontext() as client, progress_bar():
         summary = run(source, eps, output, xyz=xyz, plot=plot, client=client, n_jobs=jobs, **sizes)
@@ -109,7 +110,7 @@ def _frame_range(text: str) -> slice:
             return slice(int(text), int(text) + 1 or None)
         return slice(*(int(part) if part.strip() else None for part in text.split(":")))
     except (ValueError, TypeError):
-        raise ValueError(f"--frames takes a number or START:STOP:STEP, not {text!r}") from None
+        raise InputError(f"--frames takes a number or START:STOP:STEP, not {text!r}") from None
 
 
 def _masses(text: str) -> str | dict[str, float]:
@@ -119,7 +120,7 @@ def _masses(text: str) -> str | dict[str, float]:
         pairs = (pair.split("=") for pair in text.split(","))
         return {name.strip(): float(mass) for name, mass in pairs}
     except ValueError:
-        raise ValueError(f"--masses takes pairs such as OW=16,HW1=1, not {text!r}") from None
+        raise InputError(f"--masses takes pairs such as OW=16,HW1=1, not {text!r}") from None
 
 
 def _print_json(summary: "Summary", eps: float) -> None:

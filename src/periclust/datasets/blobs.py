@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import Box, as_box
 from periclust.runtime.arrays import Floats, Integers
@@ -55,13 +56,13 @@ def wrapped_blobs(
         )
     centers = checks.as_floats(centers, "centers")
     if centers.ndim != 2 or not centers.size:
-        raise ValueError("centers must be a positive number, or a table with one centre per row")
+        raise InputError("centers must be a positive number, or a table with one centre per row")
     n_blobs, n_features = centers.shape
     checks.require_finite(centers, "centers")
     sizes = checks.as_masses(1 if shares is None else shares, n_blobs, "shares")
     deviations = checks.as_floats(spread, "spread")
     if deviations.shape not in ((), (n_blobs,)) or not (deviations >= 0).all():
-        raise ValueError(
+        raise InputError(
             f"spread needs one number of at least 0, or one for each of {n_blobs} blobs"
         )
     assert sizes is not None
@@ -84,7 +85,7 @@ def gaussians(
     size.
     """
     if n_features not in _GAUSSIAN_CENTERS:
-        raise ValueError(f"n_features must be 1, 2 or 3, not {n_features}; see wrapped_blobs")
+        raise InputError(f"n_features must be 1, 2 or 3, not {n_features}; see wrapped_blobs")
     return wrapped_blobs(
         n_samples,
         centers=_GAUSSIAN_CENTERS[n_features],
@@ -115,7 +116,7 @@ def four_peaks(
 
 def read_size(n_samples: Any) -> int:
     if (n_rows := checks.positive_integer(n_samples, "n_samples")) > checks.MAX_ROWS:
-        raise ValueError(f"n_samples is {n_rows:,}; the limit is {checks.MAX_ROWS:,}.")
+        raise InputError(f"n_samples is {n_rows:,}; the limit is {checks.MAX_ROWS:,}.")
     return n_rows
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from periclust.distributed import is_dask
 from periclust.distributed.graphs import Lazy, as_array, as_parts, each, fetch
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import Names
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -57,7 +58,7 @@ class Chunks(NamedTuple):
     def of(cls, X: Any, sample_weight: Any = None) -> "Chunks":
         """From a Dask array or data frame, whose chunks may be of unknown length."""
         if X.ndim != 2:
-            raise ValueError(
+            raise InputError(
                 f"X must be a 2D array with one row per point, not of shape {X.shape}. Reshape "
                 "your data with X[:, None] or X.to_frame() if it is a single column."
             )
@@ -74,7 +75,7 @@ class Chunks(NamedTuple):
         """From tasks that each give points and their weights or None."""
         surveys, n_rows = fetch(each(_survey, pairs, names=names)), 0
         for survey in surveys:
-            if isinstance(survey, ValueError):
+            if isinstance(survey, InputError):
                 raise _counted_from(n_rows, survey)
             n_rows += survey.n_rows
         lengths, samples, heaviest = zip(*surveys, strict=True)
@@ -103,7 +104,7 @@ def _weights_in_chunks(sample_weight: Any, lengths: tuple[int, ...]) -> list[Laz
     else:
         weights = da.from_array(checks.as_floats(sample_weight, "sample_weight"))
     if weights.shape != (sum(lengths),):
-        raise ValueError(
+        raise InputError(
             f"sample_weight has shape {weights.shape}; it needs one value for each of the "
             f"{sum(lengths)} rows."
         )
@@ -134,17 +135,17 @@ def _read_again(pair: tuple[Any, Any], n_rows: int, sample: Chunk, names: Names)
     if len(chunk.points) != n_rows or not all(
         old is None or np.allclose(new, old, rtol=1e-12, atol=0) for new, old in again
     ):
-        raise ValueError(
+        raise InputError(
             "The data gave other rows, or another order, when it was computed again, as it may "
             "after a shuffle or a merge. Call .persist() on it, and use the result."
         )
     return chunk
 
 
-def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | ValueError:
+def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | InputError:
     try:
         points, weights = chunk = _read(pair, names)
-    except ValueError as error:  # only the client knows where this chunk starts
+    except InputError as error:  # only the client knows where this chunk starts
         return error
     return _Survey(len(points), _sample(chunk), 1.0 if weights is None else weights.max(initial=0))
 
@@ -156,6 +157,6 @@ def _sample(chunk: Chunk) -> Chunk:
     return Chunk(points[rows], None if weights is None else weights[rows])
 
 
-def _counted_from(first_row: int, error: ValueError) -> ValueError:
+def _counted_from(first_row: int, error: InputError) -> InputError:
     row = r"(?<=in row )\d+(?=, column |\.$)"
-    return ValueError(re.sub(row, lambda found: str(int(found[0]) + first_row), str(error)))
+    return InputError(re.sub(row, lambda found: str(int(found[0]) + first_row), str(error)))

@@ -8,6 +8,8 @@ from typing import Any
 
 from distributed import Client, KilledWorker, LocalCluster
 
+from periclust.errors import InputError
+
 _TASKS_PER_THREAD = 2
 # A terminal sends Ctrl-C to the workers too, but it is for the client to close them.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
@@ -36,18 +38,18 @@ def connected(n_workers: int | None, address: str | None) -> Iterator[Any]:
         try:
             client = stack.enter_context(Client(target))
         except (OSError, ValueError) as error:
-            raise ValueError(f"cannot reach a scheduler at {address}: {error}") from error
+            raise InputError(f"cannot reach a scheduler at {address}: {error}") from error
         try:
             yield client
         except KilledWorker as error:
-            raise ValueError(
+            raise InputError(
                 "one task ended several workers in turn, most likely for want of memory; use "
                 "smaller files or fewer, larger workers"
             ) from error
         except RuntimeError as error:
             if not str(error).startswith("P2P"):  # Dask's shuffle has no class of error of its own
                 raise
-            raise ValueError(
+            raise InputError(
                 f"the workers cannot pass the points on: {error.__cause__}. They go through "
                 "Dask's temporary folder, which DASK_TEMPORARY_DIRECTORY sets"
             ) from error

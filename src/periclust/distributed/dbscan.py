@@ -18,6 +18,7 @@ from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import each, exchange, keep
 from periclust.distributed.numbering import Labelled, label_chunks
 from periclust.distributed.scaling import divisors_for
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, power_of
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -68,7 +69,7 @@ def fit(
     **_unused_search_options: Any,
 ) -> Labelled:
     if isinstance(eps, str) and eps == "auto":
-        raise ValueError(
+        raise InputError(
             'eps="auto" needs all points in one process. Give an eps, such as the one suggested '
             "for a region of the data."
         )
@@ -78,7 +79,7 @@ def fit(
     if min_cluster_size is not None:
         checks.positive_number(min_cluster_size, "min_cluster_size")
     if (power := power_of(metric, p, metric_params)) is None:
-        raise ValueError(
+        raise InputError(
             f"metric={metric!r} cannot be cut into tiles. On Dask, use the euclidean, manhattan, "
             "chebyshev, minkowski or haversine metric, without metric_params."
         )

@@ -16,6 +16,7 @@ from periclust.distributed.graphs import Lazy, as_array, each, fold, keep
 from periclust.distributed.means import group_means
 from periclust.distributed.sampling import draw_rows, weighty_rows
 from periclust.distributed.scaling import divisors_for
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -87,7 +88,7 @@ def fit(
     init, n_init = fitting.read_init(init, n_init, n_clusters, n_columns)
     is_one_column = fitting.is_solved_exactly(algorithm, init, n_columns)
     if algorithm == "exact":
-        raise ValueError('algorithm="exact" needs all points in one process. Use "auto" on Dask.')
+        raise InputError('algorithm="exact" needs all points in one process. Use "auto" on Dask.')
     rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
 
     n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from periclust.algorithms.dbscan import fitting
 from periclust.algorithms.dbscan.predicting import Predictor
 from periclust.distributed import is_dask
+from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.runtime.arrays import Integers
 
@@ -135,7 +136,7 @@ class DBSCAN(Clusterer):
         """
         check_is_fitted(self)
         if self._predictor is None:
-            raise ValueError("predict needs all core points in one process; this fit was on Dask.")
+            raise InputError("predict needs all core points in one process; this fit was on Dask.")
         queries = self._predictor.engine.read(X)
         self._require_fitted_columns(X)
         return self._predictor.predict(queries, self.n_jobs)

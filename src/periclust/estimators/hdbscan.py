@@ -8,6 +8,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from periclust.algorithms.hdbscan import centers, fitting
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
+from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
 from periclust.geometry.metric import power_of
@@ -123,7 +124,7 @@ class HDBSCAN(Clusterer):
         needing_tree = [name for name, value in given.items() if value is not None]
         if power_of(self.metric, None, self.metric_params) is None:
             if needing_tree:
-                raise ValueError(
+                raise InputError(
                     f"{needing_tree[0]} needs the euclidean, manhattan, chebyshev or minkowski "
                     f"metric, not {self.metric!r}."
                 )

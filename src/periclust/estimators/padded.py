@@ -7,6 +7,7 @@ from sklearn.base import MetaEstimatorMixin, clone
 
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.tiles.padding import cluster_padded
+from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, power_of
@@ -56,7 +57,7 @@ class Padded(MetaEstimatorMixin, Clusterer):
         def cluster(places: Floats, rows: Integers) -> tuple[Integers, Integers]:
             estimator.fit(places, **({} if weights is None else {"sample_weight": weights[rows]}))
             if not hasattr(estimator, "core_sample_indices_"):
-                raise ValueError(
+                raise InputError(
                     f"{type(estimator).__name__} has no core_sample_indices_, and clusters can "
                     "only be linked through core points. Use periclust.DBSCAN."
                 )
@@ -78,14 +79,14 @@ def _read_neighbourhood(estimator: Any) -> tuple[float, float]:
     metric = getattr(estimator, "metric", "euclidean")
     p, params = getattr(estimator, "p", None), getattr(estimator, "metric_params", None)
     if (power := power_of(metric, p, params)) is None or metric == "haversine":
-        raise ValueError(
+        raise InputError(
             f"Padding needs a plain euclidean, manhattan, chebyshev or minkowski metric, not "
             f"{metric!r}{' with metric_params' * bool(params)}: only there does eps say how far "
             "to pad. periclust.DBSCAN takes other metrics, without a box."
         )
     for option in ("box", "scale", "min_cluster_size"):
         if getattr(estimator, option, None) is not None:
-            raise ValueError(
+            raise InputError(
                 f"An estimator with a {option} cannot be padded. Give periclust.DBSCAN both the "
                 f"box and the other options."
             )

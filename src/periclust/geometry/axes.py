@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.checks import as_number
 
 
@@ -30,31 +31,31 @@ def parse_axis(given: Any, where: str) -> Axis:
         return OPEN
     if _is_number(given):
         if not given > 0:
-            raise ValueError(
+            raise InputError(
                 f"The period of {where} must be above 0, not {given}. An open axis is None, and "
                 "a range is a pair inside a list: [(low, high)]."
             )
         if as_number(given) == math.inf:
-            raise ValueError(f"The period of {where} is beyond 1e308. An open axis is None.")
+            raise InputError(f"The period of {where} is beyond 1e308. An open axis is None.")
         return Axis(0.0, float(given))
     if isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_number, given)):
         axis = Axis(as_number(given[0]), as_number(given[1]))
         period = axis.high - axis.low
         if axis != OPEN and not (period > 0 and abs(axis.low) + period < math.inf):
-            raise ValueError(
+            raise InputError(
                 f"The range of {where} must be finite and run from low to high, so that its "
                 f"period is above 0; it is {tuple(given)}."
             )
         return axis
-    raise ValueError(f"Give {where} a period, a range (low, high) or None; {given!r} is neither.")
+    raise InputError(f"Give {where} a period, a range (low, high) or None; {given!r} is neither.")
 
 
 def parse_axes(given: Iterable[Any]) -> list[Axis]:
     entries = list(given)
     if not entries:
-        raise ValueError("The box has no axes. For open space, use None.")
+        raise InputError("The box has no axes. For open space, use None.")
     if _is_matrix(entries):
-        raise ValueError(
+        raise InputError(
             "A matrix is not a box, because tools disagree on whether its rows or its columns are "
             "the cell vectors. Use Box.from_vectors(rows), or give ranges as (low, high) tuples."
         )

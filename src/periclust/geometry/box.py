@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.axes import OPEN, Axis, parse_axes, parse_axis
 from periclust.geometry.cell import Cell
@@ -67,7 +68,7 @@ class Box:
         vectors = checks.as_floats(rows, "The cell")
         n_axes = len(vectors) if vectors.ndim else 0
         if vectors.shape != (n_axes, n_axes) or n_axes not in (1, 2, 3):
-            raise ValueError(
+            raise InputError(
                 f"The cell must be a 2 x 2 or 3 x 3 matrix of row vectors, not {vectors.shape}."
             )
         checks.require_finite(vectors, "The cell")
@@ -77,7 +78,7 @@ class Box:
         edges = vectors[flags | vectors.any(axis=1)]
         lengths = np.hypot.reduce(edges, axis=1, keepdims=True, initial=0.0)
         if not lengths.all() or np.linalg.svdvals(edges / lengths).prod() < MIN_VOLUME_SHARE:
-            raise ValueError(
+            raise InputError(
                 f"The cell is flat: its vectors {vectors.tolist()} enclose no volume. They must "
                 "be linearly independent."
             )
@@ -92,14 +93,14 @@ class Box:
         a, b, c = (checks.positive_number(edge, "A cell length") for edge in (a, b, c))
         angles = alpha, beta, gamma
         if not all(isinstance(angle, Real) and 0 < angle < 180 for angle in angles):
-            raise ValueError(f"The cell is flat: its angles {angles} must lie within 0 to 180.")
+            raise InputError(f"The cell is flat: its angles {angles} must lie within 0 to 180.")
         # As sines, so that a right angle gives exactly 0.
         cos_alpha, cos_beta, cos_gamma = (math.sin(math.radians(90 - float(x))) for x in angles)
         sin_gamma = math.sin(math.radians(gamma))
         tilt = (cos_alpha - cos_beta * cos_gamma) / sin_gamma
         height_squared = 1 - cos_beta**2 - tilt**2
         if height_squared < 1e-14:
-            raise ValueError(f"The cell is flat: no cell with a volume has the angles {angles}.")
+            raise InputError(f"The cell is flat: no cell with a volume has the angles {angles}.")
         return cls.from_vectors(
             [
                 [a, 0, 0],
@@ -119,7 +120,7 @@ class Box:
         """The box for data with these columns."""
         layout = self._layout
         if self._n_axes not in (None, n_columns):
-            raise ValueError(
+            raise InputError(
                 f"The box has {self._n_axes} axes, but the data has {n_columns} columns."
             )
         if isinstance(layout, _Vectors):
@@ -198,9 +199,9 @@ class Box:
             is_bare = array.ndim == 0 or (array.ndim == 1 and self._n_axes == 1 < len(array))
             arrays.append(array[..., None] if is_bare else array)
         if len(widths := {array.shape[-1] for array in arrays}) > 1:
-            raise ValueError(f"A and B differ in their number of columns: {sorted(widths)}.")
+            raise InputError(f"A and B differ in their number of columns: {sorted(widths)}.")
         if widths == {0}:
-            raise ValueError("The points have no columns.")
+            raise InputError("The points have no columns.")
         return arrays, self.resolve(widths.pop(), names)
 
     @property
@@ -242,7 +243,7 @@ def _per_vector(values: ArrayLike, n_axes: int, what: str) -> Floats:
     array = checks.as_floats(values, what)
     checks.require_finite(array, what)
     if array.shape not in ((), (n_axes,)):
-        raise ValueError(f"{what} needs one value or {n_axes}, not {array.tolist()}.")
+        raise InputError(f"{what} needs one value or {n_axes}, not {array.tolist()}.")
     return np.full(n_axes, array)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.runtime.arrays import Flags, Floats
 
 # Past these, the squares and inverses by which images are found overflow or lose all their digits.
@@ -54,13 +55,13 @@ class Cell(NamedTuple):
 def _checked(vectors: Floats, periodic: Flags) -> Floats:
     sizes = np.abs(vectors).max(axis=1)
     if not 1 / MAX_SKEWED_SIZE <= sizes.min() <= sizes.max() <= MAX_SKEWED_SIZE:
-        raise ValueError(
+        raise InputError(
             f"The vectors of a skewed cell, after any scaling, must be {1 / MAX_SKEWED_SIZE:g} to "
             f"{MAX_SKEWED_SIZE:g} long; they are {vectors.tolist()}. Change their unit."
         )
     widths = np.linalg.svdvals(vectors[periodic])
     if widths[0] > MAX_ELONGATION * widths[-1]:
-        raise ValueError(
+        raise InputError(
             f"The skewed cell {vectors.tolist()}, after any scaling, is over {MAX_ELONGATION:g} "
             "times as long as it is wide."
         )

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.runtime.arrays import Floats, read_only
 
 T = TypeVar("T")
@@ -23,17 +24,17 @@ def as_points(X: Any) -> tuple[Floats, Names]:
     names = column_names(X)
     shape = np.shape(X) if hasattr(X, "shape") else ()
     if shape and shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
+        raise InputError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
     points = as_floats(X, "X", names)
     if points.shape[:1] == (0,):
-        raise ValueError(f"X has no rows (shape={points.shape}); at least 1 sample is needed.")
+        raise InputError(f"X has no rows (shape={points.shape}); at least 1 sample is needed.")
     if points.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"X must be a 2D array with one row per point, not of shape {points.shape}. "
             "Reshape your data with X.reshape(-1, 1) if it is a single column."
         )
     if points.shape[1] == 0:
-        raise ValueError(
+        raise InputError(
             f"X has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
             "required."
         )
@@ -54,19 +55,19 @@ def column_names(X: Any) -> Names:
 def as_floats(values: Any, what: str, names: Names = None) -> Floats:
     """Real numbers as an aligned, C-ordered float64 array. Masked values become NaN."""
     if is_sparse(values):
-        raise ValueError(f"{what} is a sparse matrix, where a dense one is needed; use .toarray().")
+        raise InputError(f"{what} is a sparse matrix, where a dense one is needed; use .toarray().")
     # Beside numbers, Polars would turn these into counts of some unit without a word.
     for name, dtype in zip(names, getattr(values, "dtypes", ()), strict=False) if names else ():
         if hasattr(dtype, "is_temporal") and dtype.is_temporal():
-            raise ValueError(f"{what} must hold real numbers, but column {name!r} is {dtype}.")
+            raise InputError(f"{what} must hold real numbers, but column {name!r} is {dtype}.")
     try:
         array = np.asarray(values)
     except ValueError as error:
-        raise ValueError(f"The rows of {what} differ in length.") from error
+        raise InputError(f"The rows of {what} differ in length.") from error
     if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {what} must hold real numbers.")
+        raise InputError(f"Complex data not supported: {what} must hold real numbers.")
     if array.dtype.kind in "mMV":
-        raise ValueError(f"{what} must hold real numbers, not {array.dtype}.")
+        raise InputError(f"{what} must hold real numbers, not {array.dtype}.")
     try:
         floats = np.require(array, np.float64, ["C", "A"])
     except (TypeError, ValueError, OverflowError):
@@ -81,13 +82,13 @@ def _first_non_number(array: Any, what: str, names: Names) -> Exception:
         try:
             float(value)
         except OverflowError:
-            return ValueError(f"{what} has a number beyond 1e308 {_place(index, names)}.")
+            return InputError(f"{what} has a number beyond 1e308 {_place(index, names)}.")
         except (TypeError, ValueError) as error:
             message = f"{what} has {str(value)!r} {_place(index, names)}, which is not a number"
             if isinstance(value, Mapping):  # scikit-learn's checks expect Python's own complaint
                 return TypeError(f"{message}: {error}.")
-            return ValueError(f"{message}.")
-    return ValueError(f"{what} must hold real numbers.")
+            return InputError(f"{message}.")
+    return InputError(f"{what} must hold real numbers.")
 
 
 def require_finite(values: Floats, what: str, names: Names = None) -> None:
@@ -95,7 +96,7 @@ def require_finite(values: Floats, what: str, names: Names = None) -> None:
     if not is_finite.all():
         index = np.unravel_index(is_finite.argmin(), values.shape)
         kind = "NaN" if np.isnan(values[index]) else "an infinite value (inf)"
-        raise ValueError(f"{what} has {kind} {_place(index, names)}.")
+        raise InputError(f"{what} has {kind} {_place(index, names)}.")
 
 
 def _place(index: Sequence[Any], names: Names) -> str:
@@ -112,12 +113,12 @@ def as_weights(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> 
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise ValueError(
+        raise InputError(
             f"{what} has shape {weights.shape}; it needs one value for each of the {n_rows} rows."
         )
     require_finite(weights, what)
     if not weights.any():
-        raise ValueError(f"{what} is zero for every row; some weight must be non-zero.")
+        raise InputError(f"{what} is zero for every row; some weight must be non-zero.")
     return read_only(weights)
 
 
@@ -126,20 +127,20 @@ def as_masses(sample_weight: Any, n_rows: int, what: str = "sample_weight") -> F
     weights = as_weights(sample_weight, n_rows, what)
     if weights is not None and weights.min() < 0:
         row = weights.argmin()
-        raise ValueError(f"{what} must not be negative, but is {weights[row]:g} in row {row}.")
+        raise InputError(f"{what} must not be negative, but is {weights[row]:g} in row {row}.")
     return weights
 
 
 def require_countable(weights: Floats, purpose: str) -> None:
     """For weights that are counted as rows, which floats do exactly up to 2**53."""
     if weights.min() < 0 or weights.max() >= 2**53 or weights.sum() >= 2**53:
-        raise ValueError(f"{purpose}, sample_weight must not be negative nor add up to 2**53.")
+        raise InputError(f"{purpose}, sample_weight must not be negative nor add up to 2**53.")
 
 
 def require_moderate(size: float, limit: float, what: str) -> None:
     """For a size, possibly 0, whose products and inverse have to fit into floats."""
     if size and not 1 / limit <= size <= limit:
-        raise ValueError(
+        raise InputError(
             f"{what} is {size:.3g}, outside the limits of {1 / limit:g} to {limit:g}. Change the "
             "unit, or drop values that only stand for missing data."
         )
@@ -160,29 +161,29 @@ def shown(value: Any) -> str:
 
 def positive_number(value: Any, what: str) -> float:
     if not 0 < (number := as_number(value)) < math.inf:
-        raise ValueError(f"{what} must be a finite number above 0, not {shown(value)}.")
+        raise InputError(f"{what} must be a finite number above 0, not {shown(value)}.")
     return number
 
 
 def number_within(value: Any, low: float, high: float, what: str) -> float:
     if not low <= (number := as_number(value)) <= high:
         allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise ValueError(f"{what} must be a number {allowed}, not {shown(value)}.")
+        raise InputError(f"{what} must be a number {allowed}, not {shown(value)}.")
     return number
 
 
 def positive_integer(value: Any, what: str) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{what} must be an integer of at least 1, not {shown(value)}.")
+        raise InputError(f"{what} must be an integer of at least 1, not {shown(value)}.")
     if int(value) > MAX_INTEGER:
-        raise ValueError(f"{what} must be below 2**63, not {shown(value)}.")
+        raise InputError(f"{what} must be below 2**63, not {shown(value)}.")
     return int(value)
 
 
 def cluster_count(value: Any, n_rows: int) -> int:
     n_clusters = positive_integer(value, "n_clusters")
     if n_clusters > n_rows:
-        raise ValueError(
+        raise InputError(
             f"n_samples={n_rows} should be >= n_clusters={n_clusters}: there are more clusters "
             "than rows."
         )
@@ -191,7 +192,7 @@ def cluster_count(value: Any, n_rows: int) -> int:
 
 def one_of(value: Any, choices: Sequence[str], what: str) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise InputError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
 
 
@@ -210,7 +211,7 @@ def by_column(
     for key, value in given.items():
         column = _find_column(key, n_columns, names, what)
         if column in values:
-            raise ValueError(f"{what} gives column {key!r} twice.")
+            raise InputError(f"{what} gives column {key!r} twice.")
         values[column] = value
     return [values.get(column, default) for column in range(n_columns)]
 
@@ -218,15 +219,15 @@ def by_column(
 def _find_column(key: Any, n_columns: int, names: Names, what: str) -> int:
     if names is not None and key in names:
         if list(names).count(key) > 1:
-            raise ValueError(f"{what} names column {key!r}, and X has several of that name.")
+            raise InputError(f"{what} names column {key!r}, and X has several of that name.")
         return list(names).index(key)
     if isinstance(key, Integral):
         if not -n_columns <= int(key) < n_columns:
-            raise ValueError(f"{what} refers to column {key}, but X has {n_columns} columns.")
+            raise InputError(f"{what} refers to column {key}, but X has {n_columns} columns.")
         return int(key) % n_columns
     if names is None:
-        raise ValueError(
+        raise InputError(
             f"{what} names column {key!r}, but X has no column names. Pass a data frame, or give "
             "the column's position."
         )
-    raise ValueError(f"{what} names column {key!r}, but X has {', '.join(map(repr, names))}.")
+    raise InputError(f"{what} names column {key!r}, but X has {', '.join(map(repr, names))}.")

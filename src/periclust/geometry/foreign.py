@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 
 
@@ -22,7 +23,7 @@ def box_of(thing: Any) -> Box:
         if lengths_and_angles is None:
             return Box()
         return Box.from_lengths_angles(*map(float, lengths_and_angles))
-    raise ValueError(
+    raise InputError(
         "Box.of takes an MDAnalysis Universe, AtomGroup or Timestep, an ase.Atoms or a freud.Box, "
         f"not {type(thing).__name__}."
     )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.cell import Cell
 from periclust.runtime.arrays import Flags, Floats
 
@@ -83,7 +84,7 @@ def _shifts(lattice: _Lattice, power: float, reach: float) -> Floats:
         fractions = np.minimum(fractions, 1.5 * np.abs(reduced @ duals).sum(axis=0))
     steps = np.floor(1 + fractions + _MARGIN)
     if np.prod(2 * steps + 1) > MAX_IMAGES:
-        raise ValueError(
+        raise InputError(
             f"This skewed cell is too thin for this metric and distance: over {MAX_IMAGES:,} "
             "images could hold a neighbour. Use the Euclidean metric or a smaller eps."
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import Box, as_box
 from periclust.geometry.cell import Cell
@@ -32,7 +33,7 @@ def power_of(metric: Any, p: Any, metric_params: Mapping[str, Any] | None = None
     """The Minkowski power of a metric that runs on the tree, and None for any other."""
     params = metric_params or {}
     if not isinstance(params, Mapping):
-        raise ValueError(f"metric_params must be a dict or None, not {metric_params!r}.")
+        raise InputError(f"metric_params must be a dict or None, not {metric_params!r}.")
     if not isinstance(metric, str) or params.keys() - {"p"}:
         return None
     if "p" in params and p is not None:
@@ -44,7 +45,7 @@ def power_of(metric: Any, p: Any, metric_params: Mapping[str, Any] | None = None
         )
     p = params.get("p", p)
     if p is not None and not checks.as_number(p) > 0:
-        raise ValueError(f"p must be a number above 0, not {checks.shown(p)}.")
+        raise InputError(f"p must be a number above 0, not {checks.shown(p)}.")
     if metric in ("minkowski", "p"):
         return 2.0 if p is None else checks.as_number(p)
     return _POWERS.get(metric)
@@ -74,7 +75,7 @@ class Metric(NamedTuple):
     ) -> "Metric":
         cell = as_box(box).resolve(points.shape[1], names)
         if on_sphere and (cell.periodic.any() or scale is not None):
-            raise ValueError(
+            raise InputError(
                 'metric="haversine" takes neither a box nor a scale: the sphere already wraps.'
             )
         divisors = resolve_scale(scale, points, names, cell, weights, workers)
@@ -120,7 +121,7 @@ def fit_metric(
 ) -> Metric:
     """`Metric.fit` for a metric given by name, which must be one that runs on the tree."""
     if (power := power_of(metric, p)) is None:
-        raise ValueError(
+        raise InputError(
             "metric must be euclidean, manhattan, chebyshev, minkowski or haversine, "
             f"not {metric!r}."
         )
@@ -131,12 +132,12 @@ def fit_metric(
 def _unit_vectors(points: Floats, workers: Workers) -> Floats:
     """Chords between these grow with the great-circle distance."""
     if points.shape[1] != 2:
-        raise ValueError(
+        raise InputError(
             f'metric="haversine" needs 2 columns, latitude and longitude; X has {points.shape[1]}.'
         )
     row = np.abs(points[:, 0]).argmax()
     if abs(points[row, 0]) > math.pi / 2 + 1e-6:
-        raise ValueError(
+        raise InputError(
             f'metric="haversine" needs latitude, then longitude, in radians; row {row} has the '
             f"latitude {points[row, 0]:g}, beyond pi/2. Convert degrees with numpy.radians."
         )

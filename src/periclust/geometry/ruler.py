@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.metric import Metric
 from periclust.geometry.norms import Norm
 from periclust.geometry.space import Space
@@ -26,12 +27,12 @@ class Ruler(NamedTuple):
         """For coordinates that span `extents` along their axes."""
         power, diameter = metric.power, float(extents.sum()) or 1.0
         if MAX_POWER < power < math.inf:
-            raise ValueError(
+            raise InputError(
                 f"p is {power:g}, but ranking neighbours needs p of at most {MAX_POWER}. "
                 'metric="chebyshev" gives nearly the same distances.'
             )
         if diameter == math.inf:
-            raise ValueError("X spans more than a float can hold; divide it by a constant.")
+            raise InputError("X spans more than a float can hold; divide it by a constant.")
         space, _ = metric.neighbourhood(math.pi if metric.on_sphere else diameter)
         if space.norm is not None and 1 < power < math.inf:
             exponent = math.frexp(diameter)[1] - int(_TOP_EXPONENT / power)
@@ -49,6 +50,6 @@ class Ruler(NamedTuple):
     def stretched(self, reduced: Floats, factor: float) -> Floats:
         """The reduced form of distances `factor` times as long."""
         if self.on_sphere:
-            raise ValueError('metric="haversine" needs alpha=1.')
+            raise InputError('metric="haversine" needs alpha=1.')
         power = 2.0 if self.space.norm is None else self.space.norm.power
         return reduced * float(factor if power == math.inf else factor**power)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
@@ -29,7 +30,7 @@ def resolve_scale(
     elif np.ndim(scale) == 0:
         scale = [scale] * n_columns
     if len(scale) != n_columns:
-        raise ValueError(f"scale has {len(scale)} values, but X has {n_columns} columns.")
+        raise InputError(f"scale has {len(scale)} values, but X has {n_columns} columns.")
     return np.array([checks.positive_number(divisor, "Each scale") for divisor in scale])
 
 
@@ -38,12 +39,12 @@ def spreads(
 ) -> Floats:
     """Each column's root mean square distance from its mean, or 1 if the column is constant."""
     if cell.vectors is not None:
-        raise ValueError(
+        raise InputError(
             'scale="auto" has no meaning in a skewed cell, where no column wraps by itself. '
             "Give the divisors."
         )
     if weights is not None and weights.min() < 0:
-        raise ValueError('scale="auto" has no meaning with a negative sample_weight.')
+        raise InputError('scale="auto" has no meaning with a negative sample_weight.')
     workers = workers or Workers(None, points.size)
     wrapped = wrap(points, cell, workers)
     shares = None if weights is None else weights / weights.max()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.cell import Cell
 from periclust.runtime.arrays import Flags, Floats, read_only
 from periclust.runtime.jit import inline, kernel
@@ -31,7 +32,7 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
         is_moved = _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
         if is_moved and not np.isfinite(target).all():
             row = start + np.isfinite(target).all(axis=1).argmin()
-            raise ValueError(f"Row {row} lies too far from the skewed cell to be wrapped into it.")
+            raise InputError(f"Row {row} lies too far from the skewed cell to be wrapped into it.")
         return is_moved
 
     def copy_unless_wrapped(start: int, stop: int) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.table import Kind, Table
 
 if TYPE_CHECKING:
@@ -52,13 +53,13 @@ def read_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
         return _columns_of("column", loaded)
     with loaded:
         if only is not None and only not in loaded:
-            raise ValueError(f"there is no array {only!r}; the arrays are {loaded.files}")
+            raise InputError(f"there is no array {only!r}; the arrays are {loaded.files}")
         arrays: Mapping[str, NDArray[Any]] = {only: loaded[only]} if only else dict(loaded)
     if not arrays:
-        raise ValueError("it holds no array")
+        raise InputError("it holds no array")
     if len({array.shape[:1] for array in arrays.values()}) != 1:
         shapes = {name: array.shape for name, array in arrays.items()}
-        raise ValueError(f"its arrays differ in length, {shapes}; pick one with --array")
+        raise InputError(f"its arrays differ in length, {shapes}; pick one with --array")
     return {k: v for name, array in arrays.items() for k, v in _columns_of(name, array).items()}
 
 
@@ -69,4 +70,4 @@ def _columns_of(name: str, array: NDArray[Any]) -> dict[str, NDArray[Any]]:
         return {name: array}
     if array.ndim == 2 and array.shape[1]:
         return {f"{name}{i}": column for i, column in enumerate(array.T)}
-    raise ValueError(f"expected an array with one row per point, not one of shape {array.shape}")
+    raise InputError(f"expected an array with one row per point, not one of shape {array.shape}")

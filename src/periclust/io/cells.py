@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.layout import MISSING
 from periclust.io.table import FIRST_ROWS, Kind, Table, literal
 
@@ -112,7 +113,7 @@ class Cells:
             cell = self.table.cell(self.column, bad[0])
             others = f" (as in {len(bad) - 1:,} more rows)" if len(bad) > 1 else ""
             meaning = "a unit or a missing value" if bad[-1] == 0 else "a missing value"
-            raise ValueError(
+            raise InputError(
                 f"row {bad[0] + 1} of column {self.name!r} holds {cell[:80]!r}, which is not "
                 f"{expected}{others}; if it marks {meaning}, skip its row with --na"
             )
@@ -168,7 +169,7 @@ class Cells:
         marks = {c._evident_mark() for c in others if c.kind == "text"}
         if len(marks := marks - {""}) == 1:
             return marks.pop()
-        raise ValueError(
+        raise InputError(
             f"{ambiguous[0][0]!r} in column {self.name!r} may have a decimal or a thousands mark; "
             "give --decimal . or --decimal ,"
         )

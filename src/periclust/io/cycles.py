@@ -4,6 +4,8 @@ import math
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from periclust.errors import InputError
+
 _A_MONDAY_NEW_YEAR = datetime(2001, 1, 1)
 
 
@@ -61,9 +63,9 @@ def parse_cycle(text: str) -> Cycle | None:
     try:
         cycle = Cycle(float(low or 0), float(high))
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"{text!r} is not a cycle; give a period, LO..HI, open, or one of {', '.join(_NAMED)}"
         ) from None
     if not 0 < cycle.period < math.inf:
-        raise ValueError(f"a period must be positive and finite, but {text!r} is not")
+        raise InputError(f"a period must be positive and finite, but {text!r} is not")
     return cycle

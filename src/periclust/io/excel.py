@@ -7,6 +7,7 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+from periclust.errors import InputError
 from periclust.io.layout import SAMPLE_ROWS, find_layout
 from periclust.io.table import Table
 from periclust.io.text import load_csv
@@ -26,7 +27,7 @@ def read_sheet(table: Table, path: Path, *, sheet: str | None, header: int | Non
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         if sheet is not None and sheet not in names:
-            raise ValueError(f"there is no sheet {sheet!r}; the sheets are {names}")
+            raise InputError(f"there is no sheet {sheet!r}; the sheets are {names}")
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         for name in [sheet] if sheet else shown or names:
             found = book.get_sheet_by_name(name, load_merged_cells=False)

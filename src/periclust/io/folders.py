@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from periclust.errors import InputError
 from periclust.io.read import PARQUET, STANDARD_STREAM
 from periclust.io.write import whole_file
 
@@ -12,7 +13,7 @@ from periclust.io.write import whole_file
 def parquet_files(path: Path) -> dict[Path, Path]:
     """The files in the order of their rows, each with its name in a copy of the folder."""
     if not path.exists():
-        raise ValueError(f"cannot read {path}: there is no such file or folder")
+        raise InputError(f"cannot read {path}: there is no such file or folder")
     path = path.resolve()
     folder, found = (path, path.rglob("*")) if path.is_dir() else (path.parent, [path])
     names = [file.relative_to(folder) for file in found if file.is_file()]
@@ -23,7 +24,7 @@ def parquet_files(path: Path) -> dict[Path, Path]:
         if name.suffix.lower() in PARQUET and not any(part[0] in "._" for part in name.parts)
     ]
     if not names:
-        raise ValueError(f"workers read Parquet files, and there is none in {path}")
+        raise InputError(f"workers read Parquet files, and there is none in {path}")
     names.sort(key=_natural_order)
     return {
         folder / name: name if name.suffix.lower() == ".parquet" else Path(f"{name}.parquet")
@@ -40,11 +41,11 @@ def _natural_order(name: Path) -> list[int | str]:
 def whole_folder(path: Path, source: Path) -> Iterator[Path]:
     """Give a folder to write in, which becomes `path` only if the block succeeds."""
     if path == STANDARD_STREAM or path.suffix.lower() in (".csv", ".tsv", ".gz", ".xlsx", ".npy"):
-        raise ValueError(f"cannot write {path}: workers write a folder of Parquet files")
+        raise InputError(f"cannot write {path}: workers write a folder of Parquet files")
     if path.resolve().is_relative_to(source.resolve()):
-        raise ValueError(f"cannot write {path}: it would be part of the input")
+        raise InputError(f"cannot write {path}: it would be part of the input")
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise ValueError(f"cannot write {path}: it exists, and is not an empty folder")
+        raise InputError(f"cannot write {path}: it exists, and is not an empty folder")
     with whole_file(path.resolve()) as draft:
         draft.mkdir()
         try:

@@ -10,6 +10,7 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
+from periclust.errors import InputError
 from periclust.io.table import Table, literal
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
@@ -76,7 +77,7 @@ def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None
         for r, row in enumerate([names, *rows.fetchall()]):
             for c, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > _SHEET_CHARACTERS:
-                    raise ValueError(
+                    raise InputError(
                         f"row {r} of column {names[c]!r} has more than the {_SHEET_CHARACTERS:,} "
                         "characters that a sheet's cell holds; use .parquet or .csv"
                     )

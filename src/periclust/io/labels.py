@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.cells import Cells, Spelling
 from periclust.io.table import Table
 from periclust.io.write import SKIPPED
@@ -16,8 +17,8 @@ def read_labels(table: Table, file: Path, name: str, na: Sequence[str]) -> NDArr
     """A number from 0 for each distinct label, and -1 where there is none."""
     try:
         column = table.index(name) if name else _column_of_labels(table)
-    except ValueError as error:
-        raise ValueError(f"in {file}, {error}") from None
+    except InputError as error:
+        raise InputError(f"in {file}, {error}") from None
     blanks = [str(SKIPPED)] if file.suffix.lower() == ".npy" else []
     cells = Cells(table, column, Spelling((*na, *blanks)))
     code = (
@@ -38,5 +39,5 @@ def _column_of_labels(table: Table) -> int:
     found = [i for i, name in enumerate(names) if re.fullmatch(r"cluster(_\d+)?", name.lower())]
     if len(candidates := found or range(len(names))) > 1:
         choices = ", ".join(repr(names[column]) for column in candidates)
-        raise ValueError(f"the labels could be any of {choices}; choose with --col")
+        raise InputError(f"the labels could be any of {choices}; choose with --col")
     return candidates[0]

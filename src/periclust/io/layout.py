@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from statistics import mode
 from typing import NamedTuple
 
+from periclust.errors import InputError
+
 MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "nat", "null", "none")
 SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE_ROWS = 400
@@ -77,7 +79,7 @@ def find_layout(rows: Sequence[Sequence[str]], header: int | None = None) -> Lay
     """
     filled = [row for row in rows if any(cell.strip() for cell in row)]
     if not filled or (header or 0) > len(rows):
-        raise ValueError("it has no rows")
+        raise InputError("it has no rows")
     if header:
         return Layout(list(rows[header - 1]), header)
 
@@ -101,7 +103,7 @@ def find_layout(rows: Sequence[Sequence[str]], header: int | None = None) -> Lay
         if _numbers_its_columns(rows[first : first + 2]):
             return Layout(list(rows[first]), first + 1)
         if first and 1 < len(rows[first - 1]) == _count_words(rows[first - 1]) == width - 1:
-            raise ValueError(
+            raise InputError(
                 f"line {first} has {width - 1} names for {width} columns; "
                 "add the missing name, or give --header 0"
             )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.cells import Cells, Spelling, read_plain_numbers
 from periclust.io.cycles import DEGREES, Cycle, parse_cycle
 from periclust.io.table import Table
@@ -73,7 +74,7 @@ def select_points(
         table.notes.append("The last row holds totals, so it was skipped.")
     if not (used.any() or may_be_empty):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
-        raise ValueError(reason)
+        raise InputError(reason)
     rows = slice(None) if used.all() else used
     X = np.column_stack([column[rows] for column in values])
     return Points(X, None if weights is None else weights[rows], names, cycles, indices, used)
@@ -97,9 +98,9 @@ def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -
         else:
             left_out.append(table.name(i))
     if not numeric and not table.count_rows():
-        raise ValueError("the table has no rows")
+        raise InputError("the table has no rows")
     if not numeric:
-        raise ValueError(
+        raise InputError(
             f"none of the columns {left_out} has rows of numbers; "
             "name times or compass points with --col, as in --col time:day"
         )
@@ -114,9 +115,9 @@ def _with_box(
     if not box:
         return cycles
     if any(cycles):
-        raise ValueError("give periods with --box or with --col NAME:CYCLE, not both")
+        raise InputError("give periods with --box or with --col NAME:CYCLE, not both")
     if len(box) not in (1, len(names)):
-        raise ValueError(f"--box has {len(box)} periods for the {len(names)} columns {names}")
+        raise InputError(f"--box has {len(box)} periods for the {len(names)} columns {names}")
     return list(box) * (len(names) // len(box))
 
 
@@ -130,7 +131,7 @@ def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64]
         cycle = cycle or DEGREES
         return cells.compass_turns() * cycle.period, cycle
     if cells.holds_times():
-        raise ValueError(
+        raise InputError(
             f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"
         )
     return cells.numbers(), cycle  # which names the first cell that is no number

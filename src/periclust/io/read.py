@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from periclust.errors import InputError
 from periclust.io.arrays import ArrayTable, read_columns
 from periclust.io.parquet import ParquetTable
 from periclust.io.table import Table
@@ -65,7 +66,7 @@ def _naming(path: Path, errors: type[Exception] = Exception) -> Iterator[None]:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
             cause = f"its working copy does not fit in {tempfile.gettempdir()}; set TMPDIR"
         name = "standard input" if path == STANDARD_STREAM else path
-        raise ValueError(f"cannot read {name}: {cause}") from error
+        raise InputError(f"cannot read {name}: {cause}") from error
 
 
 def _unpacked(path: Path) -> bytes:
@@ -73,7 +74,7 @@ def _unpacked(path: Path) -> bytes:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
             if len(names) != 1:
-                raise ValueError(f"it is an archive of {len(names)} files; unpack the one you mean")
+                raise InputError(f"it is an archive of {len(names)} files; unpack the one you mean")
             return archive.read(names[0])
     from xopen import xopen
 

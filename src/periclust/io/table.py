@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
@@ -122,7 +124,7 @@ class Table:
         for form in (str.strip, _folded):
             found = [i for i in range(len(self.names)) if form(self.name(i)) == form(name)]
             if len(found) > 1:
-                raise ValueError(f"{name!r} names columns {found}; give one of these positions")
+                raise InputError(f"{name!r} names columns {found}; give one of these positions")
             if found:
                 return found[0]
         return None
@@ -134,7 +136,7 @@ class Table:
         if name.isdecimal() and int(name) < len(self.names):
             return int(name)
         names = ", ".join(repr(self.name(i)) for i in range(len(self.names)))
-        raise ValueError(f"there is no column {name!r}; the columns are {names}")
+        raise InputError(f"there is no column {name!r}; the columns are {names}")
 
     def floats(self, columns: Sequence[int]) -> list[NDArray[Any]]:
         """Columns of numbers in the precision that they are stored in; NaN where they are null."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import charset_normalizer
 import duckdb
 
+from periclust.errors import InputError
 from periclust.io.layout import (
     MAX_ROW_BYTES,
     SAMPLE_ROWS,
@@ -61,7 +62,7 @@ def read_text(
 
 def _encoding_of(data: bytes) -> str:
     if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
-        raise ValueError("it is not Unicode or Western text; if it is text, give --encoding")
+        raise InputError("it is not Unicode or Western text; if it is text, give --encoding")
     return match.encoding
 
 
@@ -75,11 +76,11 @@ def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bo
         table.run(lambda db: db.execute(query))
     except duckdb.InvalidInputException as error:
         if "Maximum line size" in str(error):
-            raise ValueError(
+            raise InputError(
                 f"a row has over {MAX_ROW_BYTES:,} bytes, which is the limit, or an unclosed quote"
             ) from None
         if line := re.search(r"Original Line: \n*(.{0,200})", str(error)):
-            raise ValueError(
+            raise InputError(
                 f"the line {line[1]!r} does not split into {len(types)} cells at {separator!r}; "
                 "check its quotes and separators, or give --sep or --header"
             ) from None

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.cells import Cells
 from periclust.io.table import literal
 
@@ -26,7 +27,7 @@ def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     seconds = _seconds(cells, ticks_per_second, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
     if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
-        raise ValueError(f"column {cells.name!r} has no times of day; use :week or :year")
+        raise InputError(f"column {cells.name!r} has no times of day; use :week or :year")
     if zone:
         seconds = _clock_in(zone, seconds, cells)
     elif cells.kind == "time" and cells.table.types[cells.column].endswith("ZONE"):
@@ -46,11 +47,11 @@ def _seconds(cells: Cells, ticks_per_second: int | None, needs_date: bool) -> ND
     expected = "a date" if needs_date else "a time"
     if cells.kind == "time":
         if needs_date and not table.types[column].startswith(("DATE", "TIMESTAMP")):
-            raise ValueError(f"column {cells.name!r} has times of day but no dates")
+            raise InputError(f"column {cells.name!r} has times of day but no dates")
         return cells.evaluate(f"epoch(c{column})", expected)
     if ticks_per_second:
         if needs_date:
-            raise ValueError(f"column {cells.name!r} has durations but no dates")
+            raise InputError(f"column {cells.name!r} has durations but no dates")
         return cells.numbers() / ticks_per_second
     if cells.holds_numbers and not _holds_clock_times(cells):
         return _seconds_from_numbers(cells)
@@ -83,7 +84,7 @@ def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
     for per_second in (1, 10**3, 10**6, 10**9):
         if _EPOCH_SECONDS[0] <= largest / per_second < _EPOCH_SECONDS[1]:
             return numbers / per_second
-    raise ValueError(
+    raise InputError(
         f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps; "
         f"give their period instead, as in {cells.name}:24 for hours"
     )
@@ -101,7 +102,7 @@ def _is_day_first(cells: Cells) -> bool:
         FROM ({dates})"""
     ((days_first, months_first, example),) = cells.table.db.sql(query).fetchall()
     if example and not (days_first or months_first):
-        raise ValueError(
+        raise InputError(
             f"{example!r} in column {cells.name!r} may have the day or the month first; "
             "give --day-first or --month-first"
         )
@@ -145,7 +146,7 @@ def _clock_in(zone: str, utc: NDArray[np.float64], cells: Cells) -> NDArray[np.f
     if not db.sql(
         f"FROM pg_timezone_names() WHERE lower(name) = lower({literal(zone)})"
     ).fetchall():
-        raise ValueError(f"{zone!r} is not a time zone; give a name such as Europe/Warsaw")
+        raise InputError(f"{zone!r} is not a time zone; give a name such as Europe/Warsaw")
     db.register("instants", {"utc": utc})
     clock = f"epoch(timezone({literal(zone)}, to_timestamp(utc)))"
     query = f"SELECT coalesce({clock}, 'nan') AS clock FROM instants"

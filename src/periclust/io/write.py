@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.errors import InputError
 from periclust.io.formats import SHEET_COLUMNS, SHEET_ROWS, save_query
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
@@ -28,12 +29,12 @@ _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?"
 def check_destination(path: Path, formats: Collection[str], source: Path | None = None) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
     if not path.name.lower().endswith(tuple(formats)):
-        raise ValueError(f"cannot write {path}: its extension must be one of {' '.join(formats)}")
+        raise InputError(f"cannot write {path}: its extension must be one of {' '.join(formats)}")
     if path.exists():
         if not (path.is_file() and os.access(path, os.W_OK)):
-            raise ValueError(f"cannot write {path}: it is not a writable file")
+            raise InputError(f"cannot write {path}: it is not a writable file")
         if source is not None and _is_input(path, source):
-            raise ValueError(f"cannot write {path}: it is the input")
+            raise InputError(f"cannot write {path}: it is the input")
     with _folder_beside(path):
         pass
 
@@ -52,7 +53,7 @@ def _folder_beside(path: Path) -> Iterator[Path]:
         folder.mkdir()
         yield folder
     except OSError as error:
-        raise ValueError(f"cannot write {path}: {error.strerror or error}") from error
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -72,7 +73,7 @@ def check_room(path: Path | None, table: Table, n_rows: int) -> None:
     """Refuse, before they are made, more rows or columns than the format holds."""
     too_large = n_rows > SHEET_ROWS or len(table.names) >= SHEET_COLUMNS
     if too_large and path and path.suffix.lower() == ".xlsx":
-        raise ValueError(
+        raise InputError(
             f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} "
             "columns; use .parquet or .csv"
         )
@@ -131,7 +132,7 @@ def write_table(
 def write_columns(path: Path, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
     """Write a new table of numbers, through the database of `table`. NaN becomes a blank."""
     if path.suffix.lower() == ".xlsx" and len(next(iter(columns.values()))) > SHEET_ROWS:
-        raise ValueError(f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows; use .csv")
+        raise InputError(f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows; use .csv")
     arrays = {f"a{i}": np.ascontiguousarray(values) for i, values in enumerate(columns.values())}
     table.db.register("numbers", arrays)
     fields = (f"a{i} AS {identifier(name)}" for i, name in enumerate(columns))

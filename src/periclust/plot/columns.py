@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import as_points
@@ -15,7 +16,7 @@ def read_columns(X: Any, box: Any, names: Sequence[str] | None) -> tuple[Floats,
     X, own_names = as_points(X)
     n_columns = X.shape[1]
     if names is not None and len(names) != n_columns:
-        raise ValueError(f"names has {len(names)} entries, but X has {n_columns} columns")
+        raise InputError(f"names has {len(names)} entries, but X has {n_columns} columns")
     cell = as_box(box).resolve(n_columns, names if own_names is None else own_names)
     if (texts := own_names if names is None else names) is None:
         texts = "xyz"[:n_columns] if n_columns <= 3 else [f"column {i}" for i in range(n_columns)]

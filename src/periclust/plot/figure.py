@@ -13,6 +13,7 @@ from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from periclust.errors import InputError
 from periclust.io.write import PICTURE_FORMATS, whole_file
 from periclust.plot import views
 from periclust.plot.columns import first_columns, read_columns
@@ -53,11 +54,11 @@ def clusters(
     labels = np.asarray(labels)
     centers = np.empty((0, n_columns)) if centers is None else np.asarray(centers, dtype=float)
     if labels.shape != (n_rows,) or labels.dtype.kind not in "iu":
-        raise ValueError(f"labels must be {n_rows:,} integers, one for each row of X")
+        raise InputError(f"labels must be {n_rows:,} integers, one for each row of X")
     if centers.ndim != 2 or centers.shape[1] != n_columns:
-        raise ValueError(f"centers must be rows of {n_columns} columns, not {centers.shape}")
+        raise InputError(f"centers must be rows of {n_columns} columns, not {centers.shape}")
     if rose and not (n_columns == 1 and cell.periodic[0]):
-        raise ValueError("a rose needs exactly one column, which must be periodic")
+        raise InputError("a rose needs exactly one column, which must be periodic")
     ax = _axes_for(n_columns, rose, ax)
 
     groups = group_rows(labels)
@@ -88,7 +89,7 @@ def save(figure: Figure, path: str | PathLike[str]) -> None:
     """Write `figure` as PNG, SVG or PDF, by the extension of `path`, whole or not at all."""
     path = Path(path)
     if path.suffix.lower() not in PICTURE_FORMATS:
-        raise ValueError(
+        raise InputError(
             f"a picture's name must end in {', '.join(PICTURE_FORMATS)}, not {path.name!r}"
         )
     drawing = BytesIO()  # on a full disk, Matplotlib's PDF writer fails without naming the cause
@@ -103,7 +104,7 @@ def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
         size = (8, 3.6) if n_columns == 1 and not rose else (8, 6) if n_columns < 4 else (10, 8)
         return Figure(figsize=size, layout="constrained").add_subplot(projection=projection)
     if ax.name != projection:
-        raise ValueError(f"this picture needs axes with projection={projection!r}, not {ax.name!r}")
+        raise InputError(f"this picture needs axes with projection={projection!r}, not {ax.name!r}")
     return ax
 
 

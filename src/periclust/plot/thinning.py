@@ -9,6 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
+from periclust.errors import InputError
 from periclust.plot.columns import first_columns, read_columns
 from periclust.plot.window import Window
 from periclust.runtime.arrays import Floats
@@ -33,7 +34,7 @@ def reduction(
     (n_rows, n_columns), indices = X.shape, np.asarray(indices)
     is_integer = indices.ndim == 1 and indices.size and indices.dtype.kind in "iu"
     if not is_integer or not 0 <= indices.min() <= indices.max() < n_rows:
-        raise ValueError(f"indices must be row numbers from 0 to {n_rows - 1:,}")
+        raise InputError(f"indices must be row numbers from 0 to {n_rows - 1:,}")
     points, cell = first_columns(X, cell, _MOST_COLUMNS)
     window = Window.around(points, cell)
     shown = window.fold(points)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.cell import Cell
 from periclust.runtime.arrays import Flags, Floats, Integers
 
@@ -31,10 +32,10 @@ class Window(NamedTuple):
     @classmethod
     def around(cls, X: Floats, cell: Cell) -> "Window":
         if max(X.max(), -X.min()) > MAX_COORDINATE:
-            raise ValueError(f"coordinates beyond {MAX_COORDINATE:g} cannot be drawn")
+            raise InputError(f"coordinates beyond {MAX_COORDINATE:g} cannot be drawn")
         periods = np.where(cell.periodic & (cell.vectors is None), cell.periods, 1.0)
         if not 1 / MAX_COORDINATE < periods.min() <= periods.max() < MAX_COORDINATE:
-            raise ValueError(f"only periods from 1e-300 to {MAX_COORDINATE:g} can be drawn")
+            raise InputError(f"only periods from 1e-300 to {MAX_COORDINATE:g} can be drawn")
         sides = np.diag(periods) if cell.vectors is None else cell.vectors.copy()
         # An open vector may have no length; a direction across the others takes its place.
         has_length = sides.any(axis=1)

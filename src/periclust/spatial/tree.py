@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.space import Boxes
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
@@ -69,7 +70,7 @@ def _empty_tree(leaves: Leaves, n_axes: int) -> Tree:
     """Group each level into the next, at the shallowest cuts."""
     n_leaves = len(leaves.starts) - 1
     if n_leaves * WIDTH >= 2**32:
-        raise ValueError("X has too many rows to be indexed in one piece.")
+        raise InputError("X has too many rows to be indexed in one piece.")
     capacity = 2 * n_leaves + 64
     occupied = np.empty(capacity, np.int32)
     first_child, place = np.zeros(capacity, np.uint32), np.empty(capacity, np.uint32)

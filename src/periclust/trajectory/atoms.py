@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers
 from periclust.trajectory.libraries import library, quietly
@@ -44,7 +45,7 @@ class Atoms:
 
     def groups(self, by: str) -> Integers:
         if (molecules := self.get("molnums")) is None:
-            raise ValueError(f"the file does not say which {by} each atom is in")
+            raise InputError(f"the file does not say which {by} each atom is in")
         # LAMMPS gives molecule 0 to atoms that are in none.
         return np.where(molecules == 0, -1 - np.arange(self.n_atoms), molecules)
 
@@ -78,13 +79,13 @@ class Atoms:
 
     def _masses_by_name(self, given: Mapping[Any, float], rows: Any) -> Floats:
         if self.names() is None:
-            raise ValueError("the file gives its atoms no names or types to look masses up by")
+            raise InputError("the file gives its atoms no names or types to look masses up by")
         masses: Floats = np.full(self.n_atoms, np.nan)[rows]
         for column in map(self.get, ("types", "elements", "names")):
             for name, mass in given.items() if column is not None else ():
                 masses[column[rows] == str(name)] = checks.positive_number(mass, "A mass")
         if (is_missing := np.isnan(masses)).any():
-            raise ValueError(f"there is no mass for {str(self.names()[rows][is_missing][0])!r}")
+            raise InputError(f"there is no mass for {str(self.names()[rows][is_missing][0])!r}")
         return masses
 
 
@@ -112,4 +113,4 @@ class Topology(Atoms):
         if by == "molecule" and not self._is_pdb and len(getattr(atoms, "bonds", ())):
             return np.asarray(atoms.fragindices)
         advice = "; group by residue, or give a topology with bonds (TPR, PSF)" * (by == "molecule")
-        raise ValueError(f"the file does not say which {by} each atom is in{advice}")
+        raise InputError(f"the file does not say which {by} each atom is in{advice}")

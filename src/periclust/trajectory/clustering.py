@@ -11,6 +11,7 @@ from periclust.algorithms.shapes.describing import measure
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import as_core_flags
 from periclust.algorithms.shapes.table import Shapes
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.metric import Metric
@@ -50,7 +51,7 @@ def cluster_frame(
     checks.positive_integer(min_samples, "min_samples")
     checks.positive_integer(min_cluster_size, "min_cluster_size")
     if frame.groups is not None and min_samples > 1:
-        raise ValueError(
+        raise InputError(
             "Molecules are linked when any of their atoms are, so min_samples must be 1. "
             "min_cluster_size leaves out small clusters."
         )
@@ -60,8 +61,8 @@ def cluster_frame(
         masses = checks.as_masses(frame.masses, len(points), "masses") if len(points) else None
         ids, groups = (_per_row(frame, name, len(points)) for name in ("ids", "groups"))
         _require_distinct(ids)
-    except ValueError as error:
-        raise ValueError(f"Frame {frame.number}: {error}") from None
+    except InputError as error:
+        raise InputError(f"Frame {frame.number}: {error}") from None
 
     workers, metric = Workers(n_jobs, points.size), Metric(cell, None, 2.0, False, reach=eps)
     bonds = None if groups is None else chain_up(groups)
@@ -106,7 +107,7 @@ def _per_row(frame: Frame, name: str, n_rows: int) -> Integers | None:
         return None
     values = np.array(getattr(frame, name))  # a copy, as the tracker keeps the ids
     if values.shape != (n_rows,):
-        raise ValueError(f"{name} needs one value for each of the {n_rows:,} rows.")
+        raise InputError(f"{name} needs one value for each of the {n_rows:,} rows.")
     return values
 
 
@@ -114,4 +115,4 @@ def _require_distinct(ids: Integers | None) -> None:
     if ids is not None and not (ids[1:] > ids[:-1]).all():
         distinct, counts = np.unique(ids, return_counts=True)
         if counts.max() > 1:
-            raise ValueError(f"several atoms have the id {distinct[counts.argmax()]}.")
+            raise InputError(f"several atoms have the id {distinct[counts.argmax()]}.")

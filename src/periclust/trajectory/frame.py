@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 
 
@@ -47,7 +48,7 @@ def as_frames(source: Any) -> Iterator[Frame]:
         elif isinstance(item, tuple | list) and len(item) == 2:
             frame = Frame(*item)
         else:
-            raise ValueError(
+            raise InputError(
                 f"Frame {previous + 1} is a {type(item).__name__}; it must be (positions, box), a "
                 "Frame or an ase.Atoms. To read files, use trajectory.read."
             )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.runtime.arrays import Floats
 from periclust.trajectory.atoms import Atoms
@@ -54,19 +55,19 @@ def entries(path: Path) -> Entries:
             if not line.endswith("\n"):
                 break
             if not line.startswith("ITEM:"):
-                raise ValueError(f"expected a line with ITEM:, not {line[:40].strip()!r}")
+                raise InputError(f"expected a line with ITEM:, not {line[:40].strip()!r}")
             if name.startswith("BOX BOUNDS"):
                 items["BOX"] = name.split()[2:], take(file, 3)
             elif name.startswith("ATOMS"):
                 if missing := {"BOX", "NUMBER OF ATOMS"} - items.keys():
-                    raise ValueError(f"ITEM: {min(missing)} is missing")
+                    raise InputError(f"ITEM: {min(missing)} is missing")
                 lines = take_atoms(file, int(items["NUMBER OF ATOMS"]))
                 yield Entry(share_read(file), partial(_parse, dict(items), name.split()[1:], lines))
                 is_inside_frame = False
             else:
                 items[name] = take(file, 1)[0].strip()
         if is_inside_frame:
-            raise ValueError(CUT_SHORT)
+            raise InputError(CUT_SHORT)
 
 
 def _parse(items: dict[str, Any], header: list[str], lines: list[str]) -> Snapshot:
@@ -107,7 +108,7 @@ def _coordinate_style(header: list[str]) -> tuple[str, str]:
     for style in styles:
         if all(axis + style in header for axis in axes):
             return style, axes
-    raise ValueError(f"the columns {' '.join(header)} hold no full set of coordinates")
+    raise InputError(f"the columns {' '.join(header)} hold no full set of coordinates")
 
 
 def _cell(bounds: Floats) -> tuple[Floats, Floats]:

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from periclust.errors import InputError
 
-class MissingExtra(ValueError):
+
+class MissingExtra(InputError):
     """Passes unchanged through the handlers that name a bad frame."""
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.trajectory.frame import Units
 from periclust.trajectory.libraries import library, quietly
@@ -38,13 +39,13 @@ def gro_entries(path: Path) -> Entries:
             if not (count := file.readline()).strip() and not title.strip():
                 continue
             if not count.endswith("\n"):
-                raise ValueError(CUT_SHORT)
+                raise InputError(CUT_SHORT)
             atoms, cell = take_atoms(file, int(count)), file.readline()
             numbers = cell.split()
             if not cell.endswith("\n") and (
                 len(numbers) not in (3, 9) or decimals(numbers[-1]) < decimals(numbers[0])
             ):
-                raise ValueError(CUT_SHORT)
+                raise InputError(CUT_SHORT)
             yield Entry(
                 share_read(file), partial(_parse, "GRO", [title, count, *atoms, cell], title)
             )
@@ -57,7 +58,7 @@ def pdb_entries(path: Path) -> Entries:
         for line in file:
             if line.startswith(("ATOM", "HETATM")):
                 if len(line) < _PDB_COORDINATES_END:
-                    raise ValueError(CUT_SHORT)
+                    raise InputError(CUT_SHORT)
                 atoms.append(line)
             elif line.startswith("END") and atoms:
                 yield Entry(share_read(file), partial(_parse, "PDB", [cell, *atoms], title))
@@ -68,7 +69,7 @@ def pdb_entries(path: Path) -> Entries:
                 title = line
             is_inside_model |= line.startswith("MODEL")
         if is_inside_model:
-            raise ValueError(f"{CUT_SHORT}: its last MODEL has no ENDMDL")
+            raise InputError(f"{CUT_SHORT}: its last MODEL has no ENDMDL")
         if atoms:
             yield Entry(1.0, partial(_parse, "PDB", [cell, *atoms], title))
 
@@ -91,7 +92,7 @@ def xdr_entries(kind: str, path: Path) -> Entries:
             try:
                 frame = file.read()
             except (OSError, StopIteration):
-                raise ValueError(f"{CUT_SHORT} or damaged") from None
+                raise InputError(f"{CUT_SHORT} or damaged") from None
             if not getattr(frame, "hasx", True):
                 return None
             vectors = frame.box.astype(float) * _ANGSTROMS_PER_NM
@@ -105,7 +106,7 @@ def xdr_entries(kind: str, path: Path) -> Entries:
         if n_frames:
             load(n_frames - 1)
         if file._bytes_tell() != path.stat().st_size:
-            raise ValueError(CUT_SHORT)
+            raise InputError(CUT_SHORT)
 
 
 def other_entries(path: Path) -> Entries:
@@ -115,7 +116,7 @@ def other_entries(path: Path) -> Entries:
         with quietly():
             reader_class = formats.get_reader_for(str(path))
     except (TypeError, ValueError):
-        raise ValueError("it is not GRO, XTC, TRR, DCD, PDB, XYZ or a LAMMPS text dump") from None
+        raise InputError("it is not GRO, XTC, TRR, DCD, PDB, XYZ or a LAMMPS text dump") from None
     with quietly():
         reader = reader_class(str(path))
 
@@ -128,7 +129,7 @@ def other_entries(path: Path) -> Entries:
         for index in range(reader.n_frames):
             yield Entry(index / reader.n_frames, partial(load, index))
         if reader.format == "DCD" and _has_bytes_left(reader._file, path):
-            raise ValueError(CUT_SHORT)
+            raise InputError(CUT_SHORT)
 
 
 def _has_bytes_left(dcd: Any, path: Path) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+from periclust.errors import InputError
 from periclust.runtime.progress import report
 from periclust.trajectory import lammps, mdanalysis, xyz
 from periclust.trajectory.atoms import Atoms, Topology
@@ -52,13 +53,13 @@ def read(
     """
     paths, frames = [Path(file) for file in files], frames or slice(None)
     if not paths:
-        raise ValueError("Give at least one file to read.")
+        raise InputError("Give at least one file to read.")
     for path in paths:
         if not path.is_file():
             cause = "it is not a file" if path.exists() else "there is no such file"
-            raise ValueError(f"cannot read {path}: {cause}")
+            raise InputError(f"cannot read {path}: {cause}")
     if frames.step is not None and frames.step < 1:
-        raise ValueError(f"The step between frames must be at least 1, not {frames.step}.")
+        raise InputError(f"The step between frames must be at least 1, not {frames.step}.")
     return _frames(paths, frames, Selector(select, by, masses), same_order)
 
 
@@ -81,7 +82,7 @@ def _frames(
                 if (snapshot := entry.load()) is None:
                     continue
                 if n_given and not (snapshot.is_ordered or same_order):
-                    raise ValueError(
+                    raise InputError(
                         "without an id column, atoms cannot be followed. If their order never "
                         "changes, say so with --same-order"
                     )
@@ -95,7 +96,7 @@ def _frames(
         if n_given and number >= wanted[-1]:  # what follows may be cut short, and is not needed
             return
     if not n_given:
-        raise ValueError(f"No frame to read: {', '.join(map(str, paths))} has {n_seen:,} in all.")
+        raise InputError(f"No frame to read: {', '.join(map(str, paths))} has {n_seen:,} in all.")
 
 
 def _entries(paths: list[Path]) -> Iterator[tuple[int, Path, Entry]]:
@@ -120,7 +121,7 @@ def _suffix(path: Path) -> str:
     """The extension under any compression, or nothing for a dump, which may have any name."""
     with _blaming(str(path)), open_text(path) as file:
         if not (start := file.read(5)):
-            raise ValueError("the file is empty")
+            raise InputError("the file is empty")
     if start == "ITEM:":
         return ""
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix or "."
@@ -143,4 +144,4 @@ def _blaming(place: str) -> Iterator[None]:
         raise
     except Exception as error:  # on a bad file, the readers raise nearly every kind
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise ValueError(f"cannot read {place}: {cause}") from error
+        raise InputError(f"cannot read {place}: {cause}") from error

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.io.table import Table
 from periclust.runtime.progress import report, reporting_to
 from periclust.trajectory.clustering import Clustered, cluster_frame
@@ -67,7 +68,7 @@ def run(
         with result_folder(Path(output), xyz) as folder:
             return _record(follow(frames, eps, unwrap=xyz, **options), folder, plot)
     except OSError as error:
-        raise ValueError(f"cannot write in {output}: {error.strerror or error}") from error
+        raise InputError(f"cannot write in {output}: {error.strerror or error}") from error
 
 
 def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
@@ -77,17 +78,17 @@ def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
         try:
             for last in steps:
                 recorder.add(last)
-        except ValueError as error:
+        except InputError as error:
             if last is None:
                 raise
             kept = f"Results up to frame {last.clusters.number} are in {folder}."
-            raise ValueError(f"{str(error).rstrip('.')}. {kept}") from error
+            raise InputError(f"{str(error).rstrip('.')}. {kept}") from error
         finally:
             if last is not None:
                 recorder.flush()
                 recorder.write_sizes()
     if last is None:
-        raise ValueError("There are no frames.")
+        raise InputError("There are no frames.")
     written = recorder.written
     events = {kind: written.event_counts[index] for index, kind in enumerate(KINDS)}
     summary = Summary(written.n_frames, last, dict(sorted(written.size_counts.items())), events)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import Box
 from periclust.trajectory.atoms import Atoms
@@ -32,7 +33,7 @@ class Selector:
 
     def frame(self, snapshot: Snapshot, atoms: Atoms, number: int) -> Frame:
         if len(snapshot.positions) != atoms.n_atoms:
-            raise ValueError(
+            raise InputError(
                 f"it has {len(snapshot.positions):,} atoms, but the topology has {atoms.n_atoms:,}"
             )
         is_new = self._atoms is None or not atoms.is_like(self._atoms)
@@ -47,7 +48,7 @@ class Selector:
         # Later frames may well have none: atoms come and go, and move.
         is_typo = self._select and atoms.n_atoms and not len(rows) and not self._is_dynamic
         if is_typo and self._atoms is None:
-            raise ValueError(f"the selection {self._select!r} matches no atom")
+            raise InputError(f"the selection {self._select!r} matches no atom")
         masses, self._mass_source = atoms.masses(self._masses, rows)
         ids, names = atoms.get("ids"), atoms.names()
         if ids is None and self._select:
@@ -73,7 +74,7 @@ class Selector:
             try:
                 return universe.select_atoms(self._select).ix
             except Exception as error:  # its parser raises many kinds
-                raise ValueError(f"cannot select {self._select!r}: {error}") from None
+                raise InputError(f"cannot select {self._select!r}: {error}") from None
 
 
 def _dimensions(box: Box) -> Any:
@@ -83,5 +84,5 @@ def _dimensions(box: Box) -> Any:
         return None
     vectors = np.diag(cell.periods) if cell.vectors is None else cell.vectors
     if not cell.periodic.all() or np.triu(vectors, 1).any() or (vectors.diagonal() < 0).any():
-        raise ValueError("MDAnalysis cannot select by distance in a turned or partly open cell")
+        raise InputError("MDAnalysis cannot select by distance in a turned or partly open cell")
     return library("MDAnalysis.lib.mdamath").triclinic_box(*vectors)

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.trajectory.atoms import Atoms
 from periclust.trajectory.frame import Units
@@ -51,21 +52,21 @@ def take(file: IO[str], n_lines: int) -> list[str]:
     """Lines of a header, which are never the file's last."""
     lines = list(islice(file, n_lines))
     if len(lines) < n_lines or not lines[-1].endswith("\n"):
-        raise ValueError(CUT_SHORT)
+        raise InputError(CUT_SHORT)
     return lines
 
 
 def take_atoms(file: IO[str], n_atoms: int) -> list[str]:
     lines = list(islice(file, n_atoms))
     if len(lines) < n_atoms:
-        raise ValueError(f"{CUT_SHORT}: it announces {n_atoms:,} atoms and holds {len(lines):,}")
+        raise InputError(f"{CUT_SHORT}: it announces {n_atoms:,} atoms and holds {len(lines):,}")
     if n_atoms > 1 and not lines[-1].endswith("\n"):
         *others, last = (line.split() or [""] for line in lines[-100:])
         # Where all lines end with as many decimals, a last one with fewer has lost some.
         widths = {decimals(fields[-1]) for fields in others}
         is_clipped = len(widths) == 1 and decimals(last[-1]) < min(widths) and len(others) > 3
         if is_clipped or len(last) < len(others[-1]):
-            raise ValueError(f"{CUT_SHORT} in its last line; if that is whole, add a line break")
+            raise InputError(f"{CUT_SHORT} in its last line; if that is whole, add a line break")
     return lines
 
 
@@ -82,5 +83,5 @@ def parse_atoms(lines: list[str], wanted: dict[str, tuple[int, Any]], n_fields: 
     positions = [position for position, _ in fields.values()]
     records = np.loadtxt(lines, layout, comments=None, usecols=positions, ndmin=1)
     if len(records) < len(lines):
-        raise ValueError("there is an empty line among the atoms")
+        raise InputError("there is an empty line among the atoms")
     return records[records["ids"].argsort()] if "ids" in wanted else records

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.trajectory.tracks import KINDS, Step
 
@@ -45,7 +46,7 @@ def xyz_frame(step: Step) -> tuple[str, Columns]:
     assert frame is not None
     n_atoms, n_axes = frame.positions.shape
     if n_axes > 3:
-        raise ValueError(f"Extended XYZ holds at most 3 dimensions, not {n_axes}.")
+        raise InputError(f"Extended XYZ holds at most 3 dimensions, not {n_axes}.")
     cell, positions = as_box(frame.box).resolve(n_axes), np.zeros((n_atoms, 3))
     positions[:, :n_axes] = frame.positions
     # An open axis has no length, so the atoms give it one.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.trajectory.atoms import Atoms
 from periclust.trajectory.frame import Units
@@ -38,7 +39,7 @@ def entries(path: Path) -> Entries:
     with open_text(path) as file:
         for line in filter(str.strip, file):
             if not line.strip().isdecimal():
-                raise ValueError(f"expected the number of atoms, not {line[:40].strip()!r}")
+                raise InputError(f"expected the number of atoms, not {line[:40].strip()!r}")
             (comment,), lines = take(file, 1), take_atoms(file, int(line))
             yield Entry(share_read(file), partial(_parse, comment, lines))
 
@@ -58,7 +59,7 @@ def _parse(comment: str, lines: list[str]) -> Snapshot:
             known[attribute] = n_fields, kind
         n_fields += int(width)
     if not coordinates:
-        raise ValueError("Properties has no pos")
+        raise InputError("Properties has no pos")
     records = parse_atoms(lines, known | coordinates, n_fields)
     columns = {name: records[name] for name in known}
     if "names" in columns:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from periclust.algorithms.measuring import require_measurable
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
@@ -102,7 +103,7 @@ def repeated(points: Floats, counts: Integers, k: int) -> tuple[Floats, Integers
     """Rows repeated as far as can change a k-th distance, and the place of each row's last copy."""
     copies = np.minimum(counts, k)
     if (n_copies := copies.sum()) > max(MAX_COPIES, len(points)):
-        raise ValueError(
+        raise InputError(
             f"Each counted up to min_samples={k}, the weights stand for {n_copies:,} rows; the "
             f"limit is {MAX_COPIES:,}. Lower min_samples."
         )
@@ -111,7 +112,7 @@ def repeated(points: Floats, counts: Integers, k: int) -> tuple[Floats, Integers
 
 def require_rows(n_rows: int, needed: int, min_samples: int) -> None:
     if n_rows < needed:
-        raise ValueError(
+        raise InputError(
             f"min_samples={min_samples} needs at least {needed} rows, but X has {n_rows} "
             f"(n_samples={n_rows})."
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from periclust.algorithms.choosing.distances import measure, repeated, require_rows
 from periclust.algorithms.distinct import group_equal_rows
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -96,7 +97,7 @@ def _whole_counts(weights: Floats) -> Integers:
     """How many rows each weight stands for. Fractions carry over to the next row."""
     checks.require_countable(weights, "To choose eps")
     if weights.sum() < 1.5 < np.count_nonzero(weights):
-        raise ValueError(
+        raise InputError(
             f"To choose eps, sample_weight counts rows, but it adds up to only {weights.sum():g}. "
             "Scale it so that a usual row weighs 1."
         )

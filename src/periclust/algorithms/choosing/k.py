@@ -9,6 +9,7 @@ import numpy as np
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.scores.silhouette import silhouette_score
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.scaling import resolve_scale
@@ -88,7 +89,7 @@ def suggest_k(
         if fit.n_found == k and 1 < len(np.unique(labels[judged])) < len(judged):
             silhouette[index] = silhouette_score(points[judged], labels[judged], **geometry)
     if np.isnan(silhouette).all():
-        raise ValueError(
+        raise InputError(
             f"None of the ks {checks.shown(asked)} can be scored: that needs a k of at least 2, at "
             f"least k distinct rows, and more than k rows in all (X has {len(points)})."
         )
@@ -98,9 +99,9 @@ def suggest_k(
 
 def _read_ks(ks: Iterable[int]) -> list[int]:
     if not isinstance(ks, Iterable):
-        raise ValueError(f"ks must list the numbers to try, such as range(2, 11), not {ks!r}.")
+        raise InputError(f"ks must list the numbers to try, such as range(2, 11), not {ks!r}.")
     if len(given := list(islice(ks, MAX_KS + 1))) > MAX_KS:
-        raise ValueError(f"ks lists more than the limit of {MAX_KS:,} numbers.")
+        raise InputError(f"ks lists more than the limit of {MAX_KS:,} numbers.")
     return sorted({checks.positive_integer(k, "Each of ks") for k in given})
 
 

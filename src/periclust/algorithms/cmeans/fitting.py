@@ -9,6 +9,7 @@ from periclust.algorithms.cmeans.memberships import Cloud, memberships_of, pull_
 from periclust.algorithms.kmeans import fitting as kmeans
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.circles import mean_and_variance
@@ -73,7 +74,7 @@ def fit(
     n_clusters = checks.cluster_count(n_clusters, len(data))
     most = min(MAX_M, -_LEAST_EXPONENT / math.log10(max(n_clusters, 2)))
     if not 1 < checks.as_number(m) <= most:
-        raise ValueError(
+        raise InputError(
             f"m must be a number above 1 and at most {most:.4g}, not {checks.shown(m)}."
         )
     m, tol = float(m), checks.number_within(tol, 0, 1e100, "tol")
@@ -132,7 +133,7 @@ def predict(frame: Frame, centers: Floats, m: float, points: Floats, n_jobs: int
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
     if len(points) * n_clusters > MAX_MEMBERSHIPS:
-        raise ValueError(
+        raise InputError(
             f"{len(points):,} rows in {n_clusters:,} clusters have more memberships than the limit "
             f"of {MAX_MEMBERSHIPS:,}."
         )

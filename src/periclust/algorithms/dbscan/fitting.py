@@ -8,6 +8,7 @@ from periclust.algorithms.choosing.eps import EpsSuggestion, suggest
 from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.metric import Metric, power_of
@@ -95,7 +96,7 @@ def fit(
     engine: Engine
     if power is None or checks.is_sparse(X):
         if is_automatic:
-            raise ValueError('eps="auto" needs a dense X and a Minkowski or the haversine metric.')
+            raise InputError('eps="auto" needs a dense X and a Minkowski or the haversine metric.')
         engine, data = _prepare_graph(X, eps, box, scale, count_threads(n_jobs), search)
         weights = checks.as_weights(sample_weight, data.shape[0])
         workers = Workers(n_jobs, data.shape[0])
@@ -148,8 +149,8 @@ def _prepare_graph(
     if is_periodic or scale is not None:
         option = "box" if is_periodic else "scale"
         if checks.is_sparse(X) and not engine.is_precomputed:
-            raise ValueError(f"A sparse X cannot be combined with a {option}; use X.toarray().")
-        raise ValueError(
+            raise InputError(f"A sparse X cannot be combined with a {option}; use X.toarray().")
+        raise InputError(
             f"metric={search['metric']!r}{' with metric_params' * bool(search['metric_params'])} "
             f"cannot be combined with a {option}. Only the euclidean, manhattan, chebyshev and "
             "minkowski metrics are measured column by column."

@@ -1,7 +1,8 @@
 """DBSCAN on a stored graph of neighbours, for whatever only scikit-learn can measure."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils import check_array
 
 from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.dbscan.numbering import NOISE, all_noise
+from periclust.errors import InputError
 from periclust.geometry.checks import as_points, one_of
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import kernel
@@ -56,7 +58,7 @@ class OnGraph(NamedTuple):
         self, X: Any, weights: Floats | None, min_samples: int, rule: str, workers: Workers
     ) -> Integers:
         if self.is_precomputed and X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed matrix must be square, not of shape {X.shape}.")
+            raise InputError(f"A precomputed matrix must be square, not of shape {X.shape}.")
         if self.is_precomputed and sparse.issparse(X):
             X = X.copy()
             with warnings.catch_warnings(action="ignore", category=sparse.SparseEfficiencyWarning):
@@ -96,13 +98,24 @@ class OnGraph(NamedTuple):
         search = NearestNeighbors(radius=self.eps, **self.options)
         mode = "distance" if rule == "nearest" else "connectivity"
         parts = []
-        with warnings.catch_warnings(action="ignore", category=EfficiencyWarning):
+        with self._measuring():
             search.fit(sparse.eye_array(X.shape[0], format="csr") if self.is_precomputed else X)
             for start in range(0, queries.shape[0], _ROWS_PER_QUERY):
                 report("Finding neighbours", start / queries.shape[0])
                 part = queries[start : start + _ROWS_PER_QUERY]
                 parts.append(search.radius_neighbors_graph(part, mode=mode))
         return sparse.vstack(parts, format="csr")
+
+    @contextmanager
+    def _measuring(self) -> Iterator[None]:
+        """scikit-learn is what checks that a metric has its parameters and suits the data."""
+        try:
+            with warnings.catch_warnings(action="ignore", category=EfficiencyWarning):
+                yield
+        except (TypeError, ValueError) as error:
+            if callable(metric := self.options["metric"]):
+                raise
+            raise InputError(f"The metric {metric!r} cannot be used here: {error}") from error
 
     def _choose(self, graph: Any, cores: Any, leaders: Integers, rule: str) -> Integers:
         """Apply a border rule to a graph from queries to core points."""

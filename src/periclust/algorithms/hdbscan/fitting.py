@@ -9,6 +9,7 @@ from periclust.algorithms.hdbscan.hierarchy import NONE, build_hierarchy
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
 from periclust.algorithms.hdbscan.selection import Rules, select
 from periclust.algorithms.kmeans.frame import read_points
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats, Integers
@@ -48,7 +49,7 @@ def fit(
     """The arguments are those of :class:`periclust.HDBSCAN`."""
     min_cluster_size = checks.positive_integer(min_cluster_size, "min_cluster_size")
     if min_cluster_size < 2:
-        raise ValueError("min_cluster_size must be at least 2, not 1.")
+        raise InputError("min_cluster_size must be at least 2, not 1.")
     k = min_cluster_size if min_samples is None else min_samples
     k = checks.positive_integer(k, "min_samples")
     alpha = checks.number_within(alpha, 1 / MAX_ALPHA, MAX_ALPHA, "alpha")
@@ -82,7 +83,7 @@ def _read_counts(sample_weight: Any, n_rows: int) -> Floats | None:
     if (weights := checks.as_weights(sample_weight, n_rows)) is None:
         return None
     if len(wrong := np.flatnonzero((weights < 0) | (weights % 1 != 0))):
-        raise ValueError(
+        raise InputError(
             "HDBSCAN counts rows, so sample_weight must hold whole numbers of at least 0; "
             f"row {wrong[0]} has {weights[wrong[0]]:g}."
         )

@@ -11,6 +11,7 @@ from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.exact import optimal_centers
 from periclust.algorithms.kmeans.frame import Frame, read_points, unit_for
 from periclust.algorithms.kmeans.lloyd import Problem
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.displacement import pairwise_distances
 from periclust.geometry.wrapping import wrap
@@ -148,7 +149,7 @@ def read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[
 def as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
     centers = checks.as_floats(init, "init")
     if centers.shape != (n_clusters, n_columns):
-        raise ValueError(
+        raise InputError(
             f"init has the shape {centers.shape}, but {n_clusters} centres in {n_columns} columns "
             f"have the shape {(n_clusters, n_columns)}."
         )
@@ -159,7 +160,7 @@ def as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
 def is_solved_exactly(algorithm: Any, init: Any, n_columns: int) -> bool:
     checks.one_of(algorithm, ["auto", "exact", "lloyd", "elkan"], "algorithm")
     if algorithm == "exact" and n_columns != 1:
-        raise ValueError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
+        raise InputError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
     return algorithm == "exact" or (
         algorithm == "auto" and n_columns == 1 and isinstance(init, str)
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
@@ -21,7 +22,7 @@ _LEAST_SHARE = 1e-130  # of the largest coordinate; the differences of smaller o
 def read_points(X: Any) -> tuple[Floats, Names]:
     if checks.is_sparse(X):
         if math.prod(X.shape) > MAX_SPARSE_SIZE:
-            raise ValueError(
+            raise InputError(
                 f"X is a sparse matrix of shape {X.shape}. It has to be made dense, and the limit "
                 f"for that is {MAX_SPARSE_SIZE:,} entries."
             )
@@ -45,7 +46,7 @@ def _require_resolvable(coordinates: Floats, largest: float | None, metric: Metr
         return
     sizes = np.abs(coordinates)
     if (smallest := sizes.min(initial=largest, where=sizes > 0)) < largest * _LEAST_SHARE:
-        raise ValueError(
+        raise InputError(
             f"Beside {largest:.3g} in X or its box, values like {smallest:.3g} are too close "
             "together: as squares, floats cannot hold both. Drop values that only stand for "
             "missing data, or give a scale."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import inline, kernel
@@ -22,7 +23,7 @@ def as_generator(random_state: Any) -> np.random.Generator:
         random_state = np.random.randint(2**31 - 1)  # noqa: NPY002
     is_seed = isinstance(random_state, Integral) and int(random_state) >= 0
     if not is_seed and not isinstance(random_state, np.random.RandomState | np.random.Generator):
-        raise ValueError(
+        raise InputError(
             "random_state must be None, an integer of at least 0 or one of NumPy's generators, "
             f"not {random_state!r}."
         )

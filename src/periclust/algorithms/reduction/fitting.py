@@ -15,6 +15,7 @@ from periclust.algorithms.reduction.passes import History, Pass
 from periclust.algorithms.reduction.schedule import Schedule
 from periclust.algorithms.reduction.target import with_target
 from periclust.algorithms.reduction.thinning import thin
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import number_within
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -63,7 +64,7 @@ def reduce(
 ) -> Reduction:
     """Thin the rows of `X`. The arguments are those of `periclust.TwoStepReducer`."""
     if schedule is not None and not isinstance(schedule, Schedule):
-        raise ValueError(f"schedule must be a Schedule or None, not {schedule!r}.")
+        raise InputError(f"schedule must be a Schedule or None, not {schedule!r}.")
     evenness, rng = number_within(evenness, 0, 1, "evenness"), as_generator(random_state)
     if isinstance(denoise, bool | np.bool_):
         denoise = bool(denoise)
@@ -90,7 +91,7 @@ def reduce(
         history = History(counted)
         groups = group_by_size(counted, history, n_wanted, evenness, denoise, rng)
     if not len(groups.ks):
-        raise ValueError(
+        raise InputError(
             "The denoising pass found no cluster and would discard every row. Raise its radius, "
             f"{'eps0' if schedule else 'denoise'}, which is in scaled units."
         )
@@ -114,7 +115,7 @@ def count_rows(n_rows: int, weights: Floats | None) -> float:
     with np.errstate(over="ignore"):
         total = float(weights.sum())
     if total > MAX_TOTAL_WEIGHT:
-        raise ValueError(
+        raise InputError(
             f"The weights add up to more than {MAX_TOTAL_WEIGHT:g}, which is the limit. "
             "Divide them by a common factor."
         )
@@ -125,7 +126,7 @@ def read_keep(keep: Any, n_rows: float) -> int:
     if isinstance(keep, Integral) and not isinstance(keep, bool) and int(keep) >= 1:
         return int(keep)
     if isinstance(keep, Integral) or not isinstance(keep, Real) or not 0 < float(keep) <= 1:
-        raise ValueError(
+        raise InputError(
             "keep must be a fraction above 0 and up to 1.0, or a whole number of rows, "
             f"not {keep!r}."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import number_within
 from periclust.runtime.arrays import Floats
@@ -62,7 +63,7 @@ class Schedule:
         number_within(self.n_max, self.n_min, math.inf, "n_max, being at least n_min,")
         number_within(self.eps_min, 0, self.eps1, "eps_min, being at most eps1,")
         if (self.eps1 - self.eps_min) / self.eps_step > MAX_PASSES:
-            raise ValueError(
+            raise InputError(
                 f"eps_step={self.eps_step:g} takes more than {MAX_PASSES:,} passes from eps1 to "
                 "eps_min, which is the limit."
             )

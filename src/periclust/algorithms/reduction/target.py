@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import Box, as_box
 from periclust.geometry.scaling import resolve_scale, spreads
@@ -28,7 +29,7 @@ def with_target(
     n_columns, n_targets = data.shape[1], targets.shape[1]
     cell = as_box(box).resolve(n_columns, names)
     if cell.vectors is not None:
-        raise ValueError("y cannot join the columns of a skewed cell; set target_weight=0.")
+        raise InputError("y cannot join the columns of a skewed cell; set target_weight=0.")
     ranges = zip(cell.origin.tolist(), cell.periods.tolist(), cell.periodic, strict=True)
     axes = [(low, low + period) if wraps else None for low, period, wraps in ranges]
     divisors = resolve_scale(scale, data, names, cell, weights, workers)
@@ -47,11 +48,11 @@ def _as_columns(y: Any, n_rows: int) -> Floats:
     """Numbers as they are, and text as one indicator for each class."""
     values = np.asarray(y)
     if values.ndim not in (1, 2) or len(values) != n_rows or not values.size:
-        raise ValueError(f"y has shape {values.shape}; it needs a value for each of {n_rows} rows.")
+        raise InputError(f"y has shape {values.shape}; it needs a value for each of {n_rows} rows.")
     if values.size == n_rows and all(isinstance(value, str) for value in values.flat):
         classes, class_of = np.unique(values.ravel().astype(str), return_inverse=True)
         if len(classes) > MAX_CLASSES:
-            raise ValueError(
+            raise InputError(
                 f"y has {len(classes):,} different texts, and the limit is {MAX_CLASSES} classes. "
                 "Convert it to numbers, or leave it out of the distance with target_weight=0."
             )

@@ -13,6 +13,7 @@ from periclust.algorithms.kmeans.totals import Totals
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.passes import Groups
 from periclust.algorithms.reduction.splitting import Start, split
+from periclust.errors import InputError
 from periclust.geometry.displacement import shorten
 from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
@@ -57,7 +58,7 @@ def thin(cloud: Cloud, groups: Groups) -> Integers:
 def _require_distances(scatters: Floats) -> None:
     """Of the cells with several points. These are distinct, so a scatter of 0 has underflowed."""
     if 2 * np.count_nonzero(scatters) < len(scatters):
-        raise ValueError(
+        raise InputError(
             "Most rows are too close together beside the largest values: floats cannot hold both "
             "squares. Remove those values, or take the logarithm of their column."
         )

@@ -9,6 +9,7 @@ from periclust.algorithms.measuring import Measured
 from periclust.algorithms.scores.by_pairs import by_pairs
 from periclust.algorithms.scores.by_sorting import by_sorting
 from periclust.algorithms.scores.labels import as_codes
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats
 
@@ -74,7 +75,7 @@ def _silhouettes(measured: Measured, labels: Any, n_jobs: int | None) -> Floats:
     points, ruler = measured.coordinates, measured.ruler
     codes, sizes = as_codes(labels, "labels", len(points))
     if not 1 < len(sizes) < len(points):
-        raise ValueError(
+        raise InputError(
             f"Number of labels is {len(sizes)}. A silhouette needs at least 2 clusters, and fewer "
             f"than the {len(points)} rows."
         )

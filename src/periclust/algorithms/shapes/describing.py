@@ -10,6 +10,7 @@ from periclust.algorithms.shapes.members import Members, as_core_flags, as_label
 from periclust.algorithms.shapes.moments import moments_of
 from periclust.algorithms.shapes.table import Shapes
 from periclust.algorithms.shapes.unwrapping import along_links, around_means
+from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
@@ -142,7 +143,7 @@ def _check_and_measure(
         is_core = None if core is None else as_core_flags(core, len(points))
         links = Links(checks.positive_number(cutoff, "cutoff"), is_core)
     elif core is not None:
-        raise ValueError("core says which rows link, so it needs a cutoff: give DBSCAN's eps.")
+        raise InputError("core says which rows link, so it needs a cutoff: give DBSCAN's eps.")
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
     checks.require_moderate(max(points.max(), -points.min()), MAX_LENGTH, "The largest coordinate")
     checks.require_moderate(min(cell.periods.min(), 1), MAX_LENGTH, "The shortest period")

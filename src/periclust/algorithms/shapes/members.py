@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.runtime.arrays import Flags, Integers
 from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
@@ -55,14 +56,14 @@ class Members(NamedTuple):
 def as_labels(labels: Any, n_rows: int) -> Integers:
     array = np.asarray(labels)
     if array.shape != (n_rows,):
-        raise ValueError(
+        raise InputError(
             f"labels has shape {array.shape}; it needs one label for each of the {n_rows:,} rows."
         )
     is_whole = (
         array.dtype.kind == "f" and ((np.abs(array) < 2**53) & (array == array.round())).all()
     )
     if array.dtype.kind not in "iub" and not is_whole:
-        raise ValueError("labels must be whole numbers, with negative ones for noise.")
+        raise InputError("labels must be whole numbers, with negative ones for noise.")
     return np.require(array, np.int64, ["C", "A", "W"])
 
 
@@ -73,7 +74,7 @@ def as_core_flags(core: Any, n_rows: int) -> Flags:
         return array
     are_rows = array.ndim == 1 and array.dtype.kind in "iu"
     if array.size and not (are_rows and 0 <= array.min() <= array.max() < n_rows):
-        raise ValueError(f"core must hold row numbers below {n_rows:,}, or one boolean per row.")
+        raise InputError(f"core must hold row numbers below {n_rows:,}, or one boolean per row.")
     flags = np.zeros(n_rows, np.bool_)
     flags[array.astype(np.intp, copy=False)] = True
     return flags

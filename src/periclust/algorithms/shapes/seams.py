@@ -13,6 +13,7 @@ from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.shapes.gaps import Lattice, fraction_of
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.windings import Joints
+from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.metric import Metric
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
@@ -37,7 +38,7 @@ def copy_across(
     no_room = Copies(np.empty(0, np.intp), np.empty((0, len(reach))))
     n_copies = _list_copies(points, clusters, is_closed, lattice, reach, most, scratch, no_room)
     if n_copies > most:
-        raise ValueError(
+        raise InputError(
             "The cutoff is too long for this box: following the links would take over "
             f"{most:,} periodic images of the points."
         )

@@ -8,6 +8,7 @@ from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.tiles.halos import Chart, images_in_halo
 from periclust.algorithms.tiles.linking import Mergers, settle, take_stock
+from periclust.errors import InputError
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -30,21 +31,21 @@ def cluster_padded(
     chart, cell = Chart.of(engine.metric, engine.eps), engine.metric.cell
     size = float(max(np.abs(chart.steps[cell.periodic]).max(initial=0), np.abs(cell.origin).max()))
     if size > MAX_SIZE * engine.eps:
-        raise ValueError(
+        raise InputError(
             f"The box reaches {size:g}, over {MAX_SIZE:g} times eps={engine.eps:g}, so images "
             f"would lose their digits. An open axis is None. {_WAY_OUT}"
         )
     with np.errstate(over="ignore"):
         share = (chart.reach / chart.periods).max()
     if share > MAX_REACH:
-        raise ValueError(
+        raise InputError(
             f"eps={engine.eps:g} spans {100 * float(share):.3g}% of the box. Padding needs at most "
             f"{MAX_REACH:.0%}, or a point may count as its neighbour's neighbour twice. {_WAY_OUT}"
         )
     coordinates = engine.metric.coordinates(points, workers)
     most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
     if (images := images_in_halo(chart, coordinates, most)) is None:
-        raise ValueError(
+        raise InputError(
             f"Padding {np.isfinite(chart.periods).sum()} periodic axes for eps={engine.eps:g} "
             f"would turn {len(points):,} points into more than {most:,}. {_WAY_OUT}"
         )
