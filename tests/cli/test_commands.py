@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from periclust.cli import app
@@ -173,12 +174,18 @@ def test_pipes():
     ("arguments", "unwanted"),
     [
         ("dbscan --help", {"numpy", "rich"}),
-        ("dbscan a.npy --box 1 --eps 1 --json", {"duckdb", "matplotlib", "pandas", "sklearn"}),
-        ("dbscan wind.csv --eps 1 -o a.parquet", {"matplotlib", "pandas", "pyarrow", "sklearn"}),
+        (
+            "dbscan a.npy --box 1 --eps 1 --json",
+            {"duckdb", "matplotlib", "pandas", "pyarrow", "sklearn"},
+        ),
+        ("dbscan a.parquet --eps 1 -o b.parquet", {"duckdb", "matplotlib", "pandas", "sklearn"}),
+        ("dbscan wind.csv --col time:day --eps 1 -o b.csv", {"matplotlib", "pandas", "sklearn"}),
+        ("dbscan wind.csv --eps 1 -o a.parquet", {"matplotlib", "pandas", "sklearn"}),
     ],
 )
 def test_only_what_is_needed_is_imported(tmp_path, arguments, unwanted):
     np.save(tmp_path / "a.npy", np.eye(3))
+    pd.DataFrame({"x": [1.0, None], "y": ["a", "b"]}).to_parquet(tmp_path / "a.parquet")
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments.split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

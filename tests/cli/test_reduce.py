@@ -117,7 +117,7 @@ def test_a_column_that_one_side_lacks_loses_no_rows(run, runs, kind):
     sides = {"earlier": runs[:100].assign(weight=7, w=1), "new": runs[100:].assign(w=1)}
     sides[kind] = sides[kind].drop(columns="w")
     pd.concat(sides.values()).to_csv("both.csv", index=False)
-    outcome = run("reduce both.csv --weight weight -o again.csv")
+    outcome = run("reduce both.csv --col a --col w --weight weight -o again.csv")
     assert (outcome.status, Path("again.csv").exists()) == (2, False)
     assert f"no {kind} row has a value" in outcome.err
 

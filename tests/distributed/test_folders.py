@@ -130,3 +130,21 @@ def test_a_full_disk_in_the_shuffle_is_named(code, cause, run, table, cluster):
             client.run(lambda dask_worker: dask_worker.full_disk.close())
     assert cause in message.lower()
     assert set(Path().rglob("*")) == before
+
+
+def test_folders_named_for_a_column_give_that_column(run, cluster):
+    hive = Path(__file__).parent.parent / "inputs" / "tables" / "hive"
+    line = f"kmeans {hive} -k 2 --json --scheduler {cluster.scheduler_address}"
+    found = run(f"{line} --col hour:24 -o out")
+    assert (found["n_points"], found["inertia"]) == (8, pytest.approx(8))
+    assert sorted(np.round(found["centers"], 9).ravel() % 24) == [0, 12]
+    labels = pd.read_parquet("out").groupby("hour").cluster.first()
+    assert labels[1] == labels[23] != labels[11] == labels[13]
+    assert [column["name"] for column in run(line)["columns"]] == ["speed", "hour"]
+
+
+def test_a_code_in_a_later_file_is_missing_and_named(run, table, cluster):
+    table.assign(y=[-9999.0] * 3 + [0.5] * 897).to_parquet("parts/part.11.parquet")
+    found = run(f"kmeans parts --col y -k 2 --json --scheduler {cluster.scheduler_address}")
+    assert found["n_skipped"] == 6
+    assert "-9999" in found["notes"][0]

@@ -19,7 +19,7 @@ def test_na_code_matches_in_single_precision(load, tmp_path):
     assert load(path, na=("-999.9",)).used.tolist() == [True, False]
 
 
-@pytest.mark.parametrize("cell", ["calm", "12 m", "inf", "#DIV/0!", "1_2", "1.2.3"])
+@pytest.mark.parametrize("cell", ["calm", "12 m", "inf", "<0.1", "10²", "1_2", "1.2.3"])
 @pytest.mark.parametrize("row", [1, 3, 9000])
 def test_text_among_numbers_is_reported_with_its_row(load, cell, row):
     rows = [f"{i},{i}.5" for i in range(9000)]
@@ -34,7 +34,8 @@ def test_a_column_of_mostly_one_word_is_still_numeric(load):
 
 
 def test_a_column_that_starts_blank_is_still_numeric(load):
-    assert load("a,b\n" + "1,\n" * 9000 + "2,3\n").X.tolist() == [[2, 3]]
+    assert load("a,b\n" + "1,\n" * 9000 + "2,3\n", "a", "b").X.tolist() == [[2, 3]]
+    assert load("a,b\n" + "1,\n" * 5000 + "2,3\n" * 6000).X.tolist() == [[2, 3]] * 6000
 
 
 @pytest.mark.parametrize(

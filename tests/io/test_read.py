@@ -243,11 +243,11 @@ def test_a_hidden_sheet_is_read_only_by_name(load, tmp_path):
     assert (load(path).X.item(), load(path, sheet="lookup").X.item()) == (2, 1)
 
 
-def test_a_row_of_units_is_named_and_can_be_skipped(load):
-    content = "speed,wdir\nm/s,deg\n1,2\n3,4\n5,6\n"
-    with pytest.raises(ValueError, match=r"row 1 of column 'speed' holds 'm/s'.*a unit"):
+def test_a_row_of_unknown_units_is_named_and_can_be_skipped(load):
+    content = "speed,wdir\nfurlongs,rhumbs\n1,2\n3,4\n5,6\n"
+    with pytest.raises(ValueError, match=r"row 1 of column 'speed' holds 'furlongs'.*a unit"):
         load(content)
-    assert load(content, na=("m/s", "deg")).used.tolist() == [False, True, True, True]
+    assert load(content, na=("furlongs", "rhumbs")).used.tolist() == [False, True, True, True]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])

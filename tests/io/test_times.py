@@ -109,7 +109,7 @@ def test_timezone_follows_daylight_saving(load):
         (["12:00", "13:00"], "time:week", "not a date"),
         (["2024-01-01", "2024-01-02"], "time:day", "no times of day"),
         (["3", "23"], "time:day", "time:24"),
-        (["45365.5", "45366.25"], "time:week", "not time stamps"),
+        (["60365.5", "60366.25"], "time:week", "not time stamps"),
         (["12:00", "13:00"], "time", "time:day"),
     ],
 )

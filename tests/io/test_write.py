@@ -8,9 +8,11 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from periclust.io.points import select_points
@@ -196,3 +198,47 @@ def test_ctrl_c_stops_a_query_that_would_not_end(saved, request):
         with pytest.raises(KeyboardInterrupt):
             table.run(lambda db: db.sql(endless).fetchall())
         assert table.cell(0, 0) == "1"
+
+
+@pytest.mark.parametrize("n_cells", [8_000_000, 1])
+def test_parquet_comes_back_with_every_type_and_zone(label, tmp_path, monkeypatch, n_cells):
+    monkeypatch.setattr("periclust.io.parquet._CELLS_PER_BATCH", n_cells)
+    n = np.arange(3000)
+    frame = pd.DataFrame(
+        {
+            "x": n.astype(np.float16),
+            "at": pd.to_datetime(n * (10**13 + 1), utc=True).tz_convert("America/New_York"),
+            "took": pd.to_timedelta(n, "min"),
+            "kind": pd.Categorical(["b", "a"] * 1500, ["b", "a"], ordered=True),
+            "T": (n % 200).astype(np.uint8),
+            "t": pd.array([1, None] * 1500, "Int32"),
+        },
+        index=pd.Index(n * 2, name="sample"),
+    )
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(label(path, "o.parquet")), frame.assign(cluster=n)
+    )
+    text = pd.read_csv(label(path, "o.csv.gz"))
+    assert text["at"][1] == "1969-12-31 21:46:40.000000001-05:00"
+    assert (text["took"][90], text["cluster"].tolist()) == ("01:30:00", n.tolist())
+
+
+@pytest.mark.parametrize(
+    "cell", ["1E5", "1e5", "123456789012345.6789", "0.12345678901234567891", "+1", "1.", "9" * 20]
+)
+def test_an_unused_number_that_would_change_stays_text(label, cell):
+    written = pq.read_table(label(f"x,a,b\n1,{cell},0.1\n2,2.5,1e-05\n", "o.parquet")).to_pydict()
+    assert (written["a"], written["b"]) == ([cell, "2.5"], [0.1, 1e-5])
+
+
+def test_a_sheets_cells_keep_their_types_where_a_column_mixes_them(label, tmp_path):
+    cells = [1.234, "1,5", datetime(2024, 1, 2, 3), True, "=1", 7]
+    with xlsxwriter.Workbook(
+        path := tmp_path / "a.xlsx",
+        {"strings_to_formulas": False, "default_date_format": "yyyy-mm-dd hh:mm"},
+    ) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", *range(6)])
+        sheet.write_column(0, 1, ["mixed", *cells])
+    assert [row[1] for row in sheet_rows(label(path, "o.xlsx"))[1:]] == cells

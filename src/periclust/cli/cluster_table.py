@@ -40,6 +40,10 @@ def cluster_table(
         power = power_of(metric, p) or 2.0  # other metrics are allowed only where nothing wraps
         links = Links(eps, as_core_flags(core_rows, len(X)), power=power, divisors=scale)
     weights = checks.as_masses(points.weights, len(X), "For --clusters, the weight")
+    if points.masses is not None:  # each of the rows that one stands for has its mass
+        weights = checks.as_masses(
+            points.masses * (1 if weights is None else weights), len(X), "--mass"
+        )
     labels, workers = as_labels(labels, len(X)), Workers(None, X.size)
     table = measure(X, labels, cell, links, weights, workers, points.names).shapes.columns()
     if links is None:

@@ -37,18 +37,21 @@ def compare(
     """
     from periclust.algorithms.scores import agreement
     from periclust.cli.inputs import read
+    from periclust.cli.summary import printable
     from periclust.io.labels import read_labels
 
     names = col or [""]
     if len(names) > 2 or (second is None and len(names) < 2):
         raise InputError("give two files, or one file and --col twice")
     with read(first, reading) as table:
+        notes = table.notes
         one = read_labels(table, first, names[0], reading.na or ())
         if second is None:
             other = read_labels(table, first, names[1], reading.na or ())
     if second is not None:
         with read(second, reading) as table:
             other = read_labels(table, second, names[-1], reading.na or ())
+            notes += [note for note in table.notes if note not in notes]
     if len(one) != len(other):
         raise InputError(
             f"{first} has {len(one):,} rows and {second} has {len(other):,}; they must hold the "
@@ -60,8 +63,11 @@ def compare(
     indices = agreement.compare(one[used], other[used])._asdict()
     n_points, n_skipped = int(used.sum()), int((~used).sum())
     if as_json:
-        print(json.dumps({"n_points": n_points, "n_skipped": n_skipped, **indices}))
+        found = {"n_points": n_points, "n_skipped": n_skipped, **indices}
+        print(json.dumps(found | ({"notes": notes} if notes else {})))
         return
     print(f"Rows compared: {n_points:,}; skipped for a missing label: {n_skipped:,}")
     for name, value in indices.items():
         print(f"{name:<16}{value:7.4f}")
+    if notes:
+        print("", *map(printable, notes), sep="\n")

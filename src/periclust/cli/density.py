@@ -54,6 +54,7 @@ def dbscan(
     from periclust.algorithms.dbscan import dbscan
     from periclust.cli.cluster_table import Neighbours
     from periclust.cli.job import start
+    from periclust.cli.weights import check_counts
 
     try:
         radius = None if eps == "auto" else float(eps)
@@ -76,7 +77,10 @@ def dbscan(
             from periclust.cli import folder_job
             from periclust.distributed.dbscan import fit
 
-            with folder_job.start(source, reading, results) as files:
+            with folder_job.start(source, reading, results, has_distance=True) as files:
+                files.notes.extend(
+                    check_counts(files.first, source.weight, min_samples, min_cluster_size)
+                )
                 found = fit(
                     files.chunks, box=files.box, scale=files.scale, n_jobs=jobs, **facts, **options
                 )
@@ -84,7 +88,8 @@ def dbscan(
                 files.notes.extend(_hints(len(sizes)))
                 files.finish(found.labels(), sizes, facts)
         return
-    with start(source, reading, results, metric) as job:
+    with start(source, reading, results, metric, has_distance=radius is not None) as job:
+        job.table.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
         if radius is None:
             radius, min_samples, *_ = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
         elif min_samples is None:
@@ -151,9 +156,11 @@ def hdbscan(
     """
     from periclust.algorithms.hdbscan.fitting import fit
     from periclust.cli.job import start
+    from periclust.cli.weights import check_counts
 
     min_samples = min_cluster_size if min_samples is None else min_samples
-    with start(source, reading, results, metric) as job:
+    with start(source, reading, results, metric, has_distance=merge_below > 0) as job:
+        job.table.notes += check_counts(job.points, source.weight)
         found = fit(
             job.points.X,
             min_cluster_size=min_cluster_size,

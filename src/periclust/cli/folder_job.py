@@ -1,8 +1,11 @@
 """What a command on Dask does before and after its algorithm. Each Parquet file is one chunk."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,8 @@ import numpy as np
 
 from periclust.cli.inputs import point_picker
 from periclust.cli.options import Reading, Results, Source
-from periclust.cli.space import box_of, given_scale, skewed_cell
+from periclust.cli.scaling import default_scale, given_scale
+from periclust.cli.space import box_of, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.distributed.chunks import Chunks
@@ -18,7 +22,7 @@ from periclust.distributed.graphs import as_parts, each, fetch, fold
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
 from periclust.geometry.box import Box
-from periclust.io.folders import parquet_files, whole_folder
+from periclust.io.folders import parquet_files, partition_of, whole_folder
 from periclust.io.points import Points
 from periclust.io.read import open_table
 from periclust.io.table import Table
@@ -27,6 +31,9 @@ from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
 
 Picker = Callable[[Table], Points]
+Part = tuple[Path, Path]  # a file, and its name within the folder
+
+_NOTES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class FolderJob:
     box: Box | None
     scale: Floats | None
     notes: list[str]
-    sample: Points
+    first: Points  # of the first file with rows
     files: dict[Path, Path]  # each one's place in the output
     pick: Picker
     results: Results
@@ -76,16 +83,17 @@ class FolderJob:
             assert centers is not None
             sizes = np.trim_zeros(fold(sum, each(np.bincount, parts, minlength=len(centers))), "b")
             centers = centers[: len(sizes)]
-        if self.draft is not None:
-            report("Writing", 0)
-            targets = [self.draft / name for name in self.files.values()]
-            for target in targets:  # not by the workers, which may go on after Ctrl-C
-                target.parent.mkdir(parents=True, exist_ok=True)
-            for notes in fetch(each(_write, self.files, targets, parts, pick=self.pick)):
-                self.notes.extend(note for note in notes if note not in self.notes)
-        n_points, n_rows = len(labels), sum(fetch(each(_count_rows, self.files)))
+        targets = [self.draft and self.draft / name for name in self.files.values()]
+        for target in filter(None, targets):  # not by the workers, which may go on after Ctrl-C
+            target.parent.mkdir(parents=True, exist_ok=True)
+        report("Writing", 0)
+        parts = parts if self.draft else [None] * len(parts)
+        finished = fetch(each(_finish_file, self.files.items(), targets, parts, pick=self.pick))
+        self.notes.extend(_merged([notes for _, notes in finished]))
+        n_points, n_rows = len(labels), sum(n_rows for n_rows, _ in finished)
         self.closing.close()
-        shared = self.sample, self.box, self.scale, labels, facts, centers
+        sample = replace(self.first, X=self.chunks.sample, weights=None)
+        shared = sample, self.box, self.scale, labels, facts, centers
         found = _Totals(*shared, sizes, n_points, n_rows - n_points)
         if self.results.json:
             found.print_json(self.notes)
@@ -94,28 +102,39 @@ class FolderJob:
 
 
 @contextmanager
-def start(source: Source, reading: Reading, results: Results) -> Iterator[FolderJob]:
+def start(
+    source: Source, reading: Reading, results: Results, has_distance: bool = False
+) -> Iterator[FolderJob]:
     """Check the options and the files, with a Dask client in place."""
-    if results.plot or results.clusters:
-        raise InputError("--plot and --clusters need all points in one process, not on workers")
+    if results.plot or results.clusters or results.mass:
+        raise InputError(
+            "--plot, --clusters and --mass need all points in one process, not on workers"
+        )
     files, skewed = parquet_files(source.file), skewed_cell(source)
     with ExitStack() as closing:
         draft = results.output and closing.enter_context(whole_folder(results.output, source.file))
         closing.enter_context(progress_bar())
         report("Reading", 0)
         # The first file with rows decides the columns, so that all files give the same ones.
-        with open_table(next((f for f in files if _count_rows(f)), next(iter(files)))) as table:
-            first, notes = point_picker(source, reading)(table, may_be_empty=True), table.notes
+        filled = (part for part in files.items() if _count_rows(part[0]))
+        with _open(next(filled, next(iter(files.items())))) as table:
+            first = point_picker(source, reading)(table, is_part=True)
+            notes = [
+                note for note in table.notes if note.startswith("Columns")
+            ]  # others come later
         picker = point_picker(replace(source, col=source.col or first.names), reading)
+        pick = partial(picker, is_part=True)
+        chunks = Chunks.of_pairs(each(_read, files.items(), pick=pick), first.names)
+        box, rule = box_of(first, skewed), source.scale
+        if rule is None and skewed is None:
+            sample = replace(first, X=chunks.sample)
+            rule = default_scale(sample, bool(source.box), has_distance, notes)
+        divisors = divisors_for(chunks, box, given_scale(rule, first))
+        yield FolderJob(chunks, box, divisors, notes, first, files, pick, results, draft, closing)
 
-        def pick(table: Table) -> Points:
-            return picker(table, may_be_empty=True)
 
-        chunks = Chunks.of_pairs(each(_read, files, pick=pick), first.names)
-        box, scale = box_of(first, skewed), given_scale(source.scale, first)
-        divisors = divisors_for(chunks, box, scale)
-        sample = replace(first, X=chunks.sample, weights=None)
-        yield FolderJob(chunks, box, divisors, notes, sample, files, pick, results, draft, closing)
+def _open(part: Part) -> AbstractContextManager[Table]:
+    return open_table(part[0], partition=partition_of(part[1]))
 
 
 def _count_rows(path: Path) -> int:
@@ -123,16 +142,30 @@ def _count_rows(path: Path) -> int:
         return table.count_rows()
 
 
-def _read(path: Path, pick: Picker) -> tuple[Floats, Floats | None]:
-    with open_table(path) as table:
+def _read(part: Part, pick: Picker) -> tuple[Floats, Floats | None]:
+    with _open(part) as table:
         try:
             points = pick(table)
         except InputError as error:
-            raise InputError(f"in {path}: {error}") from None
+            raise InputError(f"in {part[0]}: {error}") from None
     return points.X, points.weights
 
 
-def _write(path: Path, target: Path, labels: Integers, pick: Picker) -> list[str]:
-    with open_table(path) as table:
-        write_table(target, table, pick(table), {"cluster": labels})
-        return table.notes
+def _finish_file(
+    part: Part, target: Path | None, labels: Integers | None, pick: Picker
+) -> tuple[int, list[str]]:
+    """Write a file's copy if there is one to write. Give its rows and the notes on it."""
+    with _open(part) as table:
+        points = pick(table)
+        if target is not None and labels is not None:
+            write_table(target, table, points, {"cluster": labels})
+        return table.count_rows(), table.notes
+
+
+def _merged(notes_by_file: Sequence[list[str]]) -> list[str]:
+    """Each note once. An option is idle only if it is so in every file."""
+    counts = Counter(chain(*map(dict.fromkeys, notes_by_file)))
+    kept = [n for n in counts if not n.startswith("--") or counts[n] == len(notes_by_file)]
+    return kept[:_NOTES_SHOWN] + [f"{len(kept) - _NOTES_SHOWN:,} more notes on single files."] * (
+        len(kept) > _NOTES_SHOWN
+    )

@@ -1,6 +1,6 @@
 """From the options to a file's table and its points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -19,13 +19,24 @@ def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
     """`select_points` with the options filled in."""
     periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
     spelling = Spelling(
-        tuple(reading.na or ()), reading.decimal, reading.day_first, reading.timezone
+        tuple(reading.na or ()),
+        reading.decimal,
+        reading.day_first,
+        reading.timezone,
+        reading.keep_codes,
     )
-    columns, weight = source.col or (), source.weight
-    return partial(select_points, columns=columns, box=periods, weight=weight, spelling=spelling)
+    n_axes = 3 if source.cell else len(source.vector or ())
+    return partial(
+        select_points,
+        columns=source.col or (),
+        box=periods,
+        n_axes=n_axes,
+        weight=source.weight,
+        spelling=spelling,
+    )
 
 
-def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
+def read(file: Path, reading: Reading, wanted: Sequence[str] = ()) -> AbstractContextManager[Table]:
     report("Reading", 0)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
     if separator is not None and len(separator) != 1:
@@ -36,4 +47,7 @@ def read(file: Path, reading: Reading) -> AbstractContextManager[Table]:
         header=reading.header,
         encoding=reading.encoding,
         sheet=reading.sheet,
+        frame=reading.frame,
+        select=reading.select,
+        wanted=wanted,
     )

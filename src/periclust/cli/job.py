@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from periclust.cli.cluster_table import CLUSTER_FORMATS, Neighbours, cluster_table
 from periclust.cli.inputs import point_picker, read
 from periclust.cli.options import Reading, Results, Source
-from periclust.cli.space import box_of, divisors, skewed_cell
+from periclust.cli.scaling import default_scale, divisors
+from periclust.cli.space import box_of, own_cell, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.checks import as_weights
+from periclust.io.angles import check_radians_on_sphere
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
@@ -30,6 +32,8 @@ from periclust.io.write import (
     write_table,
 )
 from periclust.runtime.progress import report
+
+_UNSCALED_METRICS = ("haversine", "precomputed")
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,16 @@ class Job:
 
 @contextmanager
 def start(
-    source: Source, reading: Reading, results: Results, metric: str = "euclidean"
+    source: Source,
+    reading: Reading,
+    results: Results,
+    metric: str = "euclidean",
+    has_distance: bool = False,
 ) -> Iterator[Job]:
-    """Check the options, read the file, and show progress until the block ends."""
+    """Check the options, read the file, and show progress until the block ends.
+
+    A command that `has_distance` was given one, in the units that the user sees.
+    """
     clusters = "--clusters", results.clusters, CLUSTER_FORMATS
     check_results(results, source.file, TABLE_FORMATS, clusters)
     if results.clusters and metric == "haversine":
@@ -94,12 +105,22 @@ def start(
         )
     pick, skewed = point_picker(source, reading), skewed_cell(source)
 
-    with progress_bar() as end_progress, read(source.file, reading) as table:
-        points = pick(table)
+    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
+        has_own_masses = results.clusters and table.positions and "mass" in table.names
+        points = pick(
+            table, mass=results.mass or ("mass" if has_own_masses and not source.weight else None)
+        )
+        if results.mass and not results.clusters:
+            table.notes.append("--mass has no effect without --clusters.")
+        if metric == "haversine":
+            check_radians_on_sphere(points.X)
         as_weights(points.weights, len(points.X), "--weight")
         check_room(results.output, table, len(points.used))
-        box = box_of(points, skewed)
-        scale = divisors(source.scale, points, box)
+        skewed = skewed or (None if source.box else own_cell(table, points))
+        box, rule = box_of(points, skewed), source.scale
+        if rule is None and skewed is None and metric not in _UNSCALED_METRICS:
+            rule = default_scale(points, bool(source.box), has_distance, table.notes)
+        scale = divisors(rule, points, box)
         report("Clustering", 0)
         yield Job(table, points, box, scale, results, end_progress)
 

@@ -38,15 +38,17 @@ class Source:
         Path,
         Argument(
             metavar="FILE",
-            help="Text (may be compressed), Parquet, Excel, .npy or .npz; - is standard input.",
+            help="Text (may be compressed), Parquet, Excel, .npy, .npz or a simulation's file; "
+            "- is standard input.",
         ),
     ]
     col: Annotated[
         list[str] | None,
         Option(
             metavar="NAME[:CYCLE]",
-            help="Use this column; repeatable. CYCLE is a period, LO..HI, deg, rad, or for time "
-            "stamps day, week or year.  [default: every numeric column]",
+            help="Use this column, or the run FIRST..LAST; repeatable. CYCLE is a period, LO..HI "
+            "such as -pi..pi, deg, rad, or for time stamps day, week or year.  "
+            "[default: every column of measurements]",
         ),
     ] = None
     box: Annotated[
@@ -69,11 +71,11 @@ class Source:
         Option(
             metavar="auto|none|DIVISORS",
             help="Divide each column by its spread, or by the numbers given: 1,30.  "
-            "[default: auto if a time cycle is mixed with other columns, else none]",
+            "[default: auto if the units differ and no distance is given, else none]",
         ),
     ] = None
     weight: Annotated[
-        str | None, Option(metavar="NAME", help="Take each row's weight from this column.")
+        str | None, Option(metavar="NAME", help="The column of how many rows each stands for.")
     ] = None
 
 
@@ -83,8 +85,14 @@ class Reading:
 
     na: Annotated[
         list[str] | None,
-        Option(metavar="CODE", help="Skip rows with this code in a used column; repeatable."),
+        Option(
+            metavar="[COLUMN=]CODE",
+            help="Skip rows with this code in a used column, or in that one; repeatable.",
+        ),
     ] = None
+    keep_codes: Annotated[
+        bool, Option("--keep-codes", help="Do not take far values such as -9999 for missing.")
+    ] = False
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
@@ -93,8 +101,8 @@ class Reading:
         str | None,
         Option(
             metavar="ZONE",
-            help="Convert time stamps to this zone, such as Europe/Warsaw; those that name no "
-            "zone are taken as UTC.  [default: the clock time as written]",
+            help="Convert time stamps to this zone, such as Europe/Warsaw or +01:00; those that "
+            "name no zone are taken as UTC.  [default: the clock time as written]",
         ),
     ] = None
     sep: Annotated[
@@ -109,6 +117,13 @@ class Reading:
     sheet: Annotated[
         str | None,
         Option("--sheet", "--array", metavar="NAME", help="A workbook's sheet or a .npz's array."),
+    ] = None
+    frame: Annotated[
+        int | None, Option(metavar="N", help="A simulation's frame, from 0; -1 is the last.")
+    ] = None
+    select: Annotated[
+        str | None,
+        Option(metavar="TEXT", help='A simulation\'s atoms, as for trajectory: "name OW".'),
     ] = None
 
 
@@ -129,6 +144,14 @@ class Results:
     clusters: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write a table of each cluster's size, centre and shape."),
+    ] = None
+    mass: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Weigh the centres and shapes of --clusters by this column; "
+            "it never decides who is in a cluster.",
+        ),
     ] = None
     json: AsJson = False
     plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None

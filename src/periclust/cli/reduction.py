@@ -47,6 +47,7 @@ class KeptRows(Results):
         ),
     ] = None
     clusters: None = field(default=None, init=False)  # no option here
+    mass: None = field(default=None, init=False)
     discarded: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows that denoising dropped.")
     ] = None

@@ -8,11 +8,12 @@ import numpy as np
 from periclust.cli.inputs import point_picker, read
 from periclust.cli.job import Job
 from periclust.cli.options import Reading, Results, Source
-from periclust.cli.space import box_of, divisors, skewed_cell
+from periclust.cli.scaling import divisors
+from periclust.cli.space import box_of, own_cell, skewed_cell
 from periclust.cli.terminal import progress_bar
 from periclust.errors import InputError
 from periclust.io.cells import Cells, Spelling
-from periclust.io.points import Points
+from periclust.io.points import Points, cells_of
 from periclust.io.table import Table
 from periclust.runtime.progress import report
 
@@ -27,7 +28,7 @@ def start(
     if source.file.is_dir():
         raise InputError(f"cannot read {source.file}: it is a folder")
     skewed = skewed_cell(source)
-    with progress_bar() as end_progress, read(source.file, reading) as table:
+    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
         earlier = None if first_round else _last_weight_column(table)
         given = None if source.weight is None else table.index(source.weight)
         if earlier is not None and earlier == given:
@@ -35,7 +36,8 @@ def start(
         else:
             points = point_picker(source, reading)(table)
             if earlier is not None and not (source.col and earlier in points.columns):
-                _refuse_if_ours(Cells(table, earlier, Spelling()))
+                _refuse_if_ours(cells_of(table, earlier, Spelling()))
+        skewed = skewed or (None if source.box else own_cell(table, points))
         box = box_of(points, skewed)
         scale = divisors(source.scale or ("auto" if skewed is None else None), points, box)
         report("Clustering", 0)
@@ -64,7 +66,7 @@ def _with_new_rows(table: Table, column: int, source: Source, reading: Reading) 
     """A row without a weight is new, and stands for itself."""
     points = point_picker(source, reading)(table, blank_weight=1)
     spelling = Spelling(tuple(reading.na or ()), reading.decimal)
-    is_new = np.isnan(Cells(table, column, spelling).numbers())
+    is_new = np.isnan(cells_of(table, column, spelling).numbers())
     for kind, rows in ("new", is_new), ("earlier", ~is_new):
         if rows.any() and not points.used[rows].any():
             raise InputError(

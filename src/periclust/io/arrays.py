@@ -1,51 +1,40 @@
 """Reads NumPy's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from periclust.errors import InputError
+from periclust.errors import InputError, parsing
 from periclust.io.table import Kind, Table
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    from periclust.io.arrow import Column
 
 
 class ArrayTable(Table):
-    """A table of NumPy columns, which starts DuckDB only for what needs it."""
+    """A table of NumPy columns, which loads Arrow only for what needs it."""
 
-    def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
         super().__init__()
-        self.names = list(columns)
-        self._arrays = list(columns.values())
+        self.names, self.arrays = list(columns), list(columns.values())
 
-    def _connect(self) -> "DuckDBPyConnection":
-        db = super()._connect()
-        db.register("cells", {f"c{i}": _for_duckdb(array) for i, array in enumerate(self._arrays)})
-        return db
+    def column(self, column: int) -> "Column":
+        from periclust.io.arrow import from_numpy
+
+        return from_numpy(self.arrays[column])
 
     def kind(self, column: int) -> Kind:
-        return "number" if self._arrays[column].dtype.kind in "fiu" else super().kind(column)
+        return "number" if self.arrays[column].dtype.kind in "fiu" else super().kind(column)
 
-    def floats(self, columns: Sequence[int]) -> list[NDArray[Any]]:
-        arrays = (self._arrays[column] for column in columns)
-        return [array if array.dtype.kind == "f" else array.astype(float) for array in arrays]
-
-
-def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
-    """The same values in a type and byte order that DuckDB reads."""
-    if array.dtype.kind in "SUc":
-        return array.astype(str).astype(object)
-    if array.dtype.kind in "mM":
-        return array.astype(np.promote_types(array.dtype, f"{array.dtype.kind}8[us]"))
-    if array.dtype.kind == "f":
-        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+    def floats(self, column: int) -> NDArray[Any]:
+        array: NDArray[Any] = self.arrays[column]
+        return array if array.dtype.kind == "f" else array.astype(float)
 
 
+@parsing()
 def read_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
     """The columns of an array, or of all the arrays in an archive side by side."""
     loaded = np.load(path, mmap_mode="r")

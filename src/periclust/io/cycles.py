@@ -1,6 +1,7 @@
 """How a column wraps around: read from `360` or `day`, and shown as `325°` or `03:20`."""
 
 import math
+import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -61,11 +62,18 @@ def parse_cycle(text: str) -> Cycle | None:
         return _NAMED[word]
     low, _, high = word.rpartition("..")
     try:
-        cycle = Cycle(float(low or 0), float(high))
-    except ValueError:
+        cycle = Cycle(_bound(low or "0"), _bound(high), "rad" if re.search("pi|π", word) else "")
+    except (ValueError, ZeroDivisionError):
         raise InputError(
             f"{text!r} is not a cycle; give a period, LO..HI, open, or one of {', '.join(_NAMED)}"
         ) from None
     if not 0 < cycle.period < math.inf:
         raise InputError(f"a period must be positive and finite, but {text!r} is not")
     return cycle
+
+
+def _bound(text: str) -> float:
+    """A number, or a multiple of pi such as -pi, 2pi, 2*pi or pi/2."""
+    if not (parts := re.fullmatch(r"\s*([-+]?)([\d.]*)\*?(?:pi|π)(?:/([\d.]+))?\s*", text)):
+        return float(text)
+    return float(parts[1] + (parts[2] or "1")) * math.pi / float(parts[3] or 1)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from periclust.errors import InputError
-from periclust.io.read import PARQUET, STANDARD_STREAM
+from periclust.io.read import STANDARD_STREAM, is_parquet
 from periclust.io.write import whole_file
 
 
@@ -21,7 +22,8 @@ def parquet_files(path: Path) -> dict[Path, Path]:
     names = [
         name
         for name in names
-        if name.suffix.lower() in PARQUET and not any(part[0] in "._" for part in name.parts)
+        if not any(part[0] in "._" and "=" not in part for part in name.parts)
+        and is_parquet(folder / name)
     ]
     if not names:
         raise InputError(f"workers read Parquet files, and there is none in {path}")
@@ -30,6 +32,12 @@ def parquet_files(path: Path) -> dict[Path, Path]:
         folder / name: name if name.suffix.lower() == ".parquet" else Path(f"{name}.parquet")
         for name in names
     }
+
+
+def partition_of(name: Path) -> dict[str, str | None]:
+    """The columns that a file takes from its folders, such as `hour=23`, in Hive's layout."""
+    pairs = (map(unquote, part.split("=", 1)) for part in name.parts[:-1] if "=" in part)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
 def _natural_order(name: Path) -> list[int | str]:

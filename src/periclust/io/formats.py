@@ -1,52 +1,142 @@
-"""Saves the result of a query as text, Parquet or a workbook."""
+"""Saves columns as text, Parquet or a workbook."""
 
 import csv
 import io
 import re
+import shutil
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date, datetime, time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date, datetime, time, timedelta
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from periclust.errors import InputError
-from periclust.io.table import Table, literal
-
-SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
+from periclust.io.arrow import Column, Stream, joined, over_pieces
+from periclust.io.table import Table, copy_query, literal
 
 _SHEET_CHARACTERS = 32_767  # in a cell
-_SHEET_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+_SHEET_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+_WHOLE = r"^(0|-?[1-9]\d*)$"
+_REAL = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
+# As programs write a float in full. 1.10 may be a version, and 1E5 a well of a plate.
+_SHORTEST_REAL = r"^-?((0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?|[1-9](\.\d*[1-9])?e[-+]\d\d?)$"
 
 
-def save_query(table: Table, query: str, names: list[str], path: Path) -> None:
+class Output(NamedTuple):
+    names: list[str]
+    batches: Iterable[list[Column]]  # at least one
+    metadata: Mapping[bytes, bytes]  # for Parquet
+    originals: Mapping[int, Sequence[object]]  # for a sheet: the cells of columns that mix types
+
+
+def save(output: Output, path: Path, workspace: Table) -> None:
     """The extension of `path`, in lower case, names the format."""
     if path.suffix == ".parquet":
-        copy_query(table, query, path, "FORMAT parquet")
+        _write_parquet(output, path)
     elif path.suffix == ".xlsx":
-        _write_sheet(table, query, names, path)
+        _write_sheet(output, path, workspace)
     else:
-        _write_text(table, query, names, path)
+        _write_text(output, path, workspace)
 
 
-def copy_query(table: Table, query: str, path: Path, options: str) -> None:
-    import duckdb
+def as_numbers(text: Column, was_clustered: bool) -> Column:
+    """A text file's column as numbers, unless that would change a cell."""
+    with suppress(pa.ArrowInvalid):  # too many digits
+        if _all_match(text, _WHOLE):
+            return text.cast(pa.int64())
+    if not _all_match(text, _REAL if was_clustered else _SHORTEST_REAL):
+        return text
+    numbers = joined(over_pieces(lambda piece: piece.cast(pa.float64()), text))
+    return numbers if was_clustered or _digits(numbers).equals(_digits(text)) else text
 
-    try:
-        table.run(lambda db: db.execute(f"COPY ({query}) TO {literal(path)} ({options})"))
-    except duckdb.IOException as error:
-        cause = re.search(r'": (\w[\w /]+)', str(error))  # the system's words, after a quoted path
-        raise OSError(cause[1] if cause else str(error)) from error
+
+def _all_match(text: Column, pattern: str) -> bool:
+    def holds(piece: Column) -> bool:
+        return bool(pc.all(pc.match_substring_regex(piece, pattern), min_count=0).as_py())
+
+    return holds(text[:8]) and all(over_pieces(holds, text))
 
 
-def _write_text(table: Table, query: str, names: list[str], path: Path) -> None:
+def _digits(cells: Column) -> Column:
+    """The significant digits alone."""
+
+    def strip(piece: Column) -> Column:
+        return pc.utf8_trim(
+            pc.replace_substring_regex(piece.cast(pa.string()), r"e.*|[-.]", ""), "0"
+        )
+
+    return joined(over_pieces(strip, cells))
+
+
+def _write_parquet(output: Output, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    names, writer = _distinct(output.names), None
+    with ExitStack() as closing:
+        for batch in output.batches:
+            rows = pa.Table.from_arrays(batch, names, metadata=dict(output.metadata) or None)
+            if writer is None:
+                # Looking for repeats among floats takes long and finds few.
+                floats = {field.name for field in rows.schema if pa.types.is_floating(field.type)}
+                coded = [name for name in names if name not in floats]
+                writer = pq.ParquetWriter(path, rows.schema, use_dictionary=coded)
+                closing.enter_context(writer)
+            writer.write_table(rows)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for i, name in enumerate(names):
+        forms = (f"{name or f'column{i}'}{f'_{n}' * bool(n)}" for n in count())
+        found[next(form for form in forms if form not in found)] = None
+    return list(found)
+
+
+def _write_text(output: Output, path: Path, workspace: Table) -> None:
     separator = "\t" if path.name.endswith((".tsv", ".tsv.gz")) else ","
     # DuckDB's own header would rename blank and repeated names.
     header = io.StringIO()
-    csv.writer(header, delimiter=separator, lineterminator="\r\n").writerow(names)
+    csv.writer(header, delimiter=separator, lineterminator="\r\n").writerow(output.names)
     line = header.getvalue().removesuffix("\r\n") + "\n"  # only what ends a line gets quotes
-    options = f"HEADER false, PREFIX {literal(line)}, SUFFIX '\n'"
-    copy_query(table, query, path, f"FORMAT csv, DELIMITER '{separator}', {options}")
+    options = f"FORMAT csv, DELIMITER '{separator}', HEADER false"
+    part = path.with_name(f"more-{path.name}")
+    for batch in output.batches:
+        _register(batch, workspace)
+        if line:
+            prefix = line if len(batch[0]) else line[:-1]
+            first = f"{options}, PREFIX {literal(prefix)}, SUFFIX '\n'"
+            copy_query(workspace, "FROM batch", path, first)
+            line = ""
+            continue
+        copy_query(workspace, "FROM batch", part, options)
+        with part.open("rb") as rows, path.open("ab") as file:
+            shutil.copyfileobj(rows, file)
+        part.unlink()
+
+
+def _register(batch: list[Column], workspace: Table) -> None:
+    workspace.db.register("batch", Stream({f"c{i}": _for_duckdb(c) for i, c in enumerate(batch)}))
+
+
+def _for_duckdb(cells: Column) -> Column:
+    """DuckDB would show every zone's stamps in UTC, and lacks a few types."""
+    type_ = cells.type
+    if getattr(type_, "tz", None):
+        text = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+([-+Z])", r"\1")
+        return pc.replace_substring_regex(text, r"([-+]\d\d)(\d\d)$", r"\1:\2")
+    if pa.types.is_float16(type_):
+        return cells.cast(pa.float32())
+    return cells.cast(pa.string()) if pa.types.is_decimal256(type_) else cells
 
 
 @contextmanager
@@ -65,26 +155,33 @@ def _workbook(draft: Path) -> Iterator[Any]:
     draft.write_bytes(packed.getvalue())
 
 
-def _write_sheet(table: Table, query: str, names: list[str], path: Path) -> None:
-    rows = table.db.sql(query)
-    # A sheet has no zones, lists or bytes.
-    rows = rows.select(
-        ", ".join(_for_sheet(f"#{i + 1}", str(type_)) for i, type_ in enumerate(rows.types))
-    )
+def _write_sheet(output: Output, path: Path, workspace: Table) -> None:
     with _workbook(path) as book:
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _SHEET_FORMATS.items()}
-        for r, row in enumerate([names, *rows.fetchall()]):
+        for r, row in enumerate(_sheet_rows(output, workspace)):
             for c, cell in enumerate(row):
+                if r and cell is not None and c in output.originals:
+                    cell = output.originals[c][r - 1]
                 if isinstance(cell, str) and len(cell) > _SHEET_CHARACTERS:
                     raise InputError(
-                        f"row {r} of column {names[c]!r} has more than the {_SHEET_CHARACTERS:,} "
-                        "characters that a sheet's cell holds; use .parquet or .csv"
+                        f"row {r} of column {output.names[c]!r} has more than the "
+                        f"{_SHEET_CHARACTERS:,} characters that a sheet's cell holds; use .parquet "
+                        "or .csv"
                     )
                 if _stays_text(cell):
                     sheet.write_string(r, c, str(cell))  # never a formula or a link
                 else:
                     sheet.write(r, c, cell, formats.get(type(cell)))
+
+
+def _sheet_rows(output: Output, workspace: Table) -> Iterator[Sequence[object]]:
+    yield output.names
+    for batch in output.batches:
+        _register(batch, workspace)
+        rows = workspace.db.sql("FROM batch")
+        fields = (_for_sheet(f"c{i}", str(type_)) for i, type_ in enumerate(rows.types))
+        yield from rows.select(", ".join(fields)).fetchall()
 
 
 def _stays_text(cell: object) -> bool:
@@ -95,7 +192,8 @@ def _stays_text(cell: object) -> bool:
 
 
 def _for_sheet(cell: str, type_: str) -> str:
-    is_native = re.fullmatch(r"\w*(INT|INTEGER)|DOUBLE|BOOLEAN|DATE|TIME|TIMESTAMP(_\w+)?", type_)
+    """A sheet has no lists or bytes."""
+    is_native = re.fullmatch(r"\w*INT(EGER|ERVAL)?|DOUBLE|BOOLEAN|DATE|TIME(STAMP(_\w+)?)?", type_)
     if type_.startswith(("FLOAT", "DECIMAL")) and not type_.endswith("]"):
         return f"{cell}::VARCHAR::DOUBLE"
     return cell if is_native else f"{cell}::VARCHAR"

@@ -8,29 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
-from periclust.io.cells import Cells, Spelling
+from periclust.io.cells import Spelling
 from periclust.io.table import Table
+from periclust.io.text_cells import TextCells
 from periclust.io.write import SKIPPED
 
 
 def read_labels(table: Table, file: Path, name: str, na: Sequence[str]) -> NDArray[np.int64]:
     """A number from 0 for each distinct label, and -1 where there is none."""
+    blanks = [str(SKIPPED)] if file.suffix.lower() == ".npy" else []
     try:
         column = table.index(name) if name else _column_of_labels(table)
+        spelling = Spelling((*na, *blanks)).for_column(table, column)
     except InputError as error:
         raise InputError(f"in {file}, {error}") from None
-    blanks = [str(SKIPPED)] if file.suffix.lower() == ".npy" else []
-    cells = Cells(table, column, Spelling((*na, *blanks)))
-    code = (
-        f"CASE WHEN {cells.is_missing} THEN -1 ELSE dense_rank() OVER (ORDER BY {cells.text}) END"
-    )
-    codes = f"SELECT c{column} AS cell, {code} AS code FROM (SELECT DISTINCT c{column} FROM cells)"
-    query = f"""SELECT row, code FROM (SELECT row_number() OVER () - 1 AS row, c{column} FROM cells)
-        JOIN ({codes}) ON c{column} IS NOT DISTINCT FROM cell"""
-    found = table.run(lambda db: db.execute(query).fetchnumpy())
-    labels = np.empty(len(found["row"]), np.int64)
-    labels[found["row"]] = found["code"]  # a join keeps no order
-    return labels
+    cells = TextCells(table, column, spelling)
+    for text, (at, code) in Spelling(tuple(na)).codes(table).items():
+        if at not in (None, column) or not cells.holds(code):
+            table.notes.append(f"--na {text} matches no cell in {cells.name!r} of {file}.")
+    return cells.distinct()[1]
 
 
 def _column_of_labels(table: Table) -> int:

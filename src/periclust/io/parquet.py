@@ -1,39 +1,99 @@
-"""Reads a Parquet file, whose rows stay on disk until a query asks for them."""
+"""Reads a Parquet file, whose columns stay on disk until they are asked for."""
 
-import base64
-import glob
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from periclust.io.table import Table, TimeStorage, literal
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from periclust.errors import InputError, parsing, reading
+from periclust.io.arrow import Column
+from periclust.io.table import Table
+from periclust.runtime.workers import count_threads
+
+_CELLS_PER_BATCH = 8_000_000
 
 
 class ParquetTable(Table):
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._pattern = literal(glob.escape(str(path.resolve())))
-
-    def read_schema(self) -> None:
-        source = f"read_parquet({self._pattern}, hive_partitioning = false)"
-        # A query's own names would turn `T, t` into `T, t_1`.
-        query = f"SELECT name, coalesce(num_children, 0) FROM parquet_schema({self._pattern})"
-        n_nested = 0
-        for name, n_children in self.db.sql(query).fetchall()[1:]:
-            if not n_nested:
+    def open(self, path: Path, partition: Mapping[str, str | None]) -> None:
+        """`partition` holds the columns that the names of the file's folders give."""
+        self._path = path
+        with parsing():
+            self._file = pq.ParquetFile(path, pre_buffer=False)
+            self._schema = self._file.schema_arrow
+        self._threaded = count_threads(None) > 1
+        self.names = list(self._schema.names)
+        self.arrays = [None] * len(self.names)
+        for name in self._pandas_notes().get("index_columns", ()):
+            if name in self.names:
+                self.facts[self.names.index(name)].is_index = True
+        for name, value in partition.items():
+            if name not in self.names:
                 self.names.append(name)
-            n_nested = max(n_nested - 1, 0) + n_children
-        aliases = ", ".join(f"c{i}" for i in range(len(self.names)))
-        self.db.sql(f"CREATE VIEW cells({aliases}) AS FROM {source}")
+                self.arrays.append(pa.repeat(pa.scalar(value, pa.string()), self.count_rows()))
 
-    def time_storage(self, column: int) -> TimeStorage:
-        """Parquet has no zones or durations, so writers note them in an Arrow schema."""
-        import nanoarrow
+    def __exit__(self, *error: object) -> None:
+        if "_file" in vars(self):
+            self._file.close()
+        super().__exit__(*error)
 
-        query = f"SELECT value FROM parquet_kv_metadata({self._pattern}) WHERE key = 'ARROW:schema'"
-        for (message,) in self.db.sql(query).fetchall():
-            with nanoarrow.ArrayStream.from_readable(base64.b64decode(message)) as stream:
-                field = stream.schema.field(column)
-            if field.type == nanoarrow.Type.DURATION:
-                return TimeStorage(ticks_per_second=1000**field.unit.value)
-            if "/" in (field.timezone or ""):
-                return TimeStorage(zone=field.timezone)
-        return TimeStorage()
+    @property
+    def n_stored(self) -> int:
+        return len(self._schema)
+
+    def count_rows(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    def type(self, column: int) -> Any:
+        return self._schema.field(column).type if column < len(self._schema) else pa.string()
+
+    def load(self, columns: Sequence[int]) -> None:
+        names = {self.names[i] for i in columns if self.arrays[i] is None}
+        if not names:
+            return
+        places = [i for i, name in enumerate(self.names) if name in names]
+        with reading(self._path), parsing():
+            found = self._file.read([self.names[i] for i in places], use_threads=self._threaded)
+            # By name, `a.b` would also bring the field b of a column a.
+            kept = [
+                array
+                for array, name in zip(found, found.column_names, strict=True)
+                if name in names
+            ]
+            if len(kept) != len(places):
+                raise InputError(f"it has columns of one name among {sorted(names)}")
+        for i, array in zip(places, kept, strict=True):
+            self.arrays[i] = array
+
+    def column(self, column: int) -> Column:
+        self.load([column])
+        return self.arrays[column]
+
+    def floats(self, column: int) -> Any:
+        values = super().floats(column)
+        self.arrays[column] = None  # the points are held once, not twice
+        return values
+
+    def batches(self) -> Iterator[list[Column]]:
+        n_rows = max(_CELLS_PER_BATCH // len(self._schema), 1024)
+        with reading(self._path), parsing():
+            if not self.count_rows():
+                yield self._schema.empty_table().columns
+            for batch in self._file.iter_batches(n_rows, use_threads=self._threaded):
+                yield batch.columns
+
+    def metadata(self, changed: int | None) -> dict[bytes, bytes]:
+        kept = dict(self._schema.metadata or {})
+        if changed is not None and (notes := self._pandas_notes()):
+            name = self.names[changed]
+            notes["columns"] = [each for each in notes["columns"] if each.get("name") != name]
+            kept[b"pandas"] = json.dumps(notes).encode()
+        return kept
+
+    def _pandas_notes(self) -> dict[str, Any]:
+        with suppress(ValueError):
+            return dict(self._schema.pandas_metadata or {})
+        return {}

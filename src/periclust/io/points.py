@@ -1,21 +1,22 @@
 """Picks the columns of a table that are to be clustered, and the rows that have them all."""
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
-from periclust.io.cells import Cells, Spelling, read_plain_numbers
-from periclust.io.cycles import DEGREES, Cycle, parse_cycle
-from periclust.io.table import Table
-from periclust.io.times import positions_in
+from periclust.io.angles import check_angles
+from periclust.io.cells import Cells, Spelling
+from periclust.io.codes import find_codes, spelled
+from periclust.io.columns import default_columns, named_columns
+from periclust.io.cycles import DEGREES, Cycle
+from periclust.io.table import Table, listed
+from periclust.io.totals import ends_with_totals
 
-# Row numbers that data frames write, and the results of an earlier run.
-_NOT_A_COORDINATE = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\d+)(_\d+)?")
+_MANY_SKIPPED = 0.1  # of the rows
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,20 @@ class Points:
     cycles: list[Cycle | None]
     columns: list[int]  # of the table, one for each column of X
     used: NDArray[np.bool_]  # for each row of the table, whether it is in X
+    units: list[str]  # as the file gives them beside the names
+    masses: NDArray[np.float64] | None = None
 
     @property
     def n_skipped(self) -> int:
         return len(self.used) - len(self.X)
+
+
+def cells_of(table: Table, column: int, spelling: Spelling) -> Cells:
+    if table.kind(column) == "number":
+        return Cells(table, column, spelling.for_column(table, column))
+    from periclust.io.text_cells import TextCells  # stored numbers need none of Arrow's kernels
+
+    return TextCells(table, column, spelling.for_column(table, column))
 
 
 def select_points(
@@ -38,98 +49,98 @@ def select_points(
     *,
     box: Sequence[Cycle | None] = (),
     weight: str | None = None,
+    mass: str | None = None,
     spelling: Spelling | None = None,
-    may_be_empty: bool = False,
+    n_axes: int = 0,
+    is_part: bool = False,
     blank_weight: float = math.nan,
 ) -> Points:
-    """Read the columns given as `NAME[:CYCLE]`, or else every numeric one.
+    """Read the columns given as `NAME[:CYCLE]`, or else the default ones.
 
-    `box` holds one cycle for all of them or one for each.
+    `box` holds one cycle for all of them or one for each, and `n_axes` is that of a skewed cell.
+    A table that `is_part` of a larger one may have no points.
     """
     spelling = spelling or Spelling()
-    cells = [Cells(table, i, spelling) for i in range(len(table.names))]
-    if totals := _label_of_totals(table):
-        cells[0] = Cells(table, 0, replace(spelling, na=(*spelling.na, totals)))
-    weight_column = None if weight is None else table.index(weight)
-    chosen = [_parse_column(table, text) for text in columns]
-    read_plain_numbers([cells[i] for i, _ in chosen] or cells)
-    chosen = chosen or [(i, None) for i in _numeric_columns(table, cells, weight_column)]
+    cells = [cells_of(table, i, spelling) for i in range(len(table.names))]
+    weighing, massing = (None if n is None else cells[table.index(n)] for n in (weight, mass))
+    chosen = [pair for text in columns for pair in named_columns(table, text)]
+    chosen = chosen or [(i, table.facts[i].cycle) for i in table.positions]
+    table.load([i for i, _ in chosen] or [own.column for own in cells if own.kind == "number"])
+    has_totals = not is_part and ends_with_totals(cells)
+    if not chosen:
+        free = [own for own in cells if own is not weighing and own is not massing]
+        n_periods = len(box) if len(box) > 1 else n_axes
+        found = default_columns(table, free, n_periods, is_part)
+        chosen = [(i, table.facts[i].cycle) for i in found]
     indices = [i for i, _ in chosen]
     names = [table.name(i) for i in indices]
-    cycles = _with_box([cycle for _, cycle in chosen], box, names)
+    cycles = _with_box(table, chosen, box, bool(n_axes))
 
     values = []
     for axis, i in enumerate(indices):
         coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
         values.append(coordinates)
-    weights = None if weight_column is None else cells[weight_column].numbers()
+    weights = None if weighing is None else _measurements(weighing, None)
     if weights is not None:
         weights = np.where(np.isnan(weights), blank_weight, weights)
 
-    used = np.ones(len(values[0]), dtype=bool)
-    for column in values if weights is None else [*values, weights]:
-        used &= ~np.isnan(column)
-    if totals:
+    needed = dict(zip(indices, values, strict=True))
+    needed |= {} if weighing is None or weights is None else {weighing.column: weights}
+    used = _complete_rows(table, needed)
+    if has_totals:
         used[-1] = False
         table.notes.append("The last row holds totals, so it was skipped.")
-    if not (used.any() or may_be_empty):
+    if not (used.any() or is_part):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
         raise InputError(reason)
     rows = slice(None) if used.all() else used
+    masses = None if massing is None else _masses(massing, used)
+    read = [*needed, *([massing.column] if massing else [])]
+    table.notes += _idle_options(table, spelling, [cells[i] for i in read], cycles)
     X = np.column_stack([column[rows] for column in values])
-    return Points(X, None if weights is None else weights[rows], names, cycles, indices, used)
-
-
-def _parse_column(table: Table, text: str) -> tuple[int, Cycle | None]:
-    name, colon, cycle = text.rpartition(":")
-    if not colon or table.find(text) is not None:
-        return table.index(text), None
-    return table.index(name), parse_cycle(cycle)
-
-
-def _numeric_columns(table: Table, cells: Sequence[Cells], weight: int | None) -> list[int]:
-    has_header = any(table.names)
-    numeric, left_out = [], []
-    for i, name in enumerate(table.names):
-        if i == weight:
-            continue
-        if cells[i].holds_numbers and not (has_header and _NOT_A_COORDINATE.fullmatch(name)):
-            numeric.append(i)
-        else:
-            left_out.append(table.name(i))
-    if not numeric and not table.count_rows():
-        raise InputError("the table has no rows")
-    if not numeric:
-        raise InputError(
-            f"none of the columns {left_out} has rows of numbers; "
-            "name times or compass points with --col, as in --col time:day"
-        )
-    if left_out:
-        table.notes.append(f"Columns not used: {', '.join(left_out)}.")
-    return numeric
+    weights, units = (
+        None if weights is None else weights[rows],
+        [table.facts[i].unit for i in indices],
+    )
+    return Points(X, weights, names, cycles, indices, used, units, masses)
 
 
 def _with_box(
-    cycles: list[Cycle | None], box: Sequence[Cycle | None], names: list[str]
+    table: Table,
+    chosen: Sequence[tuple[int, Cycle | None]],
+    box: Sequence[Cycle | None],
+    is_skewed: bool,
 ) -> list[Cycle | None]:
+    """A box or cell that the user gives takes the place of the file's own periods."""
+    if not (box or is_skewed):
+        return [cycle for _, cycle in chosen]
+    own = [None if cycle is table.facts[i].cycle else cycle for i, cycle in chosen]
+    if table.box or any(table.facts[i].cycle for i, _ in chosen):
+        table.notes.append("The cell that was given takes the place of the file's own.")
     if not box:
-        return cycles
-    if any(cycles):
+        return own
+    if any(own):
         raise InputError("give periods with --box or with --col NAME:CYCLE, not both")
-    if len(box) not in (1, len(names)):
+    if len(box) not in (1, len(chosen)):
+        names = [table.name(i) for i, _ in chosen]
         raise InputError(f"--box has {len(box)} periods for the {len(names)} columns {names}")
-    return list(box) * (len(names) // len(box))
+    return list(box) * (len(chosen) // len(box))
 
 
 def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64], Cycle | None]:
     """A column's values, and its cycle, which compass points bring with them."""
     if cycle and cycle.is_time:
+        from periclust.io.times import positions_in
+
         return positions_in(cycle.unit, cells), cycle
     if cells.holds_numbers:
-        return cells.numbers(), cycle
-    if cells.holds_compass_points():
+        values = _measurements(cells, cycle)
+        if cycle and cycle is not cells.table.facts[cells.column].cycle:
+            cells.table.notes += check_angles(cells.name, values, cycle)
+        return values, cycle
+    if (turns := cells.compass_turns()) is not None:
         cycle = cycle or DEGREES
-        return cells.compass_turns() * cycle.period, cycle
+        return turns * cycle.period, cycle
     if cells.holds_times():
         raise InputError(
             f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"
@@ -137,12 +148,62 @@ def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64]
     return cells.numbers(), cycle  # which names the first cell that is no number
 
 
-def _label_of_totals(table: Table) -> str | None:
-    """A spreadsheet's `Total`, if the last row starts with it and the one before does not."""
-    if table.kind(0) != "text" or (n_rows := table.count_rows()) < 3:
-        return None
-    before, last = (
-        re.fullmatch(r"(grand )?totals?:?|sum:?", table.cell(0, row).strip().lower())
-        for row in (n_rows - 2, n_rows - 1)
-    )
-    return last[0] if last and not before else None
+def _measurements(cells: Cells, cycle: Cycle | None) -> NDArray[np.float64]:
+    """The numbers, less any that are plainly codes for a missing value."""
+    values, table = cells.numbers(), cells.table
+    for code in sorted(cells.codes_met & {*table.facts[cells.column].codes}):
+        table.notes.append(f"{code} in {cells.name!r} is this format's code for a missing value.")
+    if cells.spelling.keep_codes or table.positions:
+        return values
+    for value, n_rows, is_code in find_codes(values, cycle):
+        where = (
+            f"{spelled(value)} in {cells.name!r} ({n_rows:,} of the rows) lies far from the rest"
+        )
+        if is_code:
+            values = np.where(values == value, np.nan, values)
+            table.notes.append(f"{where}, and counts as missing; --keep-codes keeps it.")
+        else:
+            table.notes.append(
+                f"{where}; if it is missing, give --na {cells.name}={spelled(value)}."
+            )
+    return values
+
+
+def _complete_rows(table: Table, columns: dict[int, NDArray[np.float64]]) -> NDArray[np.bool_]:
+    used, causes = np.ones(table.count_rows(), np.bool_), []
+    for i, values in columns.items():
+        is_missing = np.isnan(values)
+        used &= ~is_missing
+        if (n_missing := np.count_nonzero(is_missing)) > _MANY_SKIPPED * len(used):
+            causes.append(f"{table.name(i)} ({n_missing:,})")
+    if causes and len(columns) > 1:
+        table.notes.append(f"Many rows are skipped for a missing value in {listed(causes)}.")
+    return used
+
+
+def _masses(cells: Cells, used: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Skipping a row without a mass would let the masses decide who is in a cluster."""
+    masses = cells.numbers()
+    if len(bad := np.flatnonzero(used & ~(masses >= 0))):
+        raise InputError(
+            f"row {bad[0] + 1} of column {cells.name!r} has no mass, or a negative one"
+        )
+    return masses[used]
+
+
+def _idle_options(
+    table: Table, spelling: Spelling, read: Sequence[Cells], cycles: Sequence[Cycle | None]
+) -> list[str]:
+    notes = [
+        f"--na {text} matches no cell in the columns used."
+        for text, (column, code) in spelling.codes(table).items()
+        if not any(own.holds(code) for own in read if column in (None, own.column))
+    ]
+    has_times = any(cycle and cycle.is_time for cycle in cycles)
+    if spelling.timezone and not has_times:
+        notes.append("--timezone has no effect without a column of time stamps.")
+    if spelling.day_first is not None and not has_times:
+        notes.append("--day-first and --month-first have no effect without a column of dates.")
+    if spelling.decimal and all(own.kind != "text" for own in read):
+        notes.append("--decimal has no effect on numbers that are stored as numbers.")
+    return notes

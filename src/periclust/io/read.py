@@ -1,21 +1,26 @@
 """The one reader: a path or standard input in, a `Table` out."""
 
-import errno
 import re
-import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from periclust.errors import InputError
+from periclust.errors import InputError, parsing, reading
 from periclust.io.arrays import ArrayTable, read_columns
-from periclust.io.parquet import ParquetTable
 from periclust.io.table import Table
 
 STANDARD_STREAM = Path("-")
 PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# The options of the command that mean something in each format.
+_OPTIONS = {
+    "NumPy": ("--sheet",),
+    "Parquet": (),
+    "Excel": ("--sheet", "--header"),
+    "text": ("--sep", "--header", "--encoding"),
+    "simulation": ("--frame", "--select"),
+}
 
 
 @contextmanager
@@ -26,49 +31,64 @@ def open_table(
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    frame: int | None = None,
+    select: str | None = None,
+    wanted: Sequence[str] = (),
+    partition: Mapping[str, str | None] | None = None,
 ) -> Iterator[Table]:
-    """Read a file in the format that its extension names; any other extension means text."""
-    with ExitStack() as stack:
-        suffix = path.suffix.lower()
-        with _naming(path):
-            if path != STANDARD_STREAM:
-                path.stat()  # one message for a missing file, whichever library would open it
-            if suffix in (".npy", ".npz"):
-                table: Table = stack.enter_context(ArrayTable(read_columns(path, sheet)))
-            elif suffix in PARQUET:
-                import duckdb
+    """Read a file of any format.
 
-                table = parquet = stack.enter_context(ParquetTable(path))
-                parquet.read_schema()
-                stack.enter_context(_naming(path, duckdb.Error))  # rows are read on demand
-            elif suffix in _WORKBOOKS:
+    `wanted` columns help to pick a sheet, and `partition` adds columns to a Parquet file.
+    """
+    with ExitStack() as stack:
+        with reading("standard input" if path == STANDARD_STREAM else path):
+            format_ = _format_of(path)
+            if format_ == "NumPy":
+                table: Table = stack.enter_context(ArrayTable(read_columns(path, sheet)))
+            elif format_ == "Parquet":
+                from periclust.io.parquet import ParquetTable
+
+                table = parquet = stack.enter_context(ParquetTable())
+                parquet.open(path, partition or {})
+            elif format_ == "Excel":
                 from periclust.io.excel import read_sheet
 
                 table = stack.enter_context(Table())
-                read_sheet(table, path, sheet=sheet, header=header)
+                read_sheet(table, path, sheet=sheet, header=header, wanted=wanted)
             else:
-                from periclust.io.text import read_text
+                from periclust.io.text import decoded, read_text
 
                 table = stack.enter_context(Table())
-                read_text(
-                    table, _unpacked(path), separator=separator, header=header, encoding=encoding
-                )
+                text = decoded(table, _unpacked(path), encoding)
+                read_text(table, text, separator=separator, header=header)
+                del text
+        given = {"--sep": separator, "--header": header, "--encoding": encoding, "--sheet": sheet}
+        for option, value in (given | {"--frame": frame, "--select": select}).items():
+            if value is not None and option not in _OPTIONS[format_]:
+                table.notes.append(f"{option} has no effect on this {format_} file.")
         yield table
 
 
-@contextmanager
-def _naming(path: Path, errors: type[Exception] = Exception) -> Iterator[None]:
-    """Turn the errors of every format's library into one that names the file."""
-    try:
-        yield
-    except errors as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0] or repr(error)
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
-            cause = f"its working copy does not fit in {tempfile.gettempdir()}; set TMPDIR"
-        name = "standard input" if path == STANDARD_STREAM else path
-        raise InputError(f"cannot read {name}: {cause}") from error
+def _format_of(path: Path) -> str:
+    if path == STANDARD_STREAM:
+        return "text"
+    path.stat()  # one message for a missing file, whichever library would open it
+    if (suffix := path.suffix.lower()) in (".npy", ".npz"):
+        return "NumPy"
+    if suffix in _WORKBOOKS:
+        return "Excel"
+    return "Parquet" if is_parquet(path) else "text"
 
 
+def is_parquet(path: Path) -> bool:
+    """Also under a name such as a.parquet.gzip, which tells how it is compressed inside."""
+    if path.suffix.lower() in PARQUET or not path.is_file():  # a pipe can be read only once
+        return path.suffix.lower() in PARQUET
+    with path.open("rb") as file:
+        return file.read(5) == b"PAR1\x15"  # the mark, and the start of a page's header
+
+
+@parsing()
 def _unpacked(path: Path) -> bytes:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:

@@ -1,28 +1,32 @@
-"""The rows of an input file, as DuckDB or NumPy holds them."""
+"""The rows of an input file, and what the file says of them."""
 
+import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property, partial
-from itertools import compress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
+from periclust.io.cycles import Cycle
+from periclust.runtime.workers import count_threads
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+    from periclust.geometry.box import Box
+    from periclust.io.arrow import Column
+
 T = TypeVar("T")
 Kind = Literal["number", "text", "time", "other"]
 
-_NUMBER_TYPES = ("INT", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL")
-_FIELDS_AT_ONCE = 100  # the time to plan a query grows faster than their number
-FIRST_ROWS = "(FROM cells LIMIT 4096)"
+_NAMES_SHOWN = 60
 
 
 def literal(text: object) -> str:
@@ -30,37 +34,47 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def identifier(name: str) -> str:
-    """Quote text as an SQL name."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _columns_of(query: str, db: "DuckDBPyConnection") -> Mapping[str, Any]:
-    return db.execute(query).fetchnumpy()
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+    return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-class TimeStorage(NamedTuple):
-    """What a file says of a column of times, beyond its SQL type."""
+def _without_unit(name: str) -> str:
+    return re.sub(r" ?[(\[].*[)\]]$", "", _folded(name))
 
-    zone: str | None = None  # of the clock that gave stamps which are stored in UTC
-    ticks_per_second: int | None = None  # of durations that are stored as integers
+
+@dataclass
+class Facts:
+    """What a file says of a column, beyond its name and type."""
+
+    unit: str = ""
+    cycle: Cycle | None = None
+    codes: tuple[str, ...] = ()  # for a missing value
+    is_index: bool = False
+    # Where a sheet mixes types: each cell as it is stored, and as text that has only one reading.
+    originals: Sequence[object] | None = None
+    unambiguous: "Column" = None
 
 
 class Table:
-    """A file's rows, in order, in the SQL relation `cells`. Use it in a `with` block.
+    """A file's columns as Arrow arrays, and a database to work on them. Use it in a `with` block.
 
-    The relation's columns are c0, c1, ..., so that users' names never enter a query. A query
-    takes longer the wider the table is, so methods take many columns at once.
+    Queries see only the columns that are registered for them, under names of ours.
     """
 
     def __init__(self) -> None:
         self.names: list[str] = []  # as written, so possibly blank or repeated
+        self.arrays: list[Any] = []
+        self.facts: defaultdict[int, Facts] = defaultdict(Facts)
         self.notes: list[str] = []  # what the reader decided, for the summary
         self.separator: str | None = None  # of a text file
+        self.doubt: str | None = None  # about the layout, which naming a column settles
+        self.positions: list[int] = []  # the columns of a simulation's coordinates
+        self.box: Box | None = None  # in which those lie
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)
 
@@ -74,14 +88,13 @@ class Table:
 
     @cached_property
     def db(self) -> "DuckDBPyConnection":
-        return self._connect()
-
-    def _connect(self) -> "DuckDBPyConnection":
         import duckdb
 
-        db = duckdb.connect(
-            config={"temp_directory": str(self.scratch), "autoinstall_known_extensions": False}
-        )
+        config: dict[str, Any] = {
+            "temp_directory": str(self.scratch),
+            "threads": count_threads(None),
+        }
+        db = duckdb.connect(config=config | {"autoinstall_known_extensions": False})
         db.sql("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         return db
 
@@ -98,84 +111,84 @@ class Table:
                 db.interrupt()
                 raise
 
-    @cached_property
-    def types(self) -> list[str]:
-        return [str(type_) for type_ in self.db.sql("FROM cells").types]
+    @property
+    def n_stored(self) -> int:
+        """The columns that are in the file itself, which come first."""
+        return len(self.names)
+
+    def count_rows(self) -> int:
+        return len(self.arrays[0])
+
+    def column(self, column: int) -> "Column":
+        return self.arrays[column]
+
+    def load(self, columns: Sequence[int]) -> None:
+        """Say which columns are about to be asked for, so that they can be read together."""
+
+    def batches(self) -> Iterator[list["Column"]]:
+        """The columns that an output gives back, in one or more runs of rows."""
+        yield [self.column(i) for i in range(len(self.names))]
+
+    def type(self, column: int) -> Any:
+        return self.column(column).type
+
+    def metadata(self, changed: int | None) -> dict[bytes, bytes]:
+        """What a Parquet copy carries over, if at most one column is `changed`."""
+        return {}
 
     def kind(self, column: int) -> Kind:
-        type_ = self.types[column].partition("(")[0]
-        if type_.endswith("]"):
-            return "other"
-        if type_.endswith(_NUMBER_TYPES):
-            return "number"
-        if type_.startswith(("DATE", "TIME", "INTERVAL")):
-            return "time"
-        return "text" if type_ in ("VARCHAR", "ENUM") else "other"
+        from pyarrow import types
 
-    def time_storage(self, column: int) -> TimeStorage:
-        return TimeStorage()
+        type_ = self.type(column)
+        type_ = type_.value_type if types.is_dictionary(type_) else type_
+        if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
+            return "number"
+        if types.is_temporal(type_):
+            return "time"
+        return "text" if str(type_) in ("string", "large_string", "string_view") else "other"
+
+    def floats(self, column: int) -> NDArray[Any]:
+        """A column of numbers in the precision that it is stored in; NaN where it is null."""
+        from periclust.io.arrow import to_floats
+
+        return to_floats(self.column(column))
+
+    def cell(self, column: int, row: int) -> str:
+        return str(self.column(column)[row])
 
     def name(self, column: int) -> str:
         """The name to show for a column."""
         return self.names[column].strip() or f"column{column}"
 
     def find(self, name: str) -> int | None:
-        """The column with this name, or failing that with this name but for spaces and case."""
-        for form in (str.strip, _folded):
-            found = [i for i in range(len(self.names)) if form(self.name(i)) == form(name)]
+        """The column with this name; or else but for spaces and case; or else but for its unit."""
+        for form in (str.strip, _folded, _without_unit):
+            wanted = name.strip() if form is str.strip else _folded(name)
+            found = [i for i in range(len(self.names)) if form(self.name(i)) == wanted]
             if len(found) > 1:
                 raise InputError(f"{name!r} names columns {found}; give one of these positions")
             if found:
                 return found[0]
         return None
 
-    def index(self, name: str) -> int:
+    def locate(self, name: str) -> int | None:
         """The column with this name or at this position from 0."""
         if (column := self.find(name)) is not None:
             return column
-        if name.isdecimal() and int(name) < len(self.names):
-            return int(name)
-        names = ", ".join(repr(self.name(i)) for i in range(len(self.names)))
-        raise InputError(f"there is no column {name!r}; the columns are {names}")
+        return int(name) if name.isdecimal() and int(name) < len(self.names) else None
 
-    def floats(self, columns: Sequence[int]) -> list[NDArray[Any]]:
-        """Columns of numbers in the precision that they are stored in; NaN where they are null."""
-        types = ["FLOAT" if self.types[column] == "FLOAT" else "DOUBLE" for column in columns]
-        return self.evaluate([f"c{i}::{type_}" for i, type_ in zip(columns, types, strict=True)])
+    def index(self, name: str) -> int:
+        if (column := self.locate(name)) is None:
+            names = listed([repr(self.name(i)) for i in range(len(self.names))])
+            raise InputError(f"there is no column {name!r}; the columns are {names}")
+        return column
 
-    def evaluate(self, expressions: Sequence[str]) -> list[NDArray[Any]]:
-        """The values of real expressions in every row; NaN where they are null."""
-        return self._select([f"coalesce({value}, 'nan')" for value in expressions], "cells")
 
-    def always_met(self, conditions: Mapping[int, str], rows: str = "cells") -> list[int]:
-        """The keys of the conditions that no row makes false."""
-        fields = [f"bool_and({condition}) IS NOT FALSE" for condition in conditions.values()]
-        return list(compress(conditions, map(all, self._select(fields, rows))))
+def copy_query(table: Table, query: str, path: Path, options: str) -> None:
+    import duckdb
 
-    def _select(self, fields: Sequence[str], rows: str) -> list[NDArray[Any]]:
-        found: list[NDArray[Any]] = []
-        for start in range(0, len(fields), _FIELDS_AT_ONCE):
-            batch = enumerate(fields[start : start + _FIELDS_AT_ONCE])
-            query = f"SELECT {', '.join(f'{field} AS v{i}' for i, field in batch)} FROM {rows}"
-            found += map(np.asarray, self.run(partial(_columns_of, query)).values())
-        return found
-
-    def tally(self, column: int, verdict: str) -> tuple[int, int]:
-        """Count the distinct cells for which `verdict` is true and those for which it is false.
-
-        The first rows stand for all, unless it is null in each of them.
-        """
-        for rows in (FIRST_ROWS, "cells"):
-            query = f"SELECT {verdict} AS met FROM (SELECT DISTINCT c{column} FROM {rows})"
-            query = f"SELECT count(*) FILTER (met), count(met) FROM ({query})"
-            ((met, judged),) = self.db.execute(query).fetchall()
-            if judged:
-                break
-        return met, judged - met
-
-    def count_rows(self) -> int:
-        return int(self.db.sql("SELECT count(*) FROM cells").fetchall()[0][0])
-
-    def cell(self, column: int, row: int) -> str:
-        query = f"SELECT c{column}::VARCHAR FROM cells LIMIT 1 OFFSET {row}"
-        return str(self.db.sql(query).fetchall()[0][0])
+    try:
+        table.run(lambda db: db.execute(f"COPY ({query}) TO {literal(path)} ({options})"))
+    except duckdb.IOException as error:
+        cause = re.search(r'": (\w[\w /]+)', str(error))  # the system's words, after a quoted path
+        raise OSError(cause[1] if cause else str(error)) from error

@@ -1,21 +1,24 @@
 """Reads delimited text. Every cell stays text, so that it can be written back as it was."""
 
-import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import dropwhile, islice
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import duckdb
+from bs4 import UnicodeDammit
 
-from periclust.errors import InputError
+from periclust.errors import InputError, parsing
+from periclust.io.arrow import Column
+from periclust.io.dialects import dialect_of
 from periclust.io.layout import (
     MAX_ROW_BYTES,
     SAMPLE_ROWS,
     SPACES,
+    Layout,
     find_layout,
     find_separator,
+    may_be_two_columns,
     split_line,
     split_rows,
 )
@@ -23,57 +26,96 @@ from periclust.io.rows import copy_rows
 from periclust.io.table import Table, literal
 
 _CHUNK_CHARACTERS = 1 << 22
-# A table has too few letters to choose among more: with all allowed, `T (°C)` passes for Big5.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_LINES_QUOTED = 3
 
 
-def read_text(
-    table: Table, data: bytes, *, separator: str | None, header: int | None, encoding: str | None
-) -> None:
-    """Fill `table` from the bytes of a text file."""
-    text = io.TextIOWrapper(io.BytesIO(data), encoding or _encoding_of(data), newline="")
-    if text.encoding == "cp1252" and not encoding:
-        table.notes.append("Read as Western Windows text; --encoding names another encoding.")
-    head = "".join(islice(text, SAMPLE_ROWS + (header or 0))).removeprefix("\ufeff")
-    lines = split_rows(head)
-    table.separator = separator = separator or find_separator(lines)
-    table.names, first_row = find_layout([split_line(line, separator) for line in lines], header)
-    rows: Iterable[str] = lines[first_row:]
+@parsing()
+def decoded(table: Table, data: bytes, encoding: str | None) -> str:
+    if encoding:
+        return data.decode(encoding).removeprefix("\ufeff")
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    if not (found.original_encoding or "utf").startswith("utf"):
+        table.notes.append(f"Read as {found.original_encoding}; --encoding names another encoding.")
+    return found.unicode_markup or ""
+
+
+def read_text(table: Table, text: str, *, separator: str | None, header: int | None) -> None:
+    """Fill `table` from the text of a file."""
+    dialect, whole = dialect_of(text), text
+    if text.count("\0", 0, 1000) > 10:
+        raise InputError("it is neither a known format nor text; if it is text, give --encoding")
+    if dialect.comments:
+        text = re.sub(rf"(?m)^[ \t]*[{dialect.comments}].*\n?", "", text)
+    n_preamble = dialect.n_preamble if header is None else 0
+    header = dialect.header if header is None else header
+    lines = list(islice(split_rows(text), SAMPLE_ROWS + (header or 0)))
+    table.separator = separator or dialect.separator or find_separator(lines)
+    if table.separator == "\t" and not separator and may_be_two_columns(lines):
+        table.doubt = (
+            "the commas may be decimal marks in one column, or part two columns below a title; "
+            "give --sep tab for one column, or --sep , for two"
+        )
+    rows = [split_line(line, table.separator) for line in lines]
+    layout = find_layout(rows, header, n_preamble)
+    left_out = [lines[n] for n in layout.left_out if n >= n_preamble]
+    take_layout(table, layout, [line for line in left_out if not line.startswith("# ")])
+    first_row = layout.first_row
     if first_row and re.match(r"#+ ?\w", lines[first_row - 1]):
-        # A header in a comment may have more comments below it, such as units.
-        rows = dropwhile(lambda line: line.startswith("#"), rows)
-
-    def chunks() -> Iterator[str]:
-        yield "".join(rows)
-        while chunk := text.read(_CHUNK_CHARACTERS) + text.readline():
-            yield chunk
+        # A header in a comment may have more comments below it.
+        while first_row < len(lines) and lines[first_row].startswith("#"):
+            first_row += 1
 
     body = table.scratch / "body.csv"
-    copy_rows(chunks(), body, separator)
-    load_csv(
+    copy_rows(_chunks(text, sum(map(len, lines[:first_row]))), body, table.separator)
+    table.arrays = load_csv(
         table,
         body,
-        "\t" if separator == SPACES else separator,
+        "\t" if table.separator == SPACES else table.separator,
         ["VARCHAR"] * len(table.names),
         # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
-        pad=separator != SPACES and b'"' not in data,
+        pad=table.separator != SPACES and '"' not in text,
     )
+    if dialect.annotate:
+        dialect.annotate(table, whole)
+    for i, name in enumerate(table.names):
+        own = dialect.missing_by_name.get(name)
+        table.facts[i].codes = (*dialect.missing, own) if own else dialect.missing
 
 
-def _encoding_of(data: bytes) -> str:
-    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
-        raise InputError("it is not Unicode or Western text; if it is text, give --encoding")
-    return match.encoding
+def take_layout(table: Table, layout: Layout, lines_left_out: list[str]) -> None:
+    """Give the table its names and units, and say what is not data."""
+    table.names = layout.names
+    for i, unit in enumerate(layout.units):
+        table.facts[i].unit = unit
+    if layout.names_are_values:
+        table.notes.append(
+            f"The names are {', '.join(layout.names[:4])}, ...; if that is data, give --header 0."
+        )
+    if lines_left_out:
+        quoted = ", ".join(repr(line.strip()[:80]) for line in lines_left_out[-_LINES_QUOTED:])
+        n_more = len(lines_left_out) - _LINES_QUOTED
+        more = f"{n_more:,} more, and " * (n_more > 0)
+        table.notes.append(f"Lines above the data, left out: {more}{quoted}.")
 
 
-def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bool = False) -> None:
-    """Move a scratch file of data rows into the table; `pad` completes short rows with blanks."""
+def _chunks(text: str, start: int) -> Iterator[str]:
+    """Runs of whole lines."""
+    line_end = re.compile(r"\r\n?|\n")
+    while start < len(text):
+        found = line_end.search(text, start + _CHUNK_CHARACTERS)
+        yield text[start : (start := found.end() if found else len(text))]
+
+
+def load_csv(
+    table: Table, path: Path, separator: str, types: list[str], pad: bool = False
+) -> list[Column]:
+    """The columns of a scratch file of data rows; `pad` completes short rows with blanks."""
     columns = {f"c{i}": type_ for i, type_ in enumerate(types)}
-    query = f"""CREATE TABLE cells AS FROM read_csv({literal(path)}, columns = {columns},
+    query = f"""FROM read_csv({literal(path)}, columns = {columns},
         auto_detect = false, header = false, delim = {literal(separator)}, quote = '"',
         escape = '"', new_line = '\\n', null_padding = {pad}, max_line_size = {MAX_ROW_BYTES})"""
     try:
-        table.run(lambda db: db.execute(query))
+        found = table.run(lambda db: db.sql(query).to_arrow_table())
     except duckdb.InvalidInputException as error:
         if "Maximum line size" in str(error):
             raise InputError(
@@ -84,5 +126,6 @@ def load_csv(table: Table, path: Path, separator: str, types: list[str], pad: bo
                 f"the line {line[1]!r} does not split into {len(types)} cells at {separator!r}; "
                 "check its quotes and separators, or give --sep or --header"
             ) from None
-        raise
+        raise InputError(str(error).partition("\n")[0]) from error
     path.unlink()
+    return list(found.columns)

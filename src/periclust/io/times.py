@@ -1,11 +1,16 @@
 """Turns time stamps into positions in the day, the week or the year."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
+from periclust.io.arrow import Column, Stream, from_numpy
 from periclust.io.cells import Cells
-from periclust.io.table import literal
+from periclust.io.numerals import matching
+from periclust.io.table import Table, literal
+from periclust.io.text_cells import TextCells
 
 _DAY, _YEAR = 86_400, np.timedelta64(1, "Y")
 _WEEKDAY = r"(?:[a-z]{3,9},? )??"
@@ -17,21 +22,25 @@ _PARTS = ["date", "hour", "minute", "second", "half", "zone_hour", "zone_minute"
 _UNMISTAKABLE_DATES = ["%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
 # From 1973 to 2255. The milli-, micro- or nanoseconds of one day count to outside these years.
 _EPOCH_SECONDS = 1e8, 9e9
+_SERIAL_DAYS = 25_569, 51_136  # from 1970 to 2039; later ones would pass for modified Julian dates
+_OFFSET = re.compile(r"(?i)(?:utc|gmt)?([-+])([01]?\d):?([0-5]\d)?")
 _COMPACT_STAMPS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
+def positions_in(unit: str, column: Cells) -> NDArray[np.float64]:
     """Hours into the `day`, days into the `week` from Monday, or the fraction of the `year`."""
-    stored_zone, ticks_per_second = cells.table.time_storage(cells.column)
-    zone = cells.spelling.timezone or stored_zone
-    seconds = _seconds(cells, ticks_per_second, needs_date=unit != "day" or bool(zone))
+    table = column.table
+    cells = TextCells(table, column.column, column.spelling, column.codes_met)
+    stored_zone = getattr(table.type(cells.column), "tz", None)
+    zone = _named_zone(cells.spelling.timezone, table) if cells.spelling.timezone else stored_zone
+    seconds = _seconds(cells, column, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
     if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
         raise InputError(f"column {cells.name!r} has no times of day; use :week or :year")
     if zone:
-        seconds = _clock_in(zone, seconds, cells)
-    elif cells.kind == "time" and cells.table.types[cells.column].endswith("ZONE"):
-        cells.table.notes.append(f"{cells.name!r} is stored in UTC; --timezone gives local time.")
+        seconds = _clock_in(zone, seconds, table)
+    if zone == "UTC" and not cells.spelling.timezone:
+        table.notes.append(f"{cells.name!r} is stored in UTC; --timezone gives local time.")
     if unit == "day":
         return seconds % _DAY / 3600
     if unit == "week":
@@ -41,65 +50,75 @@ def positions_in(unit: str, cells: Cells) -> NDArray[np.float64]:
     return np.asarray((seconds - start) / (end - start))
 
 
-def _seconds(cells: Cells, ticks_per_second: int | None, needs_date: bool) -> NDArray[np.float64]:
+def _seconds(cells: TextCells, numeric: Cells, needs_date: bool) -> NDArray[np.float64]:
     """Seconds from 1970 on the clock as written, or in UTC if they are to change zone."""
-    table, column = cells.table, cells.column
-    expected = "a date" if needs_date else "a time"
+    table = cells.table
     if cells.kind == "time":
-        if needs_date and not table.types[column].startswith(("DATE", "TIMESTAMP")):
-            raise InputError(f"column {cells.name!r} has times of day but no dates")
-        return cells.evaluate(f"epoch(c{column})", expected)
-    if ticks_per_second:
-        if needs_date:
-            raise InputError(f"column {cells.name!r} has durations but no dates")
-        return cells.numbers() / ticks_per_second
-    if cells.holds_numbers and not _holds_clock_times(cells):
-        return _seconds_from_numbers(cells)
+        type_ = str(table.type(cells.column))
+        if needs_date and not type_.startswith(("date", "timestamp")):
+            held = "durations" if type_.startswith("duration") else "times of day"
+            raise InputError(f"column {cells.name!r} has {held} but no dates")
+        return _evaluate(table, table.column(cells.column), "epoch(cell)")
+    if numeric.holds_numbers and not _holds_clock_times(cells):
+        return _seconds_from_numbers(numeric)
     day_first = cells.spelling.day_first
     if day_first is None and needs_date:
         day_first = _is_day_first(cells)
-    return cells.evaluate(_parsed(cells, day_first, needs_date), expected)
+    seconds = _evaluate(table, cells.text, _parsed(cells, day_first, needs_date))
+    return cells.checked(seconds, "a date" if needs_date else "a time")
 
 
-def _holds_clock_times(cells: Cells) -> bool:
+def _evaluate(table: Table, column: Column, value: str) -> NDArray[np.float64]:
+    """The SQL `value` of each `cell`: NaN where the cell is null, or else infinite where it is."""
+    table.db.register("cells", Stream({"cell": column}))
+    query = f"SELECT if(cell IS NULL, 'nan'::DOUBLE, coalesce({value}, 'inf')) AS found FROM cells"
+    return np.asarray(table.run(lambda db: db.execute(query).fetchnumpy())["found"])
+
+
+def _holds_clock_times(cells: TextCells) -> bool:
     """Whether cells that pass for numbers are military times, such as 0130."""
-    if cells.kind != "text":
-        return False
-    padded = rf"regexp_full_match({cells.text}, '0\d{{3}}(\d\d)?')"
-    return bool(cells.table.db.sql(f"FROM cells WHERE {padded} LIMIT 1").fetchall())
+    return cells.kind == "text" and bool(matching(cells.text, r"^0\d{3}(\d\d)?$").any())
 
 
 def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
-    """Read numbers as digits like 20240131 or as an epoch count, whose size shows its unit."""
-    numbers = cells.numbers()
+    """Read digits like 20240131, serial dates, or an epoch count, whose size shows its unit."""
+    numbers, table = cells.numbers(), cells.table
     if np.isnan(numbers).all():
         return numbers
     smallest, largest = np.fmin.reduce(numbers), np.fmax.reduce(np.abs(numbers))
     for digits, pattern in _COMPACT_STAMPS.items():
         if 1800 <= smallest / 10 ** (digits - 4) <= largest / 10 ** (digits - 4) < 2100:
-            text = f"TRY_CAST(c{cells.column} AS BIGINT)::VARCHAR"
-            (seconds,) = cells.table.evaluate([f"epoch(try_strptime({text}, '{pattern}'))"])
-            if not np.isnan(seconds[~np.isnan(numbers)]).any():
-                return np.where(np.isnan(numbers), np.nan, seconds)
+            stamp = f"epoch(try_strptime(cell::BIGINT::VARCHAR, '{pattern}'))"
+            if not np.isinf(seconds := _evaluate(table, from_numpy(numbers), stamp)).any():
+                return seconds
     for per_second in (1, 10**3, 10**6, 10**9):
         if _EPOCH_SECONDS[0] <= largest / per_second < _EPOCH_SECONDS[1]:
             return numbers / per_second
+    is_other_count = re.search(r"(?i)jd|julian|sec|[ _(\[]m?s\b", cells.name)
+    if _SERIAL_DAYS[0] <= smallest <= largest < _SERIAL_DAYS[1] and not is_other_count:
+        table.notes.append(
+            f"{cells.name!r} is read as a spreadsheet's serial dates: days from 30 December 1899."
+        )
+        return np.asarray(np.round((numbers - _SERIAL_DAYS[0]) * _DAY, 2))
     raise InputError(
-        f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps; "
-        f"give their period instead, as in {cells.name}:24 for hours"
+        f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps or serial dates "
+        f"of 1970 to 2039; give their period instead, as in {cells.name}:24 for hours or "
+        f"{cells.name}:1 for the time of day in days"
     )
 
 
-def _is_day_first(cells: Cells) -> bool:
+def _is_day_first(cells: TextCells) -> bool:
     """Settle 01/02/2024 by the dates in the column that can be read in only one way."""
     first, second = (
-        rf"TRY_CAST(regexp_extract({cells.text}, '^\D*(\d\d?)[-/.](\d\d?)[-/.]\d', {n}) AS INT)"
+        rf"TRY_CAST(regexp_extract(cell, '^\D*(\d\d?)[-/.](\d\d?)[-/.]\d', {n}) AS INT)"
         for n in (1, 2)
     )
-    dates = f"""SELECT {first} AS a, {second} AS b, {cells.text} AS cell
-        FROM cells WHERE c{cells.column}::VARCHAR NOT LIKE '____-__-__%'"""
+    dates = (
+        f"""SELECT {first} AS a, {second} AS b, cell FROM cells WHERE cell NOT LIKE '____-__-__%'"""
+    )
     query = f"""SELECT count(*) FILTER (a > 12), count(*) FILTER (b > 12), min(cell) FILTER (a <> b)
         FROM ({dates})"""
+    cells.table.db.register("cells", Stream({"cell": cells.text}))
     ((days_first, months_first, example),) = cells.table.db.sql(query).fetchall()
     if example and not (days_first or months_first):
         raise InputError(
@@ -129,25 +148,36 @@ def _parsed(cells: Cells, day_first: bool | None, needs_date: bool) -> str:
     offset = f"3600 * {zone_hour} + if(part.zone_hour ^@ '-', -60, 60) * {zone_minute}"
     seconds = f"""CASE WHEN {minute} < 60 AND {second} < 61 AND {clock} <= {_DAY}
         THEN {date} + {clock} - ({offset if cells.spelling.timezone else 0}) END"""
-    text = rf"regexp_replace(lower({cells.text}), '[\s\pZ]+', ' ', 'g')"
+    text = r"regexp_replace(lower(cell), '[\s\pZ]+', ' ', 'g')"
     optional = "?" if needs_date else "??"  # whether 10.03.04 is first tried as a date or a time
-    stamp = f"^{_WEEKDAY}{_DATE}{optional}(?:(?:^|t|,? ){_CLOCK}{_ZONE})?$"
+    # The clock as written needs no zone, but to convert it, BST or CST says too little.
+    abbreviation = "" if cells.spelling.timezone else "(?: [a-z]{2,4}t)?"
+    stamp = f"^{_WEEKDAY}{_DATE}{optional}(?:(?:^|t|,? ){_CLOCK}{_ZONE}{abbreviation})?$"
     parts = f"regexp_extract({text}, '{stamp}', {_PARTS})"
-    cell = f"c{cells.column}::VARCHAR"
     # ISO stamps are cast directly, which is many times faster.
     return f"""coalesce(
-        CASE WHEN regexp_full_match({cell}, '{_ISO}')
-            THEN epoch(TRY_CAST({cell} AS TIMESTAMP)) END,
+        CASE WHEN regexp_full_match(cell, '{_ISO}')
+            THEN epoch(TRY_CAST(cell AS TIMESTAMP)) END,
         list_transform([{parts}], lambda part: {seconds})[1])"""
 
 
-def _clock_in(zone: str, utc: NDArray[np.float64], cells: Cells) -> NDArray[np.float64]:
-    db = cells.table.db
-    if not db.sql(
-        f"FROM pg_timezone_names() WHERE lower(name) = lower({literal(zone)})"
-    ).fetchall():
+def _named_zone(zone: str, table: Table) -> str:
+    """The database knows abbreviations too, but takes BST for Bangladesh and EST for no summer."""
+    if re.fullmatch(r"(?i)(?!gmt|uct)[a-z]{2,4}t", zone) and zone.lower() != "egypt":
+        raise InputError(
+            f"{zone!r} is an abbreviation, which may stand for several zones or for half the year; "
+            "give --timezone a name such as Europe/London, or an offset such as +01:00"
+        )
+    query = f"FROM pg_timezone_names() WHERE lower(name) = lower({literal(zone)})"
+    if not (_OFFSET.fullmatch(zone) or table.db.sql(query).fetchall()):
         raise InputError(f"{zone!r} is not a time zone; give a name such as Europe/Warsaw")
-    db.register("instants", {"utc": utc})
-    clock = f"epoch(timezone({literal(zone)}, to_timestamp(utc)))"
-    query = f"SELECT coalesce({clock}, 'nan') AS clock FROM instants"
-    return np.asarray(db.sql(query).fetchnumpy()["clock"])
+    return zone
+
+
+def _clock_in(zone: str, utc: NDArray[np.float64], table: Table) -> NDArray[np.float64]:
+    if offset := _OFFSET.fullmatch(zone):
+        sign, hours, minutes = offset.groups("0")
+        return utc + int(f"{sign}60") * (60 * int(hours) + int(minutes))
+    return _evaluate(
+        table, from_numpy(utc), f"epoch(timezone({literal(zone)}, to_timestamp(cell)))"
+    )

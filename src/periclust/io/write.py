@@ -6,7 +6,7 @@ import sys
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
-from periclust.io.formats import SHEET_COLUMNS, SHEET_ROWS, save_query
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.table import FIRST_ROWS, Table, identifier
+from periclust.io.table import Table
 
 TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 SKIPPED = -2  # the label of a skipped row in an array, which has no blanks
-
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?"
+SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 
 
 def check_destination(path: Path, formats: Collection[str], source: Path | None = None) -> None:
@@ -71,8 +69,12 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 def check_room(path: Path | None, table: Table, n_rows: int) -> None:
     """Refuse, before they are made, more rows or columns than the format holds."""
-    too_large = n_rows > SHEET_ROWS or len(table.names) >= SHEET_COLUMNS
-    if too_large and path and path.suffix.lower() == ".xlsx":
+    if path:
+        _check_sheet(path, n_rows, len(table.names) + 1)
+
+
+def _check_sheet(path: Path, n_rows: int, n_columns: int) -> None:
+    if path.suffix.lower() == ".xlsx" and (n_rows > SHEET_ROWS or n_columns > SHEET_COLUMNS):
         raise InputError(
             f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} "
             "columns; use .parquet or .csv"
@@ -104,40 +106,57 @@ def write_table(
             np.save(draft, columns[0])
         return
 
-    names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
-    for name in added if replacing is None else list(added)[:-1]:
-        names.append(_unused(name, names))
-        if names[-1] != name:
-            table.notes.append(f"The input has a column {name!r}; the new one is {names[-1]!r}.")
-    table.db.register("added", {"used": used} | {f"a{i}": c for i, c in enumerate(columns)})
-    is_typed = path.suffix.lower() in (".parquet", ".xlsx")
-    cells = _typed_cells(table, points) if is_typed else [f"c{i}" for i in range(len(table.names))]
-    cells += [f"CASE WHEN used THEN a{i} END" for i in range(len(columns))]
-    if replacing is not None:
-        cells[replacing] = cells.pop()
-    fields = (f"{cell} AS {identifier(names[i] or f'column{i}')}" for i, cell in enumerate(cells))
-    query = f"SELECT {', '.join(fields)} FROM cells POSITIONAL JOIN added"
-    query += "" if only is None else " WHERE used"
+    from periclust.io.arrow import from_numpy
+    from periclust.io.formats import Output, as_numbers, save
 
+    names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
+    new_names: list[str] = []
+    for name in added if replacing is None else list(added)[:-1]:
+        new_names.append(_unused(name, names + new_names))
+        if new_names[-1] != name:
+            table.notes.append(
+                f"The input has a column {name!r}; the new one is {new_names[-1]!r}."
+            )
+    is_typed = table.separator is not None and path.suffix.lower() in (".parquet", ".xlsx")
+    clustered = set(points.columns)
+
+    def batches() -> Iterator[list[Any]]:
+        rows = slice(0)
+        for own in table.batches():
+            rows = slice(rows.stop, rows.stop + len(own[0]))
+            if is_typed:
+                own = [as_numbers(cells, i in clustered) for i, cells in enumerate(own)]
+            batch = own + [from_numpy(values[rows], used[rows]) for values in columns]
+            if replacing is not None:
+                batch[replacing] = batch.pop()
+            wanted = None if only is None else from_numpy(used[rows])
+            yield batch if wanted is None else [cells.filter(wanted) for cells in batch]
+
+    originals = {
+        i: facts.originals if only is None else list(compress(facts.originals, used))
+        for i, facts in table.facts.items()
+        if facts.originals is not None and i != replacing
+    }
+    names = names[: table.n_stored] + new_names
+    output = Output(names, batches(), table.metadata(replacing), originals)
     if path == STANDARD_STREAM:
-        save_query(table, query, names, draft := table.scratch / "output.csv")
+        save(output, draft := table.scratch / "output.csv", table)
         with draft.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     with whole_file(path) as draft:
-        save_query(table, query, names, draft)
+        save(output, draft, table)
 
 
 def write_columns(path: Path, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
     """Write a new table of numbers, through the database of `table`. NaN becomes a blank."""
-    if path.suffix.lower() == ".xlsx" and len(next(iter(columns.values()))) > SHEET_ROWS:
-        raise InputError(f"cannot write {path}: a sheet holds {SHEET_ROWS:,} rows; use .csv")
-    arrays = {f"a{i}": np.ascontiguousarray(values) for i, values in enumerate(columns.values())}
-    table.db.register("numbers", arrays)
-    fields = (f"a{i} AS {identifier(name)}" for i, name in enumerate(columns))
+    from periclust.io.arrow import from_numpy
+    from periclust.io.formats import Output, save
+
+    _check_sheet(path, len(next(iter(columns.values()))), len(columns))
     with whole_file(path) as draft:
-        save_query(table, f"SELECT {', '.join(fields)} FROM numbers", list(columns), draft)
+        save(Output(list(columns), [[*map(from_numpy, columns.values())]], {}, {}), draft, table)
 
 
 def _for_every_row(values: NDArray[Any], used: NDArray[np.bool_]) -> NDArray[Any]:
@@ -152,21 +171,3 @@ def _unused(name: str, names: list[str]) -> str:
     taken = {other.strip().lower() for other in names}
     candidates = (name if n == 1 else f"{name}_{n}" for n in count(1))
     return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _typed_cells(table: Table, points: Points) -> list[str]:
-    """SQL for each column, in which a text file's numbers are numbers unless that changes them."""
-    cells = [f"c{i}" for i in range(len(table.names))]
-    if table.separator is None:
-        return cells
-    whole = {i: f"TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}" for i, cell in enumerate(cells)}
-    real = {i: f"regexp_full_match({cell}, '{_PLAIN_NUMBER}')" for i, cell in enumerate(cells)}
-    # 1.10 is a number where it was clustered, but elsewhere it may be a version.
-    for i in real.keys() - points.columns:
-        real[i] += rf" AND NOT regexp_matches(c{i}, '\.\d+0$')"
-    types: dict[int, str] = {}
-    for type_, fits in (("BIGINT", whole), ("DOUBLE", real)):
-        tests = {i: f"c{i} IS NULL OR ({fits[i]}) IS TRUE" for i in fits if i not in types}
-        likely = {i: tests[i] for i in table.always_met(tests, FIRST_ROWS)}
-        types |= dict.fromkeys(table.always_met(likely), type_)
-    return [f"{cell}::{types.get(i, 'VARCHAR')}" for i, cell in enumerate(cells)]

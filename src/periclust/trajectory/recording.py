@@ -10,8 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from periclust.io.formats import copy_query
-from periclust.io.table import Table
+from periclust.io.table import Table, copy_query
 from periclust.io.write import whole_file
 from periclust.trajectory import tables
 from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, PICTURE, SIZES, XYZ

@@ -1,0 +1,118 @@
+"""Which columns of a table are coordinates: those that the user names, or else a safe choice."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.errors import InputError
+from periclust.io.cells import Cells
+from periclust.io.codes import find_codes
+from periclust.io.cycles import Cycle, parse_cycle
+from periclust.io.table import Table, listed
+
+# Row numbers that data frames write, and the results of an earlier run.
+_NOT_DATA = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\d+)(_\d+)?")
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?(id|idx|label)|id[ _.].*|index|class)|.*[a-z]I[Dd]")
+_COUNTER = re.compile(
+    r"(?i)#|(no|nr|n|num|number|row|record|frame|(time ?)?step|t|time|sample|obs)\b\W*(\(.*|\[.*)?"
+)
+_AXIS = re.compile(r"(?i)[xyz]\d*|lat\w*|lon\w*")
+_ROWS_THAT_COUNT = 10  # fewer whole numbers may run 1, 2, 3 by chance
+
+
+def named_columns(table: Table, text: str) -> list[tuple[int, Cycle | None]]:
+    """Read `NAME[:CYCLE]` or `FIRST..LAST[:CYCLE]`. Without a cycle, the file's own holds."""
+    if (whole := _run_of(table, text)) or ":" not in text:
+        return [(i, table.facts[i].cycle) for i in whole or [table.index(text)]]
+    name, _, cycle = text.rpartition(":")
+    return [(i, parse_cycle(cycle)) for i in _run_of(table, name) or [table.index(name)]]
+
+
+def _run_of(table: Table, text: str) -> range | None:
+    if (column := table.locate(text)) is not None:
+        return range(column, column + 1)
+    for dots in re.finditer(r"(?=\.\.)", text):  # R puts such dots in names, too
+        first, last = table.locate(text[: dots.start()]), table.locate(text[dots.start() + 2 :])
+        if first is not None and last is not None:
+            if first > last:
+                raise InputError(f"in {text!r}, the first column comes after the last")
+            return range(first, last + 1)
+    return None
+
+
+def default_columns(
+    table: Table, cells: Sequence[Cells], n_periods: int, is_part: bool
+) -> list[int]:
+    """Those of `cells` that hold numbers, less what only names rows or is mostly empty.
+
+    `n_periods` is the number of axes that the user has given, if any. A table that `is_part` of a
+    larger one does not show which columns are mostly empty.
+    """
+    if table.doubt:
+        raise InputError(table.doubt)
+    has_header = any(table.names)
+    numeric = [
+        own
+        for own in cells
+        if not (has_header and _NOT_DATA.fullmatch(table.names[own.column])) and own.holds_numbers
+    ]
+    left_out = sorted({own.column for own in cells} - {own.column for own in numeric})
+    if not numeric and not table.count_rows():
+        raise InputError("the table has no rows")
+    if not numeric:
+        raise InputError(
+            f"none of the columns {listed([repr(table.name(i)) for i in left_out])} has rows of "
+            "numbers; name times or compass points with --col, as in --col time:day"
+        )
+    if left_out:
+        table.notes.append(f"Columns not used: {listed([*map(table.name, left_out)])}.")
+    for is_unfit, reason in [
+        (_names_rows, "they number or label the rows"),
+        (lambda own: not is_part and _is_mostly_empty(own), "they are mostly empty"),
+    ]:
+        unfit = {own.column: own.name for own in numeric if is_unfit(own)}
+        if 0 < len(unfit) < len(numeric) != n_periods:
+            numeric = [own for own in numeric if own.column not in unfit]
+            names = listed(list(unfit.values()))
+            table.notes.append(f"Columns not used, as {reason}: {names}. --col takes any column.")
+    return [own.column for own in numeric]
+
+
+def _is_mostly_empty(cells: Cells) -> bool:
+    values = cells.numbers()
+    codes = [] if cells.spelling.keep_codes else find_codes(values, None)
+    n_missing = np.isnan(values).sum() + sum(code.n_rows for code in codes if code.is_code)
+    return bool(2 * n_missing > len(values))
+
+
+def _names_rows(cells: Cells) -> bool:
+    if cells.table.facts[cells.column].is_index:
+        return True
+    if _AXIS.fullmatch(cells.name):
+        return False
+    values = cells.unchecked_numbers
+    if _IDENTIFIER.fullmatch(cells.name):
+        return _are_whole(values)
+    if _COUNTER.fullmatch(cells.name) and _rises_evenly(values):
+        return True
+    if not _are_whole(values[:_ROWS_THAT_COUNT]):
+        return False
+    values = values[np.isfinite(values)]
+    if len(values) < _ROWS_THAT_COUNT or np.ptp(values) != len(values) - 1:
+        return False
+    return bool((np.diff(np.sort(values) if cells.column == 0 else values) == 1).all())
+
+
+def _are_whole(values: NDArray[Any]) -> bool:
+    return np.array_equal(np.trunc(values), values, equal_nan=True)
+
+
+def _rises_evenly(values: NDArray[Any]) -> bool:
+    """In most steps, so that a gap or a restart may occur."""
+    steps = np.diff(values[np.isfinite(values)][:10_000])
+    if len(steps) < 3 or not (step := np.median(steps)) > 0:
+        return False
+    return bool(np.isclose(steps, step, rtol=0.01, atol=0).mean() > 0.8)
