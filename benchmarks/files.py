@@ -12,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import race
 from periclust import dbscan
@@ -68,6 +69,17 @@ def file_to_file(folder, suffix, n_rows, repeats):
     print(f"{suffix:10}{fit:8.2f}{copy:8.2f}{whole:10.2f}{whole / (fit + copy):24.2f}")
 
 
+def wide_to_parquet(folder, repeats):
+    """Both as whole processes. Only ours also clusters."""
+    source, target = folder / "wide.csv", folder / "wide.parquet"
+    cells = np.random.default_rng(0).random((200, 5000)).round(6)
+    pd.DataFrame(cells).add_prefix("v").to_csv(source, index=False)
+    copy = "import sys, pandas; pandas.read_csv(sys.argv[1]).to_parquet(sys.argv[2])"
+    theirs = time_process([sys.executable, "-c", copy, source, target], repeats)
+    ours = time_process([*COMMAND, "kmeans", source, "-k", "2", "-o", target], repeats)
+    print(f"200 x 5,000, CSV to Parquet: {ours:.2f} s, {ours / theirs:.2f} times pandas' copy")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -75,6 +87,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         start_up(Path(name))
+        wide_to_parquet(Path(name), repeats=5)
         print(f"\n{'seconds':10}{'fit':>8}{'copy':>8}{'command':>10}{'command / (fit + copy)':>24}")
         for suffix in ("parquet", "csv"):
             file_to_file(Path(name), suffix, arguments.rows, arguments.repeats)

@@ -201,7 +201,7 @@ def test_ctrl_c_in_a_query_is_not_bad_input(run, monkeypatch):
         except KeyboardInterrupt:
             raise RuntimeError("Query interrupted") from None  # as DuckDB does outside `run`
 
-    monkeypatch.setattr("periclust.io.text.load_csv", endless)
+    monkeypatch.setattr("periclust.io.text.take_layout", endless)
     assert run("dbscan wind.csv --eps 1") == (130, "", "")
 
 

@@ -66,7 +66,9 @@ def test_a_first_row_like_the_others_is_data(load, content):
     assert len(load(content).X) == 2
 
 
-@pytest.mark.parametrize("units", ["m/s,deg", "[kn],(°)", "µg/m³,%", "W m-2,1", "-,hPa", "°C,"])
+@pytest.mark.parametrize(
+    "units", ["m/s,deg", "[kn],(°)", "µg/m³,%", "W m-2,1", "-,hPa", "-,-", "°C,"]
+)
 @pytest.mark.parametrize("above", ["", "Air,Air\n", "Mast,North\n\n"])
 def test_a_row_of_units_is_not_data(load, units, above):
     points = load(f"{above}a,b\n{units}\n1,2\n3,4\n")

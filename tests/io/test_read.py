@@ -216,7 +216,7 @@ def test_line_breaks_in_quotes_do_not_end_a_row(load, content, names):
 def test_long_cells_are_read_up_to_the_limit_of_a_row(load):
     assert load(f"x,shape\n1,{'a' * 200_000}\n2,b\n").X.tolist() == [[1], [2]]
     with pytest.raises(ValueError, match="over 2,000,000 bytes"):
-        load(f"x,shape\n1,{'a' * 2_100_000}\n2,b\n")
+        load(f'x,shape\n1,"{"a" * 2_100_000}"\n2,b\n')
 
 
 def test_damage_inside_a_parquet_file_is_named(load, tmp_path):

@@ -1,6 +1,7 @@
 """Finds numbers that stand for a missing value, such as -9999, where no one has named them."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ _CUSTOMARY = re.compile(
     r"|65535|-(99+0+|999\.25|[67]999|9\.99+)"
 )
 _ROUND = re.compile(r"-[1-9]0{2,}")
-_MOST_AT_ONE_END = 3
+_MOST_CODES = 6
 _FEWEST_OTHERS = 4
 
 
@@ -26,17 +27,21 @@ class Suspect(NamedTuple):
 
 def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
     """A code is an extreme of its column, has a telling form, and lies far from the rest."""
+    ends = [float(extreme.reduce(values, initial=np.nan)) for extreme in (np.fmin, np.fmax)]
     counts: dict[float, int] = {}
     rest = values
-    for extreme in (np.fmin, np.fmax):
-        for _ in range(_MOST_AT_ONE_END):
-            value = float(extreme.reduce(rest, initial=np.nan))
-            if not (_is_customary(value) or _ROUND.fullmatch(spelled(value))):
-                break
+    for value, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
+        while len(counts) < _MOST_CODES and (
+            _is_customary(value) or _ROUND.fullmatch(spelled(value))
+        ):
             is_other = rest != value
-            counts[value], rest = len(rest) - int(is_other.sum()), rest[is_other]
+            counts[value], rest = (
+                counts.get(value) or len(rest) - int(is_other.sum()),
+                rest[is_other],
+            )
+            value = float(extreme.reduce(rest, initial=np.nan))
     if not counts:
-        return _repeated_outliers(values)
+        return [found for value in ends if value.is_integer() for found in _if_stray(value, values)]
     rest = rest[~np.isnan(rest)]
     return [Suspect(v, n, True) for v, n in counts.items() if _is_code(v, n, rest, cycle)]
 
@@ -69,15 +74,11 @@ def _is_code(value: float, n_rows: int, rest: NDArray[Any], cycle: Cycle | None)
     return gap > (1 if is_long else 3) * span and bool(span or is_long)
 
 
-def _repeated_outliers(values: NDArray[Any]) -> list[Suspect]:
+def _if_stray(value: float, values: NDArray[Any]) -> Iterator[Suspect]:
     """An extreme that recurs exactly, ten times as far from the rest as that is wide."""
-    found = []
-    for extreme in (np.fmin, np.fmax):
-        value = float(extreme.reduce(values, initial=np.nan))
-        if value.is_integer() and (n_rows := np.count_nonzero(values == value)) > 1:
-            rest = values[(values != value) & ~np.isnan(values)]
-            if len(rest) > max(int(n_rows), _FEWEST_OTHERS):
-                low, high = float(rest.min()), float(rest.max())
-                if max(low - value, value - high) > 10 * (high - low) > 0:
-                    found.append(Suspect(value, int(n_rows), False))
-    return found
+    if (n_rows := int(np.count_nonzero(values == value))) > 1:
+        rest = values[(values != value) & ~np.isnan(values)]
+        if len(rest) > max(n_rows, _FEWEST_OTHERS):
+            low, high = float(rest.min()), float(rest.max())
+            if max(low - value, value - high) > 10 * (high - low) > 0:
+                yield Suspect(value, n_rows, False)

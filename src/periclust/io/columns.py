@@ -83,6 +83,7 @@ def default_columns(
 
 def _is_mostly_empty(cells: Cells) -> bool:
     values = cells.numbers()
+    values = values[:: len(values) // 100_000 + 1]
     codes = [] if cells.spelling.keep_codes else find_codes(values, None)
     n_missing = np.isnan(values).sum() + sum(code.n_rows for code in codes if code.is_code)
     return bool(2 * n_missing > len(values))
@@ -98,7 +99,7 @@ def _names_rows(cells: Cells) -> bool:
         return _are_whole(values)
     if _COUNTER.fullmatch(cells.name) and _rises_evenly(values):
         return True
-    if not _are_whole(values[:_ROWS_THAT_COUNT]):
+    if len(values) < _ROWS_THAT_COUNT or not float(values[0]).is_integer():
         return False
     values = values[np.isfinite(values)]
     if len(values) < _ROWS_THAT_COUNT or np.ptp(values) != len(values) - 1:

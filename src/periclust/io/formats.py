@@ -26,6 +26,7 @@ _SHEET_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+_DIGITS_OF_A_FLOAT = 15
 _WHOLE = r"^(0|-?[1-9]\d*)$"
 _REAL = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
 # As programs write a float in full. 1.10 may be a version, and 1E5 a well of a plate.
@@ -57,25 +58,28 @@ def as_numbers(text: Column, was_clustered: bool) -> Column:
     if not _all_match(text, _REAL if was_clustered else _SHORTEST_REAL):
         return text
     numbers = joined(over_pieces(lambda piece: piece.cast(pa.float64()), text))
-    return numbers if was_clustered or _digits(numbers).equals(_digits(text)) else text
+    return numbers if was_clustered or all(over_pieces(_keeps_its_digits, text)) else text
 
 
 def _all_match(text: Column, pattern: str) -> bool:
     def holds(piece: Column) -> bool:
         return bool(pc.all(pc.match_substring_regex(piece, pattern), min_count=0).as_py())
 
-    return holds(text[:8]) and all(over_pieces(holds, text))
+    first = text[0].as_py() if len(text) else None  # which settles most columns
+    return bool(first is None or re.match(pattern, first)) and all(over_pieces(holds, text))
 
 
-def _digits(cells: Column) -> Column:
-    """The significant digits alone."""
-
-    def strip(piece: Column) -> Column:
-        return pc.utf8_trim(
-            pc.replace_substring_regex(piece.cast(pa.string()), r"e.*|[-.]", ""), "0"
-        )
-
-    return joined(over_pieces(strip, cells))
+def _keeps_its_digits(text: Column) -> bool:
+    """Whether each number, as a float and written again, has the same significant digits."""
+    if (pc.max(pc.binary_length(text)).as_py() or 0) <= _DIGITS_OF_A_FLOAT:
+        return True
+    again = text.cast(pa.float64()).cast(pa.string())
+    differs = pc.not_equal(text, again)
+    digits = (
+        pc.utf8_trim(pc.replace_substring_regex(cells.filter(differs), r"e.*|[-.]", ""), "0")
+        for cells in (text, again)
+    )
+    return bool(next(digits).equals(next(digits)))
 
 
 def _write_parquet(output: Output, path: Path) -> None:

@@ -7,7 +7,7 @@ a spreadsheet has padded for the header; both give wrong clusters without an err
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple, TypeAlias
@@ -35,6 +35,7 @@ MISSING = (
 )
 SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE_ROWS = 400
+_LONG_ROW = 2000  # characters
 _CELLS_JUDGED = 20_000
 _ROWS_THAT_CONVINCE = 30
 MAX_ROW_BYTES = 2_000_000
@@ -62,10 +63,15 @@ class Layout(NamedTuple):
     names_are_values: bool = False
 
 
-def split_rows(text: str) -> Iterator[str]:
-    """The rows with their line ends; a line break in a quoted cell ends none."""
-    rows = re.finditer(rf'(?=[\s\S])(?:[^"\r\n]++|{QUOTED_CELL}|")*+\r?\n?', text)
-    return (row[0] for row in rows)
+def first_rows(text: str, n_skipped: int) -> list[str]:
+    """Enough rows to judge by, with their line ends; a line break in a quoted cell ends none."""
+    rows: list[str] = []
+    for row in re.finditer(rf'(?=[\s\S])(?:[^"\r\n]++|{QUOTED_CELL}|")*+\r?\n?', text):
+        rows.append(row[0])
+        is_wide = len(row[0]) > _LONG_ROW and row.end() > 20 * len(row[0])
+        if len(rows) - n_skipped >= (20 if is_wide else SAMPLE_ROWS):
+            break
+    return rows
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -175,8 +181,9 @@ def _find_header(rows: Rows, cells: dict[int, list[str]], first: int, width: int
 
 def _is_row_of_units(cells: Sequence[str]) -> bool:
     written = [cell for cell in cells if cell.strip() not in ("", "-", "1")]
-    n_units = sum(map(is_unit, written))
-    return 0 < len(written) <= 2 * n_units and not any(map(_is_value, written))
+    if not written:  # dashes mark what has no unit
+        return bool(cells) and all(cell.strip() == "-" for cell in cells)
+    return not any(map(_is_value, written)) and len(written) <= 2 * sum(map(is_unit, written))
 
 
 def _labels_columns(row: Sequence[str], cells: Rows) -> bool:
@@ -186,7 +193,8 @@ def _labels_columns(row: Sequence[str], cells: Rows) -> bool:
     """
     places = [i for i, name in enumerate(cells[0]) if _is_value(name)]
     names = [cells[0][i].strip() for i in places]
-    values = [other[i].strip() for other in cells[1:20] for i in places if _is_value(other[i])]
+    values = [other[i].strip() for other in cells[1:20] for i in places[:100]]
+    values = list(filter(_is_value, values))
 
     def share_below(is_alike: Callable[[str], object]) -> float:
         return sum(bool(is_alike(value)) for value in values) / len(values)
@@ -220,7 +228,8 @@ def _count_words(cells: Sequence[str]) -> int:
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
-    return sum(map(_is_value, cells)) > _count_words(cells)
+    others = [cell for cell in cells if not _is_value(cell)]
+    return len(cells) - len(others) > _count_words(others)
 
 
 def holds_values(rows: Rows) -> bool:

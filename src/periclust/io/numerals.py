@@ -37,12 +37,18 @@ def contains(text: Column, mark: str) -> bool:
     return bool(pc.any(pc.match_substring(text.cast(pa.string()), mark)).as_py())
 
 
-def plain_numbers(text: Column) -> NDArray[np.float64] | None:
+def plain_numbers(text: Column, decimal: str = ".") -> NDArray[np.float64] | None:
     """The values, if every cell is null or a number as programs write it."""
+
+    def parse(piece: Column) -> NDArray[np.float64]:
+        if decimal == "," and contains(piece, "."):
+            raise pa.ArrowInvalid
+        return to_floats(piece if decimal == "." else pc.replace_substring(piece, ",", "."))
+
     try:
         if len(text) > _TRIAL_ROWS:
-            to_floats(text[:_TRIAL_ROWS])  # Arrow is slow to fail on many cells
-        return np.concatenate(over_pieces(to_floats, text))
+            parse(text[:_TRIAL_ROWS])  # Arrow is slow to fail on many cells
+        return np.concatenate(over_pieces(parse, text))
     except pa.ArrowInvalid:
         return None
 
@@ -53,10 +59,8 @@ def numbers(text: Column, decimal: str) -> NDArray[np.float64]:
 
 
 def _numbers(text: Column, decimal: str) -> NDArray[Any]:
-    if decimal == "." or not contains(text, "."):
-        values = plain_numbers(text if decimal == "." else pc.replace_substring(text, ",", "."))
-        if values is not None:
-            return values
+    if (values := plain_numbers(text, decimal)) is not None:
+        return values
     text = _in_ascii(text)
     text = pc.replace_substring_regex(text, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
     text = pc.replace_substring_regex(text, r"[dD]([-+]\d+)$", r"e\1")  # Fortran's exponent

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 
-import duckdb
+import pyarrow as pa
+import pyarrow.csv
 from bs4 import UnicodeDammit
 
 from periclust.errors import InputError, parsing
@@ -13,17 +14,17 @@ from periclust.io.arrow import Column
 from periclust.io.dialects import dialect_of
 from periclust.io.layout import (
     MAX_ROW_BYTES,
-    SAMPLE_ROWS,
     SPACES,
     Layout,
     find_layout,
     find_separator,
+    first_rows,
     may_be_two_columns,
     split_line,
-    split_rows,
 )
 from periclust.io.rows import copy_rows
 from periclust.io.table import Table, literal
+from periclust.runtime.workers import count_threads
 
 _CHUNK_CHARACTERS = 1 << 22
 _LINES_QUOTED = 3
@@ -48,7 +49,7 @@ def read_text(table: Table, text: str, *, separator: str | None, header: int | N
         text = re.sub(rf"(?m)^[ \t]*[{dialect.comments}].*\n?", "", text)
     n_preamble = dialect.n_preamble if header is None else 0
     header = dialect.header if header is None else header
-    lines = list(islice(split_rows(text), SAMPLE_ROWS + (header or 0)))
+    lines = first_rows(text, header or 0)
     table.separator = separator or dialect.separator or find_separator(lines)
     if table.separator == "\t" and not separator and may_be_two_columns(lines):
         table.doubt = (
@@ -67,14 +68,12 @@ def read_text(table: Table, text: str, *, separator: str | None, header: int | N
 
     body = table.scratch / "body.csv"
     copy_rows(_chunks(text, sum(map(len, lines[:first_row]))), body, table.separator)
-    table.arrays = load_csv(
-        table,
-        body,
-        "\t" if table.separator == SPACES else table.separator,
-        ["VARCHAR"] * len(table.names),
-        # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
-        pad=table.separator != SPACES and '"' not in text,
-    )
+    mark, has_quotes = "\t" if table.separator == SPACES else table.separator, '"' in text
+    plain = None if has_quotes or not mark.isascii() else _load_plain(body, mark, len(table.names))
+    # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
+    pad = table.separator != SPACES and not has_quotes
+    table.arrays = plain or load_csv(table, body, mark, ["VARCHAR"] * len(table.names), pad)
+    body.unlink()
     if dialect.annotate:
         dialect.annotate(table, whole)
     for i, name in enumerate(table.names):
@@ -106,10 +105,33 @@ def _chunks(text: str, start: int) -> Iterator[str]:
         yield text[start : (start := found.end() if found else len(text))]
 
 
+def _load_plain(path: Path, separator: str, n_columns: int) -> list[Column] | None:
+    """Arrow is the faster reader, but only of full rows: it lets a stray quote swallow lines."""
+    names = [f"c{i}" for i in range(n_columns)]
+    with suppress(pa.ArrowInvalid):
+        found = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(
+                use_threads=count_threads(None) > 1, block_size=1 << 24, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=n_columns > 1),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        return list(found.columns)
+    return None
+
+
 def load_csv(
     table: Table, path: Path, separator: str, types: list[str], pad: bool = False
 ) -> list[Column]:
     """The columns of a scratch file of data rows; `pad` completes short rows with blanks."""
+    import duckdb
+
     columns = {f"c{i}": type_ for i, type_ in enumerate(types)}
     query = f"""FROM read_csv({literal(path)}, columns = {columns},
         auto_detect = false, header = false, delim = {literal(separator)}, quote = '"',
@@ -127,5 +149,4 @@ def load_csv(
                 "check its quotes and separators, or give --sep or --header"
             ) from None
         raise InputError(str(error).partition("\n")[0]) from error
-    path.unlink()
     return list(found.columns)

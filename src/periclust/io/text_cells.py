@@ -48,7 +48,9 @@ class TextCells(Cells):
     def unchecked_numbers(self) -> NDArray[Any]:
         if self._plain_numbers is not None:
             return self._plain_numbers
-        return numerals.numbers(self.text, self._decimal_mark())
+        mark = self._decimal_mark()
+        values = numerals.plain_numbers(self._written, mark) if mark == "," else None
+        return numerals.numbers(self.text, mark) if values is None else values
 
     def compass_turns(self) -> NDArray[np.float64] | None:
         if not self._mostly(f"^({'|'.join(_TURNS)})$"):
