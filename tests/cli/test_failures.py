@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from periclust import trajectory
-from periclust.trajectory import lammps
+from periclust.io.simulation import lammps_dump
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +99,7 @@ def test_a_full_disk_leaves_an_earlier_trajectory(run, n_bytes):
 def test_only_a_finished_trajectory_replaces_an_earlier_one(run, monkeypatch):
     line = "trajectory a.dump --xyz --no-plot"
     assert run(line, "--eps 0.3 -o out").status == run(line, "--eps 0.1 -o fresh").status == 0
-    before, parse = files("out"), lammps._parse
+    before, parse = files("out"), lammps_dump._parse
 
     def parse_until_ctrl_c(items, *rest):
         if items["TIMESTEP"] == "2":
@@ -107,7 +107,7 @@ def test_only_a_finished_trajectory_replaces_an_earlier_one(run, monkeypatch):
         return parse(items, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(lammps, "_parse", parse_until_ctrl_c)
+        patch.setattr(lammps_dump, "_parse", parse_until_ctrl_c)
         assert run(line, "--eps 0.1 -o out").status == 130
     assert files("out").items() >= before.items()
     assert pd.read_csv("out/unfinished/frames.csv").frame.tolist() == [0, 1]

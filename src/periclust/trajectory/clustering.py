@@ -15,9 +15,10 @@ from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.metric import Metric
+from periclust.io.simulation.snapshot import Units
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-from periclust.trajectory.frame import Frame, Units
+from periclust.trajectory.frame import Frame
 
 
 class Clustered(NamedTuple):

@@ -5,15 +5,8 @@ from typing import Any, NamedTuple
 
 from periclust.errors import InputError
 from periclust.geometry.box import Box
-
-
-class Units(NamedTuple):
-    """In words, for summaries and axis labels."""
-
-    length: str = "the input's own unit"
-    time: str = ""
-    masses: str = "as given"
-    members: str = "atoms"
+from periclust.io.simulation.elements import UNKNOWN
+from periclust.io.simulation.snapshot import Units
 
 
 class Frame(NamedTuple):
@@ -28,6 +21,10 @@ class Frame(NamedTuple):
     names: Any = None  # for extended XYZ
     number: int = 0
     units: Units = Units()
+    elements: Any = None  # for extended XYZ; by default, the names that are chemical symbols
+    bonds: Any = None  # pairs of rows, along which each group is unwrapped
+    selected_from: "tuple[Frame, Any] | None" = None  # the whole groups, and these rows in them
+    rows_in_all: int | None = None  # if the ids only number the rows of a file: how many it has
 
 
 def as_frames(source: Any) -> Iterator[Frame]:
@@ -63,11 +60,12 @@ def _frames_of_group(group: Any) -> Iterator[Frame]:
             masses = None
         yield Frame(
             group.positions,
-            Box.of(step),
+            Box.of(group),
             step.time,
             ids=group.ix + 1,
             masses=masses,
             names=getattr(group, "names", None),
             number=step.frame,
             units=Units("Å", "ps"),
+            elements=getattr(group, "elements", [UNKNOWN] * len(group)),
         )

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.errors import InputError
+from periclust.io.simulation.snapshot import Units
 from periclust.io.table import Table
 from periclust.runtime.progress import report, reporting_to
 from periclust.trajectory.clustering import Clustered, cluster_frame
 from periclust.trajectory.folders import FRAMES, PICTURE, result_folder
-from periclust.trajectory.frame import Frame, Units, as_frames
+from periclust.trajectory.frame import Frame, as_frames
 from periclust.trajectory.recording import Recorder
 from periclust.trajectory.tracks import KINDS, Step, Tracker
 

@@ -11,38 +11,28 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.runtime.arrays import Floats
-from periclust.trajectory.atoms import Atoms
-from periclust.trajectory.frame import Units
-from periclust.trajectory.snapshot import (
+from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.lammps_cell import cell_around, units_of
+from periclust.io.simulation.snapshot import Entries, Entry, Snapshot
+from periclust.io.simulation.text import (
     CUT_SHORT,
-    Entries,
-    Entry,
-    Snapshot,
+    Fields,
     open_text,
     parse_atoms,
+    parse_untyped,
     share_read,
     take,
     take_atoms,
 )
+from periclust.runtime.arrays import Floats
 
 _COLUMNS = {
-    "id": ("ids", np.int64),
-    "mol": ("molnums", np.int64),
-    "mass": ("masses", float),
-    "type": ("types", object),
-    "element": ("elements", object),
-}
-_UNITS = {
-    "real": ("Å", "fs"),
-    "metal": ("Å", "ps"),
-    "si": ("m", "s"),
-    "cgs": ("cm", "s"),
-    "electron": ("bohr", "fs"),
-    "micro": ("µm", "µs"),
-    "nano": ("nm", "ns"),
-    "lj": ("sigma", "tau"),
+    "id": np.int64,
+    "mol": np.int64,
+    "mass": float,
+    "type": object,
+    "typelabel": object,
+    "element": object,
 }
 
 
@@ -64,6 +54,8 @@ def entries(path: Path) -> Entries:
                 lines = take_atoms(file, int(items["NUMBER OF ATOMS"]))
                 yield Entry(share_read(file), partial(_parse, dict(items), name.split()[1:], lines))
                 is_inside_frame = False
+            elif name.startswith("NUMBER OF") and name != "NUMBER OF ATOMS":
+                raise InputError(f"it is a LAMMPS dump of {name[10:].lower()}, not of atoms")
             else:
                 items[name] = take(file, 1)[0].strip()
         if is_inside_frame:
@@ -76,28 +68,31 @@ def _parse(items: dict[str, Any], header: list[str], lines: list[str]) -> Snapsh
     flags = words[-3:] if words and words[-1] not in ("yz", "origin") else ["pp"] * 3
     periodic = np.array(flags) == "pp"
 
+    if lines and len(lines[0].split()) > len(header):
+        raise InputError(
+            f"the atoms have more values than the {len(header)} that ITEM: ATOMS names"
+        )
     style, axes = _coordinate_style(header)
-    known = {_COLUMNS[n][0]: (i, _COLUMNS[n][1]) for i, n in enumerate(header) if n in _COLUMNS}
-    coordinates = {axis: (header.index(axis + style), float) for axis in axes}
-    records = parse_atoms(lines, known | coordinates, len(header))
-    positions = np.zeros((len(records), 3))
+    known: Fields = {name: (i, _COLUMNS[name]) for i, name in enumerate(header) if name in _COLUMNS}
+    coordinates: Fields = {axis: (header.index(axis + style), float) for axis in axes}
+    columns = parse_atoms(lines, known | coordinates, len(header))
+    positions = np.zeros((len(lines), 3))
     for column, axis in enumerate(axes):
-        positions[:, column] = records[axis]
+        positions[:, column] = columns.pop(axis)
     if "s" in style:
         positions = origin + positions @ vectors
-    # A two-dimensional run calls z periodic, and keeps every atom at z = 0 in a thin cell.
-    if axes == "xy" or (origin[2] < 0 < origin[2] + vectors[2, 2] and not positions[:, 2].any()):
-        periodic[2] = False
+    if axes == "xy":
+        positions[:, 2], periodic[2] = 0, False
 
-    length, time_unit = _UNITS.get(items.get("UNITS", ""), ("the file's own unit", ""))
     time = items.get("TIME", items.get("TIMESTEP"))
     return Snapshot(
         positions,
-        Box.from_vectors(vectors, periodic, origin),
+        cell_around(positions, vectors, periodic, origin),
         None if time is None else float(time),
-        Units(length, time_unit if "TIME" in items else "steps"),
-        Atoms(len(records), **{name: records[name] for name in known}),
-        is_ordered="ids" in known,
+        units_of(items.get("UNITS"), counts_steps="TIME" not in items),
+        Atoms(len(lines), columns),
+        partial(parse_untyped, lines, header, known | coordinates),
+        is_ordered="id" in known,
     )
 
 

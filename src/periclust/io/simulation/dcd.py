@@ -1,0 +1,65 @@
+"""DCD files. The six numbers of a cell mean one of three things, by the program that wrote them."""
+
+import re
+import struct
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from periclust.errors import InputError
+from periclust.geometry.box import Box
+from periclust.geometry.foreign import centred, of_lengths_angles
+from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.libraries import library
+from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units
+from periclust.io.simulation.text import CUT_SHORT, unpacked
+from periclust.runtime.arrays import Floats
+
+_PS_PER_AKMA = 0.04888821
+_FEIGNED_VERSION = 24  # of CHARMM, which the other programs claim to be
+_WITHOUT_UNITS = re.compile("LAMMPS|HOOMD")
+
+
+def entries(path: Path) -> Entries:
+    open_file = library("MDAnalysis.lib.formats.libdcd").DCDFile
+    with unpacked(path) as plain, open_file(str(plain)) as file:
+        header, version = file.header, _version(plain)
+        atoms, units, step_length = Atoms(header["natoms"]), Units(OWN_UNIT, "steps"), 1.0
+        if not _WITHOUT_UNITS.search(header["remarks"]):
+            units, step_length = Units("Å", "ps"), header["delta"] * _PS_PER_AKMA
+
+        def load(index: int) -> Snapshot:
+            file.seek(index)
+            frame = file.read()
+            time = (header["istart"] + index * header["nsavc"]) * step_length
+            return Snapshot(
+                np.array(frame.xyz[:, :3], order="C"),
+                _cell(frame.unitcell * header["is_periodic"], version),
+                float(f"{time:.7g}" if units.time == "ps" else time) if step_length else None,
+                units,
+                atoms,
+            )
+
+        for index in range(len(file)):
+            yield Entry(index / len(file), partial(load, index))
+        if (plain.stat().st_size - file._header_size - file._firstframesize) % file._framesize:
+            raise InputError(CUT_SHORT)
+
+
+def _version(path: Path) -> int:
+    """The last number of the first record, which is 84 bytes long in either byte order."""
+    with path.open("rb") as file:
+        start = file.read(88)
+    return int(struct.unpack("<i" if start[0] else ">i", start[84:])[0])
+
+
+def _cell(numbers: Floats, version: int) -> Box:
+    lengths, others = numbers[[0, 2, 5]], numbers[[4, 3, 1]]
+    are_cosines = np.abs(others).max() <= 1
+    # CHARMM itself stores half of a symmetric matrix, whose rows are the vectors.
+    if version > _FEIGNED_VERSION or not (are_cosines or others.min() >= 0):
+        matrix = numbers[[[0, 1, 3], [1, 2, 4], [3, 4, 5]]]
+        if np.linalg.eigvalsh(matrix)[0] > 0:
+            return centred(matrix)
+    return of_lengths_angles(lengths, 90 - np.degrees(np.arcsin(others)) if are_cosines else others)

@@ -1,0 +1,67 @@
+"""Formats that are left to MDAnalysis or ASE from end to end."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from periclust.errors import InputError
+from periclust.geometry.foreign import NO_CELL, box_of
+from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.libraries import library, quietly
+from periclust.io.simulation.pdb import crystal_cell
+from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units
+from periclust.io.simulation.text import unpacked
+from periclust.io.simulation.topology import parse_file
+
+
+def mdanalysis_entries(path: Path, is_checked: bool = True) -> Entries:
+    """MDAnalysis keeps a cell's lengths and angles, and loses the way in which it is turned."""
+    with unpacked(path) as plain:
+        try:
+            reader_class = library("MDAnalysis.coordinates.core").get_reader_for(str(plain))
+        except (TypeError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(
+                "it is not GRO, XTC, TRR, DCD, PDB, GSD, XYZ, a LAMMPS, VASP or Amber file, or "
+                "another format with positions that MDAnalysis reads"
+            ) from None
+        atoms, name = parse_file(plain), np.ravel(reader_class.format)[0]
+        units = Units("Å", "ps" * bool(reader_class.units.get("time")))
+        if not is_checked:
+            units = units.noting(f"The format {name} is read by MDAnalysis, and is not checked.")
+        with quietly():
+            reader = reader_class(str(plain), n_atoms=atoms.n_atoms)
+
+        def load(index: int) -> Snapshot:
+            with quietly():
+                step = reader[index]
+                time, cell = step.data.get("time"), step.dimensions
+            if not (is_checked or cell is None or np.allclose(cell[3:], 90)):
+                raise InputError(
+                    f"the format {name} is read only with a right-angled cell, as MDAnalysis may "
+                    "turn a tilted one; convert it to extended XYZ"
+                )
+            box = NO_CELL if cell is None else crystal_cell(cell[:3], cell[3:])
+            return Snapshot(step.positions.copy(), box, time, units, atoms)
+
+        with reader:
+            for index in range(reader.n_frames):
+                yield Entry(index / reader.n_frames, partial(load, index))
+
+
+def ase_entries(format: str, path: Path) -> Entries:
+    with unpacked(path) as plain:
+        for image in library("ase.io").iread(plain, format=format, do_not_split_by_at_sign=True):
+            yield Entry(0.0, partial(_of_ase, image))
+
+
+def _of_ase(image: Any) -> Snapshot:
+    columns = {"species": np.array(image.get_chemical_symbols()), "mass": image.get_masses()}
+    return Snapshot(image.positions, box_of(image), None, Units("Å"), Atoms(len(image), columns))
+
+
+def refused(cause: str, _path: Path) -> Entries:
+    raise InputError(cause)

@@ -1,0 +1,118 @@
+"""Frames from files, one at a time, with the atoms of a topology if there is one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from periclust.errors import InputError
+from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.formats import Format, format_of
+from periclust.io.simulation.libraries import MissingExtra
+from periclust.io.simulation.snapshot import Entry, Snapshot
+from periclust.io.simulation.topology import described_by, parse_file
+from periclust.runtime.progress import report
+
+_NO_IDS = (
+    "without an id column, atoms cannot be {}. If their order never changes, say so with "
+    "--same-order"
+)
+
+
+def existing(files: Sequence[str | PathLike[str]]) -> list[Path]:
+    if not files:
+        raise InputError("Give at least one file to read.")
+    for path in map(Path, files):
+        if not path.is_file():
+            cause = "it is not a file" if path.exists() else "there is no such file"
+            raise InputError(f"cannot read {path}: {cause}")
+    return list(map(Path, files))
+
+
+class Series:
+    """A first file of another format than the second is the topology, if its format can be one."""
+
+    def __init__(self, paths: list[Path], same_order: bool = False) -> None:
+        self._files: list[tuple[Path, Format]] = []
+        for path in paths:
+            with _blaming(str(path)):
+                self._files.append((path, format_of(path)))
+        self._same_order, self._topology = same_order, None
+        self.can_atoms_change = False  # by the last frame that was read
+        (path, first), *rest = self._files
+        if rest and first.role != "frames" and first.name != rest[0][1].name:
+            with _blaming(str(path)):
+                self._topology, self._files = _topology(path, first), rest
+
+    def count(self, limit: int | None = None) -> int:
+        n_frames = 0
+        for n_frames, _ in enumerate(self._entries(), 1):
+            if n_frames == limit:
+                break
+        return n_frames
+
+    def snapshots(self, frames: slice) -> Iterator[tuple[int, Snapshot]]:
+        """With their numbers. While the atoms stay the same, they are the same object."""
+        is_counted = min(frames.start or 0, frames.stop or 0) < 0
+        wanted = range(self.count() if is_counted else 1 << 62)[frames]
+        n_given = n_seen = 0
+        own = atoms = None
+        for number, path, entry in self._entries():
+            n_seen += 1
+            if number in wanted:
+                place = f"frame {number} of {path}"
+                with _blaming(place):
+                    if (snapshot := entry.load()) is None:
+                        continue
+                    if not (snapshot.is_ordered or self._same_order):
+                        if self._topology:
+                            raise InputError(_NO_IDS.format("matched to the topology"))
+                        if n_given:
+                            raise InputError(_NO_IDS.format("followed"))
+                    if own is None or atoms is None or not snapshot.atoms.is_like(own):
+                        own = snapshot.atoms
+                        self.can_atoms_change = bool(own.columns) and own.universe is None
+                        atoms = described_by(self._topology, own) if self._topology else own
+                other_columns = _blaming(place)(snapshot.other_columns)
+                n_given += 1
+                yield number, snapshot._replace(atoms=atoms, other_columns=other_columns)
+            if n_given and number >= wanted[-1]:  # what follows may be cut short, and is not needed
+                return
+        if not n_given:
+            names = ", ".join(str(path) for path, _ in self._files)
+            raise InputError(f"No frame to read: {names} has {n_seen:,} in all.")
+
+    def _entries(self) -> Iterator[tuple[int, Path, Entry]]:
+        number = 0
+        for index, (path, format) in enumerate(self._files):
+            with _blaming(str(path)):
+                entries = format.entries(path)
+            while True:
+                with _blaming(f"frame {number} of {path}"):
+                    if (entry := next(entries, None)) is None:
+                        break
+                report(f"Frame {number:,}", (index + entry.share_read) / len(self._files))
+                yield number, path, entry
+                number += 1
+
+
+def _topology(path: Path, format: Format) -> Atoms:
+    if format.role == "parsed":
+        return parse_file(path)
+    for entry in format.entries(path):
+        if snapshot := entry.load():
+            return snapshot.atoms
+    raise InputError("it holds no atoms")
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (MissingExtra, MemoryError):
+        raise
+    except InputError as error:
+        raise InputError(f"cannot read {place}: {error}") from error
+    except Exception as error:  # on a bad file, the readers raise nearly every kind
+        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"cannot read {place}: {cause}") from error
