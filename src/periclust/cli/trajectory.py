@@ -2,6 +2,7 @@
 
 import json
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,9 +13,32 @@ from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
 
 if TYPE_CHECKING:
+    from periclust.geometry.box import Box
     from periclust.trajectory import Summary
 
 _CLUSTERS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class GivenCell:
+    """The cell of a file that has none."""
+
+    box: Annotated[
+        str | None,
+        Option(
+            metavar="PERIODS",
+            help="The cell of a file that has none: one side for all axes, or one each, as in "
+            "10,-5..5,open.",
+        ),
+    ] = None
+    cell: Annotated[
+        str | None,
+        Option(metavar="A,B,C,ALPHA,BETA,GAMMA", help="Such a cell by lengths and degrees."),
+    ] = None
+    vector: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y[,Z][:open]", help="Such a cell by its vectors; give one at a time."),
+    ] = None
 
 
 def trajectory(
@@ -23,16 +47,16 @@ def trajectory(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="GRO, XTC, TRR, DCD, PDB, LAMMPS dumps or extended XYZ, in order. A first file of "
-            "another format is the topology.",
+            help="GROMACS, LAMMPS, HOOMD, VASP, Amber, DCD, PDB or extended XYZ files, in order. A "
+            "first file of another format is the topology.",
         ),
     ],
     eps: Annotated[
         float,
         Option(
             metavar="DISTANCE",
-            help="Atoms this close are linked: in Å, also for GROMACS files; for dumps and XYZ, in "
-            "the file's unit.",
+            help="Atoms this close are linked: in Å, also for GROMACS files; for LAMMPS, HOOMD and "
+            "XYZ, in the file's unit.",
         ),
     ],
     output: Annotated[
@@ -56,6 +80,11 @@ def trajectory(
             "by name or type: OW=16,HW1=1.",
         ),
     ] = "file",
+    mass: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Weigh centres and shapes by this column of the atoms."),
+    ] = None,
+    given: GivenCell,
     min_samples: Annotated[
         int, Option(min=1, metavar="N", help="Neighbours of a core atom, itself too.")
     ] = 1,
@@ -82,7 +111,6 @@ def trajectory(
     """
     from periclust.cli.terminal import progress_bar
     from periclust.trajectory import read, run
-    from periclust.trajectory.folders import written_paths
 
     source = read(
         *files,
@@ -90,11 +118,10 @@ def trajectory(
         frames=_frame_range(frames),
         by=by,
         masses=_masses(masses),
+        mass=mass,
+        box=_box(given),
         same_order=same_order,
     )
-    for path in written_paths(output, xyz):
-        if path.exists() and any(path.samefile(file) for file in files):
-            raise InputError(f"cannot write {path}: it is the input")
     sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
     with scheduling.client() if scheduling.uses_dask else nullcontext() as client, progress_bar():
         summary = run(source, eps, output, xyz=xyz, plot=plot, client=client, n_jobs=jobs, **sizes)
@@ -102,6 +129,17 @@ def trajectory(
         _print_json(summary, eps)
     else:
         _print_text(summary, eps, output)
+
+
+def _box(given: GivenCell) -> "Box | None":
+    from periclust.cli.space import skewed_cell
+    from periclust.geometry.box import Box
+    from periclust.io.cycles import parse_cycle
+
+    if (skewed := skewed_cell(given)) or not given.box:  # type: ignore[arg-type]
+        return skewed
+    sides = [cycle and (cycle.low, cycle.high) for cycle in map(parse_cycle, given.box.split(","))]
+    return Box(sides * 3 if len(sides) == 1 else sides)
 
 
 def _frame_range(text: str) -> slice:
@@ -136,6 +174,7 @@ def _print_json(summary: "Summary", eps: float) -> None:
         "n_clusters": len(last.sizes),
         "n_noise": int((last.labels < 0).sum()),
         "sizes": last.sizes.tolist(),
+        "notes": last.units.notes,
     }
     print(json.dumps(found))
 
@@ -148,6 +187,8 @@ def _print_text(summary: "Summary", eps: float, folder: Path) -> None:
     print(f"{counted(summary.n_frames, 'frame')}; clusters per frame: {mean:,.6g}")
     print(f"Lengths, eps {eps:g} among them, are in {last.units.length}.")
     print(f"Masses are {last.units.masses}; sizes count {last.units.members}.")
+    for note in last.units.notes:
+        print(note)
     if summary.n_frames > 1:
         print(", ".join(counted(n, kind) for kind, n in summary.event_counts.items()))
     found = f"{counted(len(tracks), 'cluster')} in {counted(len(last.labels), 'atom')}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.shapes.bonds import chain_up, joined_by
+from periclust.algorithms.shapes.bonds import Molecules, chain_up, joined_by, links_of
 from periclust.algorithms.shapes.describing import measure
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import as_core_flags
@@ -30,6 +30,7 @@ class Clustered(NamedTuple):
     sizes: Integers  # per cluster: its groups if the frame has groups, or else its rows
     shapes: Shapes
     unwrapped: Frame | None  # the frame with each cluster whole, if that was asked for
+    rows_in_all: int | None = None  # as in the frame
 
 
 def cluster_frame(
@@ -62,6 +63,7 @@ def cluster_frame(
         masses = checks.as_masses(frame.masses, len(points), "masses") if len(points) else None
         ids, groups = (_per_row(frame, name, len(points)) for name in ("ids", "groups"))
         _require_distinct(ids)
+        molecules = _molecules(frame, points, groups)
     except InputError as error:
         raise InputError(f"Frame {frame.number}: {error}") from None
 
@@ -75,15 +77,18 @@ def cluster_frame(
     if min_cluster_size > 1:
         clustering = clustering.relabelled(clustering.labels_of_large(min_cluster_size, counted))
     is_core = None if min_samples == 1 else as_core_flags(clustering.core_rows, len(points))
-    labels = clustering.labels
-    measured = measure(points, labels, cell, Links(eps, is_core, bonds), masses, workers)
+    labels, links = clustering.labels, Links(eps, is_core)
+    if molecules is not None and len(points):
+        links = links_of(molecules, eps, cell, workers)
+    measured = measure(points, labels, cell, links, masses, workers)
 
     sizes = measured.shapes.size
     if counted is not None:
         sizes = np.bincount(labels + 1, counted)[1:].astype(np.int64)
     time = float(frame.number if frame.time is None else frame.time)
-    whole = frame._replace(positions=measured.positions()) if unwrap else None
-    return Clustered(frame.number, time, frame.units, ids, labels, sizes, measured.shapes, whole)
+    whole = frame._replace(positions=measured.positions(), selected_from=None) if unwrap else None
+    found = labels, sizes, measured.shapes
+    return Clustered(frame.number, time, frame.units, ids, *found, whole, frame.rows_in_all)
 
 
 def _label(
@@ -93,6 +98,22 @@ def _label(
         return Clustering(np.empty(0, np.intp), np.empty(0, np.intp), 0)
     verdicts = engine.cluster(points, None, min_samples, "nearest", workers)
     return number_clusters(verdicts if bonds is None else joined_by(bonds, verdicts), workers)
+
+
+def _molecules(frame: Frame, points: Floats, groups: Integers | None) -> Molecules | None:
+    if groups is None:
+        if frame.bonds is not None:
+            raise InputError("bonds say how groups are unwrapped, so the frame needs groups too.")
+        return None
+    rows = np.arange(len(points))
+    if frame.selected_from is not None:
+        frame, rows = frame.selected_from
+        points, groups = _as_positions(frame.positions), np.asarray(frame.groups)
+    bonds = np.asarray(() if frame.bonds is None else frame.bonds)
+    are_pairs = bonds.shape[1:] == (2,) and bonds.dtype.kind in "iu"
+    if bonds.size and not (are_pairs and 0 <= bonds.min() <= bonds.max() < len(points)):
+        raise InputError(f"bonds must be pairs of row numbers below {len(points):,}.")
+    return Molecules(points, groups, bonds.reshape(-1, 2).T.astype(np.int64), rows)
 
 
 def _as_positions(positions: Any) -> Floats:

@@ -37,6 +37,7 @@ class Framer:
         self._box = None if box is None else as_box(box)
         self._atoms: Atoms | None = None
         self._rows: Any = None
+        self._notes: dict[str, None] = {}
         # What the options have not matched in any frame so far.
         self._unused_names = set(map(str, masses)) if isinstance(masses, Mapping) else set()
         self._has_selected, self._has_grouped = not select, not by
@@ -55,21 +56,22 @@ class Framer:
             molecules = molecules._replace(positions=snapshot.positions[self._molecule_rows])
             frame = frame._replace(selected_from=(molecules, places))
         units = snapshot.units._replace(masses=source, members=f"{self._by or 'atom'}s")
+        self._notes |= dict.fromkeys(units.notes)  # so that the last frame has those of all
         return frame._replace(
             positions=snapshot.positions[rows],
             box=snapshot.box,
             time=snapshot.time,
             number=number,
-            units=units.noting(*self._unmatched()),
+            units=units._replace(notes=(*self._notes, *self._unmatched())),
         )
 
     def _in_cell(self, snapshot: Snapshot) -> Snapshot:
         if self._box is None:
-            notes = [NO_CELL_NOTE] if snapshot.box == NO_CELL else []
-            return snapshot._replace(units=snapshot.units.noting(*notes))
+            note = NO_CELL_NOTE if snapshot.box == NO_CELL else snapshot.cell_caveat
+            return snapshot._replace(units=snapshot.units.noting(note)) if note else snapshot
         units = snapshot.units
         if snapshot.box != NO_CELL:
-            if not snapshot.is_cell_assumed:
+            if not snapshot.cell_caveat:
                 raise InputError(
                     "the file has a cell of its own; --box, --cell and --vector are for files "
                     "that have none"

@@ -13,7 +13,7 @@ import numpy as np
 from periclust.io.table import Table, copy_query
 from periclust.io.write import whole_file
 from periclust.trajectory import tables
-from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, PICTURE, SIZES, XYZ
+from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, SIZES, XYZ
 from periclust.trajectory.tracks import Step
 
 TABLES = {CLUSTERS: tables.cluster_rows, EVENTS: tables.event_rows, FRAMES: tables.frame_rows}
@@ -50,9 +50,6 @@ class Recorder:
         lengths, n_frames, size_counts, event_counts, steps = self.written
         if not steps:
             return
-        if not n_frames:
-            for name in (SIZES, PICTURE):  # these come last, and so might be taken for this run's
-                (self._folder / name).unlink(missing_ok=True)
         names = [*TABLES, XYZ] if steps[0].clusters.unwrapped else list(TABLES)
         self._roll_back(names, lengths)
         try:

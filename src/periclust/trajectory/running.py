@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +12,10 @@ import numpy as np
 from periclust.errors import InputError
 from periclust.io.simulation.snapshot import Units
 from periclust.io.table import Table
+from periclust.io.write import whole_file
 from periclust.runtime.progress import report, reporting_to
 from periclust.trajectory.clustering import Clustered, cluster_frame
-from periclust.trajectory.folders import FRAMES, PICTURE, result_folder
+from periclust.trajectory.folders import FRAMES, PICTURE, PICTURE_MARK, ResultFolder
 from periclust.trajectory.frame import Frame, as_frames
 from periclust.trajectory.recording import Recorder
 from periclust.trajectory.tracks import KINDS, Step, Tracker
@@ -63,33 +65,32 @@ def run(
     """`follow`, with the results streamed into the folder `output`.
 
     `xyz` adds every frame with its labels and unwrapped positions, and `plot` a picture of the run.
-    Earlier results there are replaced only by a run that reaches its end.
+    Earlier results there are replaced only by a run that reaches its end, and other files never.
     """
     try:
-        with result_folder(Path(output), xyz) as folder:
-            return _record(follow(frames, eps, unwrap=xyz, **options), folder, plot)
+        results = ResultFolder(Path(output), xyz, plot, getattr(frames, "paths", ()))
+        steps = follow(frames, eps, unwrap=xyz, **options)
+        if (first := next(steps, None)) is None:
+            raise InputError("There are no frames.")
+        with results.opened() as folder:
+            return _record(first, steps, folder, plot)
     except OSError as error:
         raise InputError(f"cannot write in {output}: {error.strerror or error}") from error
 
 
-def _record(steps: Iterable[Step], folder: Path, plot: bool) -> Summary:
-    last = None
+def _record(first: Step, others: Iterable[Step], folder: Path, plot: bool) -> Summary:
+    last = first
     with Table() as workspace:
         recorder = Recorder(folder, workspace)
         try:
-            for last in steps:
+            for last in chain([first], others):
                 recorder.add(last)
         except InputError as error:
-            if last is None:
-                raise
             kept = f"Results up to frame {last.clusters.number} are in {folder}."
             raise InputError(f"{str(error).rstrip('.')}. {kept}") from error
         finally:
-            if last is not None:
-                recorder.flush()
-                recorder.write_sizes()
-    if last is None:
-        raise InputError("There are no frames.")
+            recorder.flush()
+            recorder.write_sizes()
     written = recorder.written
     events = {kind: written.event_counts[index] for index, kind in enumerate(KINDS)}
     summary = Summary(written.n_frames, last, dict(sorted(written.size_counts.items())), events)
@@ -115,4 +116,5 @@ def _draw(folder: Path, summary: Summary, units: Units) -> None:
         time_label=time_label if has_times else "frame",
         members=units.members,
     )
-    plot.save(figure, folder / PICTURE)
+    with whole_file(folder / PICTURE) as draft:
+        figure.savefig(draft, dpi=150, bbox_inches="tight", metadata={"Software": PICTURE_MARK})

@@ -7,6 +7,9 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.box import as_box
+from periclust.geometry.foreign import in_space
+from periclust.io.simulation.atoms import looked_up
+from periclust.io.simulation.elements import UNKNOWN, symbols_of
 from periclust.trajectory.tracks import KINDS, Step
 
 Columns: TypeAlias = dict[str, Any]
@@ -47,32 +50,29 @@ def xyz_frame(step: Step) -> tuple[str, Columns]:
     n_atoms, n_axes = frame.positions.shape
     if n_axes > 3:
         raise InputError(f"Extended XYZ holds at most 3 dimensions, not {n_axes}.")
-    cell, positions = as_box(frame.box).resolve(n_axes), np.zeros((n_atoms, 3))
+    positions = np.zeros((n_atoms, 3))
     positions[:, :n_axes] = frame.positions
-    # An open axis has no length, so the atoms give it one.
+    vectors, periodic, origin = in_space(as_box(frame.box), n_axes)
+    # An open axis may have no length, and then the atoms give it one.
     low, high = (positions.min(axis=0), positions.max(axis=0)) if n_atoms else np.zeros((2, 3))
-    vectors, origin, periodic = np.diag(np.maximum(high - low, 1.0)), low, np.zeros(3, bool)
-    periodic[:n_axes] = cell.periodic
-    if cell.vectors is None:
-        vectors[periodic, periodic] = cell.periods[cell.periodic]
-        origin[periodic] = cell.origin[cell.periodic]
-    else:
-        vectors[:n_axes, :n_axes], origin[:n_axes] = cell.vectors, cell.origin
+    is_missing = ~vectors.any(axis=1)
+    vectors[is_missing] = np.diag(np.maximum(high - low, 1.0))[is_missing]
+    origin[is_missing] = low[is_missing]
     header = (
         f'{n_atoms}\nLattice="{_words(vectors)}" Origin="{_words(origin)}" '
         f'pbc="{_words(np.where(periodic, "T", "F"))}" Time={clusters.time} '
-        "Properties=species:S:1:pos:R:3:id:I:1:cluster:I:1:track:I:1\n"
+        "Properties=species:S:1:pos:R:3:id:I:1:cluster:I:1:track:I:1:name:S:1\n"
     )
-    names = np.full(n_atoms, "X") if frame.names is None else np.asarray(frame.names, str)
+    names = np.full(n_atoms, UNKNOWN) if frame.names is None else np.asarray(frame.names, str)
     has_numbers = clusters.ids is not None and clusters.ids.dtype.kind in "iu"
+    words = {name: "_".join(name.split()) or UNKNOWN for name in set(names.tolist())}
     return header, {
-        "species": np.where(names == "", "X", np.strings.replace(names, " ", "_"))
-        if n_atoms
-        else names,
+        "species": symbols_of(names if frame.elements is None else np.asarray(frame.elements, str)),
         **dict(zip("xyz", positions.T, strict=True)),
         "id": clusters.ids if has_numbers else np.arange(1, n_atoms + 1),
         "cluster": clusters.labels,
         "track": np.append(step.tracks, -1)[clusters.labels],
+        "name": looked_up(names, words, UNKNOWN),
     }
 
 

@@ -77,9 +77,13 @@ def _heirs_and_sources(before: Clustered, after: Clustered) -> tuple[Integers, I
 
 def _labels_of_shared_atoms(before: Clustered, after: Clustered) -> tuple[Integers, Integers]:
     """In the order of their ids."""
+    if before.rows_in_all != after.rows_in_all:
+        return before.labels[:0], after.labels[:0]
     if before.ids is None or after.ids is None:
         shared = slice(None if len(before.labels) == len(after.labels) else 0)
         return before.labels[shared], after.labels[shared]
+    if np.array_equal(before.ids, after.ids) and (before.ids[1:] > before.ids[:-1]).all():
+        return before.labels, after.labels
     _, old_rows, new_rows = np.intersect1d(before.ids, after.ids, True, return_indices=True)
     return before.labels[old_rows], after.labels[new_rows]
 

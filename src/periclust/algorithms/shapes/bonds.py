@@ -1,10 +1,40 @@
-"""Holds the atoms of each molecule in one cluster."""
+"""Holds the atoms of each molecule in one cluster, and in one piece.
+
+A molecule that is small beside the cell is whole around its first atom. A wide one is followed
+along its bonds. What those leave apart is joined by the links, and then as compactly as can be.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from periclust.runtime.arrays import Integers
+from periclust.algorithms.shapes.gaps import Lattice
+from periclust.algorithms.shapes.links import Links
+from periclust.algorithms.shapes.members import Members
+from periclust.algorithms.shapes.unwrapping import along_links
+from periclust.algorithms.shapes.windings import Joints, assemble
+from periclust.geometry.cell import Cell
+from periclust.geometry.displacement import displacements
+from periclust.geometry.lattice import compact
+from periclust.geometry.wrapping import wrap
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.jit import kernel
+from periclust.runtime.workers import Workers
 from periclust.spatial.union_find import find, union
+
+# Atoms within this share of the cell from the first are less than half of it from each other.
+_SMALL = 0.25
+# In a chain of beads, no step is longer than this many times the mean.
+_EVEN_STEP = 1.3
+
+
+class Molecules(NamedTuple):
+    """With the atoms that are not clustered, as bonds lead through those too."""
+
+    points: Floats
+    groups: Integers
+    bonds: Integers  # two rows of rows
+    clustered: Integers  # rows
 
 
 def chain_up(groups: Integers) -> Integers:
@@ -20,6 +50,89 @@ def joined_by(bonds: Integers, verdicts: Integers) -> Integers:
     leaders = verdicts >> 1
     _join(leaders, np.arange(len(leaders), dtype=leaders.dtype), bonds)
     return leaders << 1
+
+
+def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) -> Links:
+    """Links whose bonds tie the clustered atoms together as they lie in their whole molecules."""
+    cell = compact(cell, 2.0, cutoff)
+    lattice, points = Lattice.of(cell), wrap(molecules.points, cell, workers)
+    _, firsts, groups = np.unique(molecules.groups, return_index=True, return_inverse=True)
+    rows, pieces = molecules.clustered, firsts[groups]
+    offsets = displacements(points[pieces], points, cell)
+    is_far = (np.abs(offsets @ lattice.duals.T) >= _SMALL).any(axis=1)
+    if not is_far.any():
+        return _tied(cutoff, pieces[rows], offsets[rows])
+
+    is_wide = np.bincount(groups, is_far)[groups] > 0
+    starts, ends = molecules.bonds
+    bonds = molecules.bonds[:, is_wide[starts] & (groups[starts] == groups[ends])]
+    is_unbonded = is_wide & ~np.isin(groups, groups[bonds[0]])
+    bonds = np.hstack([bonds, _chains(points, groups, is_unbonded.nonzero()[0], cutoff, cell)])
+    whole, roots, loops = _along_bonds(points, bonds, cell, lattice)
+    pieces, whole = np.where(is_wide, roots, pieces), np.where(is_wide[:, None], whole, offsets)
+    links = _tied(cutoff, pieces[rows], whole[rows])
+
+    # A molecule that is bonded to its own image is endless, whichever of its atoms are clustered.
+    hosts = np.full(len(points), -1)
+    hosts[pieces[rows]] = np.arange(len(rows))
+    loops = loops.only(hosts[loops.starts] >= 0)
+    links = links.and_bonds(hosts[[loops.starts, loops.ends]], loops.steps @ lattice.vectors)
+    return _with_loose_pieces(links, points[rows], groups[rows], pieces[rows], cell, workers)
+
+
+def _tied(cutoff: float, pieces: Integers, whole: Floats) -> Links:
+    starts, ends = bonds = chain_up(pieces)
+    return Links(cutoff, bonds=bonds, spans=whole[ends] - whole[starts])
+
+
+def _chains(
+    points: Floats, groups: Integers, rows: Integers, cutoff: float, cell: Cell
+) -> Integers:
+    """Bonds for the molecules whose atoms follow each other at even steps, as beads of a polymer.
+
+    Such a chain may be longer than the cell. Where only some steps are links, the links decide.
+    """
+    starts, ends = bonds = rows[chain_up(groups[rows])]
+    if not len(starts):
+        return bonds
+    steps = np.linalg.norm(displacements(points[starts], points[ends], cell), axis=1)
+    _, chains, n_steps = np.unique(groups[starts], return_inverse=True, return_counts=True)
+    means = np.bincount(chains, steps) / n_steps
+    is_uneven = np.bincount(chains, steps > _EVEN_STEP * means[chains]) > 0
+    is_mixed = np.bincount(chains, steps <= cutoff) % n_steps > 0
+    return np.asarray(bonds[:, ~(is_uneven | is_mixed)[chains]])
+
+
+def _along_bonds(
+    points: Floats, bonds: Integers, cell: Cell, lattice: Lattice
+) -> tuple[Floats, Integers, Joints]:
+    """The points with each bonded piece whole, the piece of each, and the pieces' windings."""
+    whole, roots = points.copy(), np.arange(len(points), dtype=np.uint32)
+    starts, ends = np.ascontiguousarray(bonds)
+    spans = displacements(points[starts], points[ends], cell) if len(starts) else points[:0]
+
+    def steps() -> Floats:
+        return np.asarray(np.rint((whole[starts] + spans - whole[ends]) @ lattice.duals.T))
+
+    assemble(whole, np.zeros(len(points), np.int64), roots, Joints(starts, ends, steps()), lattice)
+    left = np.column_stack([roots[starts], steps()])
+    left = np.unique(left[left[:, 1:].any(axis=1)], axis=0)
+    owners = left[:, 0].astype(np.int64)
+    return whole, roots, Joints(owners, owners, left[:, 1:])
+
+
+def _with_loose_pieces(
+    links: Links, points: Floats, groups: Integers, pieces: Integers, cell: Cell, workers: Workers
+) -> Links:
+    """Add one tie between each piece of a molecule and the next. A tree closes no loop."""
+    firsts = np.unique(pieces, return_index=True)[1]
+    ties = firsts[chain_up(groups[firsts])]
+    if not ties.size:
+        return links
+    members = Members.of(np.where(np.isin(groups, groups[ties[0]]), groups, -1))
+    whole = np.zeros_like(points)
+    whole[members.rows] = along_links(read_only(points), members, cell, links, workers).whole
+    return links.and_bonds(ties, whole[ties[1]] - whole[ties[0]])
 
 
 @kernel

@@ -13,9 +13,16 @@ from periclust.runtime.arrays import Flags, Floats, Integers
 class Links(NamedTuple):
     cutoff: float  # in the Minkowski norm `power`, after dividing by `divisors`
     is_core: Flags | None = None  # per row; the other rows hang on their nearest core row
-    bonds: Integers | None = None  # two rows of rows, linked by nearest image at any distance
+    bonds: Integers | None = None  # two rows of rows, linked at any distance
     power: float = 2.0
     divisors: Floats | None = None
+    spans: Floats | None = None  # of each bond, from its start to its end
+
+    def and_bonds(self, bonds: Integers, spans: Floats) -> "Links":
+        assert self.bonds is not None
+        assert self.spans is not None
+        bonds, spans = np.hstack([self.bonds, bonds]), np.vstack([self.spans, spans])
+        return self._replace(bonds=bonds, spans=spans)
 
     @property
     def longest(self) -> float:

@@ -47,10 +47,9 @@ def along_links(
     lattice = Lattice.of(cell)
     links = links.with_rounding(lattice)
     reach = links.reach(cell, lattice)
-    bonds, gap = links.bonds, reach
-    if bonds is not None:
-        spans = displacements(wrapped[bonds[0]], wrapped[bonds[1]], cell) @ lattice.duals.T
-        gap = np.maximum(reach, np.abs(spans).max(axis=0, initial=0))
+    bonds, spans, gap = links.bonds, links.spans, reach
+    if spans is not None:
+        gap = np.maximum(reach, np.abs(spans @ lattice.duals.T).max(axis=0, initial=0))
     whole, is_closed = cut_at_gaps(wrapped, members, lattice, gap, workers)
     unwrapped = Unwrapped.finite(whole, len(members.labels))
     if not is_closed.any():
@@ -66,11 +65,12 @@ def along_links(
     is_core = None if links.is_core is None else links.is_core[members.rows[places]]
     copies = copy_across(points, clusters, is_closed[wide], lattice, reach)
     leaders, joints = link_pieces(points, clusters, is_core, copies, lattice, links, workers)
-    if bonds is not None:
+    if bonds is not None and spans is not None:
         index = np.full(len(wrapped), -1)
         index[members.rows[places]] = np.arange(len(places))
-        starts, ends = index[bonds[:, index[bonds[0]] >= 0]]
-        steps = _steps_to_nearest(points[starts], points[ends], cell, lattice)
+        is_inside = index[bonds[0]] >= 0
+        starts, ends = index[bonds[:, is_inside]]
+        steps = np.rint((points[starts] + spans[is_inside] - points[ends]) @ lattice.duals.T)
         joints = joints.and_(Joints(starts, ends, steps))
     windings = assemble(points, clusters, leaders, joints, lattice)
     if len(wide) > 1:

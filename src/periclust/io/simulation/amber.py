@@ -26,11 +26,15 @@ def netcdf_entries(path: Path) -> Entries:
     from scipy.io import netcdf_file
 
     with unpacked(path) as plain:
+        with plain.open("rb") as start:
+            if start.read(4) not in (b"CDF\1", b"CDF\2"):
+                raise InputError(
+                    "it is not NetCDF 3, as Amber writes it; convert a later NetCDF format with "
+                    "`nccopy -k 64-bit-offset`"
+                )
         try:
             file = netcdf_file(plain)
-        except TypeError:
-            raise InputError("it is not in the NetCDF 3 format of Amber's convention") from None
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, TypeError):
             raise InputError(f"{CUT_SHORT} or damaged") from None
         try:
             if not (name := _coordinates(file)):

@@ -1,6 +1,7 @@
 """What a file says of its atoms apart from their places, and the molecules that follow from it."""
 
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,6 +97,6 @@ def rows_of(ids: Integers, sorted_ids: Integers, complaint: str) -> Integers:
 
 def looked_up(keys: Any, table: dict[str, Any], default: Any = None) -> Any:
     """The table's value for each key. Without a default, an unknown key stands for itself."""
-    if default is None:
-        return np.array([table.get(key, key) for key in keys.tolist()], object)
-    return np.array([table.get(key, default) for key in keys.tolist()])
+    words = keys.tolist()
+    values = map(table.get, words, words if default is None else repeat(default))
+    return np.array(list(values), float if isinstance(default, float) else object)

@@ -51,7 +51,8 @@ def read_frame(
     vectors, periodic, origin = in_space(box)
     if not (periodic[2] or vectors[:2, 2].any() or snapshot.positions[:, 2].any()):
         axes, box = ["x", "y"], Box.from_vectors(vectors[:2, :2], periodic[:2], origin[:2])
-    return FrameColumns(columns, axes, box, notes, snapshot.is_cell_assumed)
+    caveat = snapshot.cell_caveat
+    return FrameColumns(columns, axes, box, notes + [caveat] * bool(caveat), bool(caveat))
 
 
 def all_columns(snapshot: Snapshot) -> Columns:

@@ -26,17 +26,21 @@ def entries(path: Path) -> Entries:
     with unpacked(path) as plain, open_file(str(plain)) as file:
         header, version = file.header, _version(plain)
         atoms, units, step_length = Atoms(header["natoms"]), Units(OWN_UNIT, "steps"), 1.0
-        if not _WITHOUT_UNITS.search(header["remarks"]):
+        if has_units := not _WITHOUT_UNITS.search(header["remarks"]):
             units, step_length = Units("Å", "ps"), header["delta"] * _PS_PER_AKMA
 
         def load(index: int) -> Snapshot:
             file.seek(index)
             frame = file.read()
             time = (header["istart"] + index * header["nsavc"]) * step_length
+            positions = np.array(frame.xyz[:, :3], order="C")
+            numbers = frame.unitcell * header["is_periodic"]
+            if not has_units and numbers[5] < numbers[[0, 2]].max() and not positions[:, 2].any():
+                numbers[5] = 0  # a two-dimensional run, in a thin cell
             return Snapshot(
-                np.array(frame.xyz[:, :3], order="C"),
-                _cell(frame.unitcell * header["is_periodic"], version),
-                float(f"{time:.7g}" if units.time == "ps" else time) if step_length else None,
+                positions,
+                _cell(numbers, version),
+                float(f"{time:.7g}" if has_units else time) if step_length else None,
                 units,
                 atoms,
             )

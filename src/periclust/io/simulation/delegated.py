@@ -1,5 +1,7 @@
 """Formats that are left to MDAnalysis or ASE from end to end."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,21 +21,23 @@ from periclust.io.simulation.topology import parse_file
 def mdanalysis_entries(path: Path, is_checked: bool = True) -> Entries:
     """MDAnalysis keeps a cell's lengths and angles, and loses the way in which it is turned."""
     with unpacked(path) as plain:
+        readers = library("MDAnalysis.coordinates.core")
         try:
-            reader_class = library("MDAnalysis.coordinates.core").get_reader_for(str(plain))
-        except (TypeError, ValueError) as error:
-            if isinstance(error, InputError):
-                raise
+            reader_class = readers.get_reader_for(str(plain))
+        except (TypeError, ValueError):
             raise InputError(
                 "it is not GRO, XTC, TRR, DCD, PDB, GSD, XYZ, a LAMMPS, VASP or Amber file, or "
                 "another format with positions that MDAnalysis reads"
             ) from None
-        atoms, name = parse_file(plain), np.ravel(reader_class.format)[0]
+        name = np.ravel(reader_class.format)[0]
+        with _reading_as(name):
+            atoms = parse_file(plain)
+            reader = reader_class(str(plain), n_atoms=atoms.n_atoms)
+        if len(set(getattr(atoms.universe.segments, "models", ()))) > 1:
+            raise InputError(f"MDAnalysis lays the models of this {name} file over each other")
         units = Units("Å", "ps" * bool(reader_class.units.get("time")))
         if not is_checked:
             units = units.noting(f"The format {name} is read by MDAnalysis, and is not checked.")
-        with quietly():
-            reader = reader_class(str(plain), n_atoms=atoms.n_atoms)
 
         def load(index: int) -> Snapshot:
             with quietly():
@@ -54,12 +58,29 @@ def mdanalysis_entries(path: Path, is_checked: bool = True) -> Entries:
 
 def ase_entries(format: str, path: Path) -> Entries:
     with unpacked(path) as plain:
-        for image in library("ase.io").iread(plain, format=format, do_not_split_by_at_sign=True):
+        images = library("ase.io").iread(plain, format=format, do_not_split_by_at_sign=True)
+        while True:
+            with _reading_as(format):
+                if (image := next(images, None)) is None:
+                    return
             yield Entry(0.0, partial(_of_ase, image))
 
 
+@contextmanager
+def _reading_as(format: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise nearly every kind
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"it cannot be read as {format}: {cause}") from error
+
+
 def _of_ase(image: Any) -> Snapshot:
-    columns = {"species": np.array(image.get_chemical_symbols()), "mass": image.get_masses()}
+    columns = {"species": np.array(image.get_chemical_symbols())}
+    columns |= {"mass": image.get_masses()} if image.has("masses") else {}
     return Snapshot(image.positions, box_of(image), None, Units("Å"), Atoms(len(image), columns))
 
 

@@ -18,8 +18,6 @@ _PARALLELEPIPEDS = (1, 2, 3, _SLAB)  # by the key imcon; 0 is no cell
 def entries(path: Path) -> Entries:
     with open_text(path) as file:
         level, key = map(int, take(file, 2)[1].split()[:2])
-        if key and key not in _PARALLELEPIPEDS:
-            raise InputError(f"DL_POLY's boundary {key} is not the cell that its vectors span")
         size, lines = level + 2, filter(str.strip, file)  # an atom has `size` lines
         for line in lines:
             if not line.startswith("timestep"):
@@ -30,10 +28,12 @@ def entries(path: Path) -> Entries:
             has_vectors = not block[0].lstrip()[0].isalpha()
             block += take(file, 3 * has_vectors + int(words[2]) * size - 1)
             time = float(words[6]) if words[6:] else int(words[1]) * float(words[5])
-            yield Entry(share_read(file), partial(_parse, block, size, key, time))
+            yield Entry(share_read(file), partial(_parse, block, size, int(words[4]), time))
 
 
 def _parse(lines: list[str], size: int, key: int, time: float | None) -> Snapshot:
+    if key and key not in _PARALLELEPIPEDS:
+        raise InputError(f"DL_POLY's boundary {key} is not the cell that its vectors span")
     box = NO_CELL
     if not lines[0].lstrip()[0].isalpha():
         vectors, lines = np.loadtxt(lines[:3], usecols=range(3)), lines[3:]

@@ -46,7 +46,7 @@ _mdanalysis = delegated.mdanalysis_entries
 _aims, _traj = partial(delegated.ase_entries, "aims"), partial(delegated.ase_entries, "traj")
 _no_positions = partial(delegated.refused, "it is a topology without positions; add a trajectory")
 _no_angles = partial(
-    delegated.refused, "Amber's text trajectories lack the cell's angles; convert it to NetCDF"
+    delegated.refused, "a text trajectory of Amber lacks the cell's angles; convert it to NetCDF"
 )
 
 # The formats whose cell, units and atoms have been checked, and last those refused by name.
@@ -71,18 +71,26 @@ FORMATS = (
     Format("ASE", _traj, r"\.traj", starts.ASE, role="frames"),
     Format("Tinker", _mdanalysis, r"\.(txyz|arc)", starts.TINKER, role="parsed"),
     Format("MOL2", _mdanalysis, r"\.mol2", role="parsed"),
-    Format("GROMOS", _mdanalysis, r"\.trc", starts.GROMOS, role="frames"),
+    Format("MMTF", _mdanalysis, r"\.mmtf", role="parsed"),
     Format("topology", _no_positions, _TOPOLOGIES, starts.AMBER_OR_CHARMM_TOPOLOGY, role="parsed"),
     Format("mdcrd", _no_angles, r"\.(mdcrd|crd|crdbox|trj)", starts.AMBER_TEXT, role="frames"),
 )
-_UNCHECKED = Format("", partial(_mdanalysis, is_checked=False), "", role="parsed")
+# Any other goes to MDAnalysis and a check of its cell. No table has these names.
+_UNCHECKED = Format(
+    "",
+    partial(_mdanalysis, is_checked=False),
+    r"\.(pqr|pdbqt|(mm)?cif|h5md|tng|trz)",
+    role="parsed",
+)
 
 
 def is_simulation(path: str | PathLike[str]) -> bool:
-    """Whether this is a file in one of `FORMATS`. No table is, whatever its name."""
+    """Whether this is a file of atoms. No table is, even under a name like .data or .xyz."""
     path = Path(path)
     try:
-        return path.is_file() and _recognised(path, _start_of(path)) is not None
+        return path.is_file() and bool(
+            _has_name(path, _UNCHECKED) or _recognised(path, _start_of(path))
+        )
     except Exception:  # each decompressor has errors of its own; the table's reader names them
         return False
 

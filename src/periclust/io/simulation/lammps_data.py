@@ -13,7 +13,7 @@ from periclust.io.simulation.atoms import Atoms, Columns, looked_up, rows_of
 from periclust.io.simulation.lammps_cell import cell_around, units_of
 from periclust.io.simulation.lammps_styles import Evidence, columns_of
 from periclust.io.simulation.snapshot import Entries, Entry, Snapshot
-from periclust.io.simulation.text import CUT_SHORT, open_text, parse_atoms, parse_untyped
+from periclust.io.simulation.text import CUT_SHORT, Fields, open_text, parse_atoms, parse_untyped
 from periclust.runtime.arrays import Floats
 
 # The sections that are read, and the line of the header that counts their entries.
@@ -28,8 +28,13 @@ _SECTIONS = {
 _KINDS = {"id": np.int64, "mol": np.int64, "type": object} | dict.fromkeys(
     ("q", "mass", "diameter", "density", "x", "y", "z"), float
 )
+_VELOCITY: Fields = {"id": (0, np.int64), "vx": (1, float), "vy": (2, float), "vz": (3, float)}
 _HEADER_LINE = re.compile(r"((?:[-+.\d]\S*\s+)+)([a-z][a-z\s]*)")
-_ALL_PERIODIC = "A LAMMPS data file does not say which axes are periodic, so all are; see --box."
+_UNNAMED_PARTS = (
+    "Molecules and per-atom masses of a hybrid style are read only if its parts are named, as in "
+    "'Atoms # hybrid sphere bond'."
+)
+_ALL_PERIODIC = "A data file does not say which axes are periodic, so all are; --box sets them."
 
 
 def entries(path: Path) -> Entries:
@@ -71,24 +76,24 @@ def _parse(path: Path) -> Snapshot:
     facts = dict(re.findall(r"\b(timestep|units) = (\w+)", title))  # as write_data leaves them
     units = units_of(facts.get("units"), counts_steps=True)
     if inferred:
-        units = units.noting(f"The data file states no atom style; its columns fit {inferred}.")
+        units = units.noting(f"The data file states no atom style; it is read as {inferred}.")
+    elif "column_6" in names:
+        units = units.noting(_UNNAMED_PARTS)
 
     def other_columns() -> Columns:
         found = parse_untyped(lines, names, fields, comments="#")
         if "Velocities" in sections and "id" in fields:
-            found |= parse_untyped(
-                sections["Velocities"], ["id", "vx", "vy", "vz"], {"id": (0, int)}
-            )
+            found |= parse_atoms(sections["Velocities"], _VELOCITY, 4, comments="#")
         return found
 
     return Snapshot(
         positions,
         cell_around(positions, vectors, True, origin),
         float(facts["timestep"]) if "timestep" in facts else None,
-        units.noting(_ALL_PERIODIC),
+        units,
         Atoms(len(lines), columns, bonds, by_type),
         other_columns,
-        is_cell_assumed=True,
+        cell_caveat=_ALL_PERIODIC,
     )
 
 

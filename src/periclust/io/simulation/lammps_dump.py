@@ -68,10 +68,6 @@ def _parse(items: dict[str, Any], header: list[str], lines: list[str]) -> Snapsh
     flags = words[-3:] if words and words[-1] not in ("yz", "origin") else ["pp"] * 3
     periodic = np.array(flags) == "pp"
 
-    if lines and len(lines[0].split()) > len(header):
-        raise InputError(
-            f"the atoms have more values than the {len(header)} that ITEM: ATOMS names"
-        )
     style, axes = _coordinate_style(header)
     known: Fields = {name: (i, _COLUMNS[name]) for i, name in enumerate(header) if name in _COLUMNS}
     coordinates: Fields = {axis: (header.index(axis + style), float) for axis in axes}

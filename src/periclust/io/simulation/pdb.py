@@ -56,7 +56,6 @@ def _parse(parser: FrameParser, lines: list[str], cell: str, title: str) -> Snap
             raise InputError(f"{cell.strip()!r} is no cell: {error}") from None
     group = cell[55:66].strip()
     is_crystal = box != NO_CELL and group.replace(" ", "") not in ("", "P1", "1")
-    if is_crystal:
-        units = units.noting(f"The cell repeats, but the symmetry of {group} is not applied.")
+    caveat = f"The crystal's cell repeats, without the symmetry of {group}; --box can open it."
     positions = fixed_width(lines, _POSITIONS_START, 8)
-    return Snapshot(positions, box, time, units, parser(lines), is_cell_assumed=is_crystal)
+    return Snapshot(positions, box, time, units, parser(lines), cell_caveat=caveat * is_crystal)

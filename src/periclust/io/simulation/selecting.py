@@ -25,6 +25,7 @@ class Selection:
         self.text = text
         self.is_dynamic = bool(_BY_DISTANCE.search(text) or _BY_POSITION.search(text))
         self._atoms: Atoms | None = None
+        self._rows: Integers = np.empty(0, np.intp)
 
     def rows(self, snapshot: Snapshot) -> Integers:
         atoms = snapshot.atoms
@@ -39,7 +40,7 @@ class Selection:
             if self.is_dynamic:
                 self._place_atoms(snapshot)
             try:
-                self._rows: Integers = self._universe.select_atoms(self._query).ix
+                self._rows = np.asarray(self._universe.select_atoms(self._query).ix)
             except Exception as error:  # its parser raises many kinds
                 raise InputError(f"cannot select {self.text!r}: {error}") from None
         return self._rows

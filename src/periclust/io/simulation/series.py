@@ -38,11 +38,13 @@ class Series:
             with _blaming(str(path)):
                 self._files.append((path, format_of(path)))
         self._same_order, self._topology = same_order, None
+        self._notes: tuple[str, ...] = ()
         self.can_atoms_change = False  # by the last frame that was read
         (path, first), *rest = self._files
         if rest and first.role != "frames" and first.name != rest[0][1].name:
             with _blaming(str(path)):
-                self._topology, self._files = _topology(path, first), rest
+                self._topology, self._notes = _topology(path, first)
+            self._files = rest
 
     def count(self, limit: int | None = None) -> int:
         n_frames = 0
@@ -74,8 +76,11 @@ class Series:
                         self.can_atoms_change = bool(own.columns) and own.universe is None
                         atoms = described_by(self._topology, own) if self._topology else own
                 other_columns = _blaming(place)(snapshot.other_columns)
-                n_given += 1
-                yield number, snapshot._replace(atoms=atoms, other_columns=other_columns)
+                units, n_given = snapshot.units.noting(*self._notes), n_given + 1
+                yield (
+                    number,
+                    snapshot._replace(units=units, atoms=atoms, other_columns=other_columns),
+                )
             if n_given and number >= wanted[-1]:  # what follows may be cut short, and is not needed
                 return
         if not n_given:
@@ -96,12 +101,13 @@ class Series:
                 number += 1
 
 
-def _topology(path: Path, format: Format) -> Atoms:
+def _topology(path: Path, format: Format) -> tuple[Atoms, tuple[str, ...]]:
+    """With the notes on how it was read."""
     if format.role == "parsed":
-        return parse_file(path)
+        return parse_file(path), ()
     for entry in format.entries(path):
         if snapshot := entry.load():
-            return snapshot.atoms
+            return snapshot.atoms, snapshot.units.notes
     raise InputError("it holds no atoms")
 
 

@@ -37,4 +37,3 @@ DL_POLY = (
 FHI_AIMS = rf"(?:{_LINE})*?[ \t]*atom(_frac)?{_THREE}[ \t]+[A-Z]"
 ASE = "- of Ulm"
 TINKER = rf"[ \t]*\d+\b{_LINE}(?:{_THREE}{_VECTOR})?[ \t]*1[ \t]+[A-Za-z]\S*+{_THREE}"
-GROMOS = r"TITLE\s*\n"

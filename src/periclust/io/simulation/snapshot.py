@@ -32,7 +32,7 @@ class Snapshot(NamedTuple):
     atoms: Atoms
     other_columns: Callable[[], Columns] = dict  # parsed only when someone asks
     is_ordered: bool = True  # whether an atom can be found again in another frame or file
-    is_cell_assumed: bool = False  # the file has a cell, but does not say that it repeats
+    cell_caveat: str = ""  # why the file's cell may not be the one meant, so that another is taken
 
 
 class Entry(NamedTuple):

@@ -90,7 +90,7 @@ def parse_atoms(lines: list[str], wanted: Fields, n_fields: int, **options: Any)
     except ValueError:
         if short := [line.strip() for line in lines if len(line.split()) < n_fields]:
             raise InputError(f"expected {n_fields} values in the line {short[0][:60]!r}") from None
-        fortran = {place: number for place, kind in fields if kind is float}
+        fortran: Any = {place: number for place, kind in fields if kind is float}
         records = np.loadtxt(lines, layout, converters=fortran, **options)
     if len(records) < len(lines):
         raise InputError("there is an empty line among the atoms")
@@ -103,7 +103,8 @@ def parse_atoms(lines: list[str], wanted: Fields, n_fields: int, **options: Any)
 
 def parse_untyped(lines: list[str], names: list[str], wanted: Fields, **options: Any) -> Columns:
     """The columns that are not among `wanted`, in the same order of rows, typed by their looks."""
-    sample = lines[0].split() if lines else ["0"] * len(names)
+    sample = lines[0].partition(" #")[0].split() if lines else ["0"] * len(names)
+    names = names + [f"column_{n + 1}" for n in range(len(names), len(sample))]
     fields: Fields = {
         name: (place, float if _is_number(sample[place]) else object)
         for place, name in enumerate(names)

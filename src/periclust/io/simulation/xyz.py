@@ -73,9 +73,8 @@ def _parse(comment: str, lines: list[str]) -> Snapshot:
         columns["element"] = symbols_of_numbers(columns["Z"])
 
     def other_columns() -> Columns:
-        if not properties and lines:
-            unnamed = (f"column_{n + 1}" for n in range(4, len(lines[0].split())))
-            return parse_untyped(lines, [*known, *unnamed], known)
+        if not properties:
+            return parse_untyped(lines, list(known), known)
         key = {"id": known["id"]} if "id" in known else {}
         return parse_atoms(lines, key | others, n_fields, quotechar='"')
 
