@@ -91,13 +91,13 @@ def test_molecules_link_by_any_atom_and_unwrap_along_their_bonds(rng, box_of, ra
         space = random_space(rng, 2 + trial % 2)
         X, groups = oracle.random_points(rng, 40, space), rng.integers(50, size=40)
         eps = oracle.eps_for(X, space, 1 + trial % 2)
-        found = cluster_frame(Frame(X, box_of(space), groups=groups), eps)
+        chains = [rng.permutation(np.flatnonzero(groups == group)) for group in set(groups)]
+        bonds = [chain[i : i + 2] for chain in chains for i in range(len(chain) - 1)]
+        found = cluster_frame(Frame(X, box_of(space), groups=groups, bonds=bonds), eps)
         linked = (space.measures(X, X, 2) <= eps) | (groups == groups[:, None])
         labels = connected_components(linked)[1]
         np.testing.assert_array_equal(found.labels, labels)
         assert found.sizes.tolist() == [len(set(groups[labels == n])) for n in found.shapes.label]
-        chains = [np.flatnonzero(groups == group) for group in set(groups)]
-        bonds = [chain[i : i + 2] for chain in chains for i in range(len(chain) - 1)]
         ranks.update(assert_shapes(found.shapes, X, labels, space, eps, bonds=bonds))
     assert ranks >= {0, 1}
 

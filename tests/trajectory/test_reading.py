@@ -60,15 +60,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(text, name="run.dump"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return saved
-
-
 def assert_is_the_run(frames, rows=slice(None)):
     for frame, positions, cell in zip(frames, POSITIONS, CELLS, strict=True):
         np.testing.assert_allclose(frame.positions, positions[rows], atol=0.006)

@@ -111,7 +111,7 @@ class Box:
 
     @classmethod
     def of(cls, thing: Any) -> "Box":
-        """The cell of an MDAnalysis Universe, AtomGroup or Timestep, ase.Atoms or freud.Box."""
+        """The cell of an MDAnalysis object, an ase.Atoms, a freud.Box or a gsd.hoomd.Frame."""
         from periclust.geometry.foreign import box_of
 
         return box_of(thing)

@@ -36,7 +36,7 @@ def box_of(thing: Any) -> Box:
 def of_vectors(rows: Floats, periodic: Any = True, origin: Any = 0.0) -> Box:
     """Programs give a direction that does not repeat no length."""
     periodic = rows.any(axis=1) & periodic
-    return Box.from_vectors(rows, periodic, origin) if periodic.any() else NO_CELL
+    return Box.from_vectors(rows, periodic, origin) if any(periodic) else NO_CELL
 
 
 def centred(rows: Floats, periodic: Any = True) -> Box:
@@ -74,10 +74,10 @@ def _of_mdanalysis(thing: Any) -> Box:
     """It keeps neither an origin nor the way in which a cell is turned."""
     if (dimensions := thing.dimensions) is None:
         return NO_CELL
-    reader = getattr(getattr(thing, "universe", None), "trajectory", None)
+    reader: Any = getattr(getattr(thing, "universe", None), "trajectory", None)
     format = getattr(reader, "format", None)
     # Only CHARMM starts the lines of a title with a star.
-    is_charmm = format == "DCD" and reader._file.header["remarks"].startswith("*")  # type: ignore[union-attr]
+    is_charmm = format == "DCD" and reader._file.header["remarks"].startswith("*")
     if (format == "GSD" or is_charmm) and not np.allclose(dimensions[3:], 90):
         raise InputError(
             f"MDAnalysis misreads the tilted cell of this {format} file; use trajectory.read."

@@ -14,7 +14,7 @@ from periclust.io.simulation.columns import NO_CELL_NOTE, all_columns
 from periclust.io.simulation.elements import UNKNOWN
 from periclust.io.simulation.masses import masses_of, names_in_use
 from periclust.io.simulation.selecting import Selection
-from periclust.io.simulation.snapshot import Snapshot
+from periclust.io.simulation.snapshot import Snapshot, Units
 from periclust.trajectory.frame import Frame
 
 _ALL = slice(None)
@@ -55,14 +55,15 @@ class Framer:
             molecules, places = frame.selected_from
             molecules = molecules._replace(positions=snapshot.positions[self._molecule_rows])
             frame = frame._replace(selected_from=(molecules, places))
-        units = snapshot.units._replace(masses=source, members=f"{self._by or 'atom'}s")
-        self._notes |= dict.fromkeys(units.notes)  # so that the last frame has those of all
+        length, time_unit, *_, notes = snapshot.units
+        self._notes |= dict.fromkeys(notes)  # so that the last frame has those of all
+        notes = (*self._notes, *self._unmatched())
         return frame._replace(
             positions=snapshot.positions[rows],
             box=snapshot.box,
             time=snapshot.time,
             number=number,
-            units=units._replace(notes=(*self._notes, *self._unmatched())),
+            units=Units(length, time_unit, source, f"{self._by or 'atom'}s", notes),
         )
 
     def _in_cell(self, snapshot: Snapshot) -> Snapshot:
@@ -84,8 +85,8 @@ class Framer:
             self._groups = atoms.groups(self._by) if self._by else None
             if self._unused_names:
                 self._unused_names -= names_in_use(atoms)
-            if not self._has_grouped:
-                self._has_grouped = len(np.unique(self._groups)) < atoms.n_atoms  # type: ignore[arg-type]
+            if self._groups is not None and not self._has_grouped:
+                self._has_grouped = np.bincount(self._groups).max(initial=0) > 1
         self._atoms, self._rows = atoms, rows
         masses, self._mass_source = masses_of(atoms, self._masses, rows)
         ids = atoms.columns.get("id", np.arange(1, atoms.n_atoms + 1))[rows]
@@ -123,9 +124,8 @@ class Framer:
     def _unmatched(self) -> list[str]:
         notes = []
         if self._unused_names:
-            notes.append(
-                f"--masses names {', '.join(sorted(self._unused_names))}, but no atom does."
-            )
+            names = ", ".join(sorted(self._unused_names))
+            notes.append(f"No atom has the name or type {names}, which --masses gives.")
         if self.selection and not self._has_selected:
             notes.append(f"In every frame, {self.selection.nothing_found()}.")
         if not self._has_grouped:

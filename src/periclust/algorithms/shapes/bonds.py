@@ -17,7 +17,7 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import displacements
 from periclust.geometry.lattice import compact
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
 from periclust.spatial.union_find import find, union
@@ -58,19 +58,18 @@ def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) 
     lattice, points = Lattice.of(cell), wrap(molecules.points, cell, workers)
     _, firsts, groups = np.unique(molecules.groups, return_index=True, return_inverse=True)
     rows, pieces = molecules.clustered, firsts[groups]
-    offsets = displacements(points[pieces], points, cell)
-    is_far = (np.abs(offsets @ lattice.duals.T) >= _SMALL).any(axis=1)
-    if not is_far.any():
-        return _tied(cutoff, pieces[rows], offsets[rows])
+    offsets = displacements(points.take(pieces, 0), points, cell)
+    if not (is_far := _is_long(offsets, lattice)).any():
+        return _tied(cutoff, chain_up(pieces[rows]), offsets.take(rows, 0))
 
     is_wide = np.bincount(groups, is_far)[groups] > 0
     starts, ends = molecules.bonds
     bonds = molecules.bonds[:, is_wide[starts] & (groups[starts] == groups[ends])]
-    is_unbonded = is_wide & ~np.isin(groups, groups[bonds[0]])
-    bonds = np.hstack([bonds, _chains(points, groups, is_unbonded.nonzero()[0], cutoff, cell)])
+    unbonded = (is_wide & ~np.isin(groups, groups[bonds[0]])).nonzero()[0]
+    bonds = np.hstack([bonds, _chains(points, groups, unbonded, cutoff, cell)])
     whole, roots, loops = _along_bonds(points, bonds, cell, lattice)
     pieces, whole = np.where(is_wide, roots, pieces), np.where(is_wide[:, None], whole, offsets)
-    links = _tied(cutoff, pieces[rows], whole[rows])
+    links = _tied(cutoff, _ties(bonds, pieces, rows), whole.take(rows, 0))
 
     # A molecule that is bonded to its own image is endless, whichever of its atoms are clustered.
     hosts = np.full(len(points), -1)
@@ -80,9 +79,37 @@ def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) 
     return _with_loose_pieces(links, points[rows], groups[rows], pieces[rows], cell, workers)
 
 
-def _tied(cutoff: float, pieces: Integers, whole: Floats) -> Links:
-    starts, ends = bonds = chain_up(pieces)
-    return Links(cutoff, bonds=bonds, spans=whole[ends] - whole[starts])
+def _is_long(vectors: Floats, lattice: Lattice) -> Flags:
+    return np.asarray((np.abs(lattice.duals @ vectors.T) >= _SMALL).any(axis=0))
+
+
+def _spans(points: Floats, bonds: Integers) -> Floats:
+    return np.asarray(points.take(bonds[1], 0) - points.take(bonds[0], 0))
+
+
+def _shortest_spans(points: Floats, bonds: Integers, cell: Cell) -> Floats:
+    starts, ends = points.take(bonds, 0)
+    return displacements(starts, ends, cell) if bonds.size else starts
+
+
+def _tied(cutoff: float, ties: Integers, whole: Floats) -> Links:
+    return Links(cutoff, bonds=ties, spans=_spans(whole, ties))
+
+
+def _ties(bonds: Integers, pieces: Integers, rows: Integers) -> Integers:
+    """What holds each piece together among `rows`. Their own bonds come first, being short."""
+    places = np.full(len(pieces), -1)
+    places[rows] = np.arange(len(rows))
+    own = places[bonds]
+    own = np.ascontiguousarray(own[:, (own >= 0).all(axis=0)])
+    parts = joined_by(own, np.arange(len(rows), dtype=np.uint32) << 1)
+    return np.hstack([own, _between(parts, pieces[rows])])
+
+
+def _between(parts: Integers, wholes: Integers) -> Integers:
+    """A tie from each part of a whole to the next. Such a tree closes no loop."""
+    firsts = np.unique(parts, return_index=True)[1]
+    return np.asarray(firsts[chain_up(wholes[firsts])])
 
 
 def _chains(
@@ -92,13 +119,14 @@ def _chains(
 
     Such a chain may be longer than the cell. Where only some steps are links, the links decide.
     """
-    starts, ends = bonds = rows[chain_up(groups[rows])]
-    if not len(starts):
-        return bonds
-    steps = np.linalg.norm(displacements(points[starts], points[ends], cell), axis=1)
-    _, chains, n_steps = np.unique(groups[starts], return_inverse=True, return_counts=True)
-    means = np.bincount(chains, steps) / n_steps
-    is_uneven = np.bincount(chains, steps > _EVEN_STEP * means[chains]) > 0
+    bonds = rows[chain_up(groups[rows])]
+    spans = _shortest_spans(points, bonds, cell)
+    steps = np.sqrt(np.einsum("ij,ij->i", spans, spans))
+    _, chains, n_steps = np.unique(groups[bonds[0]], return_inverse=True, return_counts=True)
+    is_jump = steps > _EVEN_STEP * (np.bincount(chains, steps) / n_steps)[chains]
+    # Nearest images are never far apart, so long steps can be even by chance.
+    is_jump |= _is_long(spans, Lattice.of(cell)) & (n_steps[chains] > 1)
+    is_uneven = np.bincount(chains, is_jump) > 0
     is_mixed = np.bincount(chains, steps <= cutoff) % n_steps > 0
     return np.asarray(bonds[:, ~(is_uneven | is_mixed)[chains]])
 
@@ -109,14 +137,14 @@ def _along_bonds(
     """The points with each bonded piece whole, the piece of each, and the pieces' windings."""
     whole, roots = points.copy(), np.arange(len(points), dtype=np.uint32)
     starts, ends = np.ascontiguousarray(bonds)
-    spans = displacements(points[starts], points[ends], cell) if len(starts) else points[:0]
+    spans = _shortest_spans(points, bonds, cell)
 
     def steps() -> Floats:
-        return np.asarray(np.rint((whole[starts] + spans - whole[ends]) @ lattice.duals.T))
+        return np.asarray(np.rint((spans - _spans(whole, bonds)) @ lattice.duals.T))
 
     assemble(whole, np.zeros(len(points), np.int64), roots, Joints(starts, ends, steps()), lattice)
-    left = np.column_stack([roots[starts], steps()])
-    left = np.unique(left[left[:, 1:].any(axis=1)], axis=0)
+    closing = (windings := steps()).nonzero()[0]
+    left = np.unique(np.column_stack([roots[starts[closing]], windings[closing]]), axis=0)
     owners = left[:, 0].astype(np.int64)
     return whole, roots, Joints(owners, owners, left[:, 1:])
 
@@ -124,15 +152,13 @@ def _along_bonds(
 def _with_loose_pieces(
     links: Links, points: Floats, groups: Integers, pieces: Integers, cell: Cell, workers: Workers
 ) -> Links:
-    """Add one tie between each piece of a molecule and the next. A tree closes no loop."""
-    firsts = np.unique(pieces, return_index=True)[1]
-    ties = firsts[chain_up(groups[firsts])]
-    if not ties.size:
+    """Tie the pieces of a molecule where its links, or else its widest gap, put them."""
+    if not (ties := _between(pieces, groups)).size:
         return links
     members = Members.of(np.where(np.isin(groups, groups[ties[0]]), groups, -1))
     whole = np.zeros_like(points)
     whole[members.rows] = along_links(read_only(points), members, cell, links, workers).whole
-    return links.and_bonds(ties, whole[ties[1]] - whole[ties[0]])
+    return links.and_bonds(ties, _spans(whole, ties))
 
 
 @kernel

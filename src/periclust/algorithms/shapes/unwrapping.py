@@ -49,7 +49,7 @@ def along_links(
     reach = links.reach(cell, lattice)
     bonds, spans, gap = links.bonds, links.spans, reach
     if spans is not None:
-        gap = np.maximum(reach, np.abs(spans @ lattice.duals.T).max(axis=0, initial=0))
+        gap = np.maximum(reach, np.abs(lattice.duals @ spans.T).max(axis=1, initial=0))
     whole, is_closed = cut_at_gaps(wrapped, members, lattice, gap, workers)
     unwrapped = Unwrapped.finite(whole, len(members.labels))
     if not is_closed.any():

@@ -24,10 +24,10 @@ _WITHOUT_UNITS = re.compile("LAMMPS|HOOMD")
 def entries(path: Path) -> Entries:
     open_file = library("MDAnalysis.lib.formats.libdcd").DCDFile
     with unpacked(path) as plain, open_file(str(plain)) as file:
-        header, version = file.header, _version(plain)
+        header, (version, time_step) = file.header, _version_and_time_step(plain)
         atoms, units, step_length = Atoms(header["natoms"]), Units(OWN_UNIT, "steps"), 1.0
         if has_units := not _WITHOUT_UNITS.search(header["remarks"]):
-            units, step_length = Units("Å", "ps"), header["delta"] * _PS_PER_AKMA
+            units, step_length = Units("Å", "ps"), time_step * _PS_PER_AKMA
 
         def load(index: int) -> Snapshot:
             file.seek(index)
@@ -51,11 +51,13 @@ def entries(path: Path) -> Entries:
             raise InputError(CUT_SHORT)
 
 
-def _version(path: Path) -> int:
-    """The last number of the first record, which is 84 bytes long in either byte order."""
+def _version_and_time_step(path: Path) -> tuple[int, float]:
+    """MDAnalysis keeps the one to itself, and garbles the other in a foreign byte order."""
     with path.open("rb") as file:
         start = file.read(88)
-    return int(struct.unpack("<i" if start[0] else ">i", start[84:])[0])
+    order = "<" if start[0] else ">"  # the file starts with the number 84
+    (version,) = struct.unpack_from(f"{order}i", start, 84)
+    return version, struct.unpack_from(order + ("f" if version else "d"), start, 44)[0]
 
 
 def _cell(numbers: Floats, version: int) -> Box:

@@ -91,7 +91,8 @@ def xdr_entries(kind: str, path: Path) -> Entries:
                 return None
             box = of_vectors(frame.box.astype(float) * _ANGSTROMS_PER_NM)
             time = float(str(np.float32(frame.time)))  # as written: 0.1, not 0.10000000149
-            return Snapshot(frame.x.astype(float) * _ANGSTROMS_PER_NM, box, time, units, atoms)
+            positions = np.multiply(frame.x, _ANGSTROMS_PER_NM, dtype=float)
+            return Snapshot(positions, box, time, units, atoms)
 
         n_frames = len(file)
         for index in range(n_frames):

@@ -64,7 +64,7 @@ def entries(path: Path) -> Entries:
 
 def _parse(items: dict[str, Any], header: list[str], lines: list[str]) -> Snapshot:
     words, bounds = items["BOX"]
-    vectors, origin = _cell(np.loadtxt(bounds))
+    vectors, origin = _cell(np.array([line.split() for line in bounds], float))
     flags = words[-3:] if words and words[-1] not in ("yz", "origin") else ["pp"] * 3
     periodic = np.array(flags) == "pp"
 

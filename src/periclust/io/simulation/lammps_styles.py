@@ -16,7 +16,6 @@ _COMMON = {
     "full": "mol type q x y z",
     "sphere": "type diameter density x y z",
     "dipole": "type q x y z mux muy muz",
-    "spin": "type x y z spx spy spz sp",
 }
 _STYLES = _COMMON | {
     "angle": _COMMON["molecular"],
@@ -37,6 +36,7 @@ _STYLES = _COMMON | {
     "rheo": "type status rho x y z",
     "rheo/thermal": "type status rho energy x y z",
     "smd": "type mol volume mass kradius cradius x0 y0 z0 x y z",
+    "spin": "type x y z spx spy spz sp",
     "sph": "type rho esph cv x y z",
     "template": "type mol template_index template_atom x y z",
     "tri": "mol type triangleflag density x y z",
@@ -77,7 +77,8 @@ def columns_of(comment: str, lines: list[str], evidence: Evidence) -> tuple[list
     layouts = {style: _layout(style, width, []) for style in (*_STYLES, *_OPEN_ENDED)}
     columns = {style: dict(zip(names, cells, strict=False)) for style, names in layouts.items()}
     fitting = [style for style in layouts if layouts[style] and _fits(columns[style], evidence)]
-    fitting = [style for style in fitting if style in _COMMON] or fitting
+    for likelier in (["spin"], _COMMON):  # no other columns hold unit vectors by chance
+        fitting = [style for style in fitting if style in likelier] or fitting
     fitting = [style for style in fitting if _is_inside(columns[style], evidence)] or fitting
     readings: dict[bytes, str] = {}
     for style in fitting:
@@ -86,9 +87,9 @@ def columns_of(comment: str, lines: list[str], evidence: Evidence) -> tuple[list
     styles = list(readings.values())
     # Without a word on its parts, a hybrid style would fit nearly any lines.
     if len(styles) != 1 or styles[0] in _OPEN_ENDED:
-        choice = f"may be {' or '.join(styles)}" if styles else f"fits no {width} such columns"
+        choice = f"the atom style may be {' or '.join(styles)}" if styles else "no atom style fits"
         raise InputError(
-            f"its atom style {choice}; state it in the LAMMPS data file, as in "
+            f"{choice}; state it in the LAMMPS data file, as in "
             f"'Atoms # {styles[0] if styles else 'full'}'"
         )
     return layouts[styles[0]], styles[0]
@@ -126,8 +127,9 @@ def _fits(columns: dict[str, np.ndarray], evidence: Evidence) -> bool:
         }
     except ValueError:
         return False
-    if "sp" in values:  # a direction
-        return np.allclose(np.hypot.reduce([values[f"sp{axis}"] for axis in "xyz"]), 1, atol=1e-3)
+    if "sp" in values:
+        lengths = np.hypot.reduce([values[f"sp{axis}"] for axis in "xyz"])
+        return bool(values["sp"].any()) and np.allclose(lengths, 1, atol=1e-3)
     return (
         all((values[name] > 0).all() for name in own_masses)
         and all((values[name] >= 0).all() for name in values.keys() & {"mol", "diameter"})

@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from periclust.errors import InputError
-from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.formats import Format, format_of
 from periclust.io.simulation.libraries import MissingExtra
 from periclust.io.simulation.snapshot import Entry, Snapshot
 from periclust.io.simulation.topology import described_by, parse_file
 from periclust.runtime.progress import report
-
-_NO_IDS = (
-    "without an id column, atoms cannot be {}. If their order never changes, say so with "
-    "--same-order"
-)
 
 
 def existing(files: Sequence[str | PathLike[str]]) -> list[Path]:
@@ -39,7 +35,7 @@ class Series:
                 self._files.append((path, format_of(path)))
         self._same_order, self._topology = same_order, None
         self._notes: tuple[str, ...] = ()
-        self.can_atoms_change = False  # by the last frame that was read
+        self._own = self._atoms = Atoms(-1)  # the last frame's, without and with the topology
         (path, first), *rest = self._files
         if rest and first.role != "frames" and first.name != rest[0][1].name:
             with _blaming(str(path)):
@@ -58,7 +54,6 @@ class Series:
         is_counted = min(frames.start or 0, frames.stop or 0) < 0
         wanted = range(self.count() if is_counted else 1 << 62)[frames]
         n_given = n_seen = 0
-        own = atoms = None
         for number, path, entry in self._entries():
             n_seen += 1
             if number in wanted:
@@ -66,26 +61,37 @@ class Series:
                 with _blaming(place):
                     if (snapshot := entry.load()) is None:
                         continue
-                    if not (snapshot.is_ordered or self._same_order):
-                        if self._topology:
-                            raise InputError(_NO_IDS.format("matched to the topology"))
-                        if n_given:
-                            raise InputError(_NO_IDS.format("followed"))
-                    if own is None or atoms is None or not snapshot.atoms.is_like(own):
-                        own = snapshot.atoms
-                        self.can_atoms_change = bool(own.columns) and own.universe is None
-                        atoms = described_by(self._topology, own) if self._topology else own
-                other_columns = _blaming(place)(snapshot.other_columns)
+                    self._require_order(snapshot, is_first=not n_given)
+                    atoms = self._described(snapshot.atoms)
                 units, n_given = snapshot.units.noting(*self._notes), n_given + 1
-                yield (
-                    number,
-                    snapshot._replace(units=units, atoms=atoms, other_columns=other_columns),
-                )
+                others = partial(_other_columns, snapshot, place)
+                yield number, snapshot._replace(units=units, atoms=atoms, other_columns=others)
             if n_given and number >= wanted[-1]:  # what follows may be cut short, and is not needed
                 return
         if not n_given:
             names = ", ".join(str(path) for path, _ in self._files)
             raise InputError(f"No frame to read: {names} has {n_seen:,} in all.")
+
+    @property
+    def can_atoms_change(self) -> bool:
+        """By the last frame that was read."""
+        return bool(self._own.columns) and self._own.universe is None
+
+    def _require_order(self, snapshot: Snapshot, is_first: bool) -> None:
+        if not (snapshot.is_ordered or self._same_order) and (self._topology or not is_first):
+            aim = "matched to the topology" if self._topology else "followed"
+            raise InputError(
+                f"without an id column, atoms cannot be {aim}. If their order never changes, say "
+                "so with --same-order"
+            )
+
+    def _described(self, own: Atoms) -> Atoms:
+        """A file of positions alone goes on with the atoms of the frame before."""
+        is_silent = not own.columns and own.n_atoms == self._own.n_atoms
+        if not (is_silent or own.is_like(self._own)):
+            self._atoms = described_by(self._topology, own) if self._topology else own
+            self._own = own
+        return self._atoms
 
     def _entries(self) -> Iterator[tuple[int, Path, Entry]]:
         number = 0
@@ -99,6 +105,11 @@ class Series:
                 report(f"Frame {number:,}", (index + entry.share_read) / len(self._files))
                 yield number, path, entry
                 number += 1
+
+
+def _other_columns(snapshot: Snapshot, place: str) -> Columns:
+    with _blaming(place):
+        return snapshot.other_columns()
 
 
 def _topology(path: Path, format: Format) -> tuple[Atoms, tuple[str, ...]]:

@@ -14,13 +14,13 @@ LAMMPS_DATA = (
 EXTENDED_XYZ = rf"""{_COUNT}.*(?i:\b(lattice["']?\s*=\s*["'[{{]|properties["']?\s*=\s*\S+:))"""
 XYZ = (
     _COUNT
-    + rf"(?!{_THREE}(?:{_NUMBER})*+[ \t]*\n{_THREE})"  # a cloud of points has no comment
+    + rf"(?!{_THREE}(?:{_NUMBER})++[ \t]*\n{_THREE})"  # a cloud of points has no comment
     + rf"{_LINE}[ \t]*\S++{_THREE}"
 )
 VASP = (
     rf"{_LINE}{_NUMBER}{_LINE}(?:{_VECTOR}){{3}}"  # title, scale and cell
     rf"(?:[ \t]*[A-Z]{_LINE})*(?:[ \t]*\d[ \t\d]*+([!#].*)?\n)+"  # symbols and counts
-    rf"(?i:[ \t]*s{_LINE})?(?i:[ \t]*([dck]|dir\w*|[ck]art\w*)\b{_LINE}|[ \t]*\n){_VECTOR}"
+    rf"(?i:[ \t]*s{_LINE})?(?i:[ \t]*([dck]|dir\w*|[ck]art\w*)\b{_LINE}){_VECTOR}"
 )
 GSD = r"(\xdf\x65){4}"
 TPR = r"(?s).{4,12}VERSION"

@@ -19,7 +19,7 @@ class Units(NamedTuple):
     notes: tuple[str, ...] = ()  # what had to be assumed, and options that matched nothing
 
     def noting(self, *notes: str) -> "Units":
-        return self._replace(notes=(*self.notes, *notes))
+        return self._replace(notes=(*self.notes, *notes)) if notes else self
 
 
 class Snapshot(NamedTuple):
