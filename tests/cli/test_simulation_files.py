@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-FILES = Path(__file__).parent.parent / "simulation_files"
+FILES = Path(__file__).parent.parent / "inputs" / "simulation"
 
 
 @pytest.fixture

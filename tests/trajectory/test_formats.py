@@ -17,7 +17,7 @@ from periclust.errors import InputError
 from periclust.io.simulation import is_simulation, read_frame
 from periclust.trajectory import follow, read
 
-FILES = Path(__file__).parent.parent / "simulation_files"
+FILES = Path(__file__).parent.parent / "inputs" / "simulation"
 
 
 def gsd_file(path, *frames):

@@ -169,11 +169,14 @@ def test_a_type_may_first_appear_in_a_later_frame(saved):
     assert frames[-1].units.notes == ()
 
 
-def test_numbered_molecules_stay_apart_and_the_others_follow_their_bonds(saved):
+@pytest.mark.parametrize(
+    ("by", "expected"), [("residue", [0, 0, 1, 2, 3, 4]), ("molecule", [0, 0, 0, 1, 2, 1])]
+)
+def test_residues_are_the_molecule_numbers_and_bonds_join_them(saved, by, expected):
     lines = [f"{row} {mol} 1 1 1 1" for row, mol in enumerate([5, 5, 6, 0, 0, 0], 1)]
     text = data(lines, "bond", "2 bonds\n" + BOUNDS, "Bonds\n\n1 1 2 3\n2 1 4 6\n")
-    groups = next(read(saved(text), by="molecule")).groups
-    assert np.unique(groups, return_inverse=True)[1].tolist() == [0, 0, 1, 2, 3, 2]
+    groups = next(read(saved(text), by=by)).groups
+    assert np.unique(groups, return_inverse=True)[1].tolist() == expected
 
 
 def test_what_write_data_leaves_in_the_title_and_the_velocities(saved):

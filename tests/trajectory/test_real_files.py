@@ -165,7 +165,9 @@ def test_no_two_oxygens_of_charmm_overlap():
 def test_a_cell_that_mdanalysis_has_misread_is_not_taken(name):
     import MDAnalysis
 
-    folder = DATA if name.endswith("dcd") else Path(__file__).parent.parent / "simulation_files"
+    folder = (
+        DATA if name.endswith("dcd") else Path(__file__).parent.parent / "inputs" / "simulation"
+    )
     with pytest.raises(InputError, match=r"use trajectory\.read"):
         Box.of(MDAnalysis.Universe(str(folder / name)))
 

@@ -76,8 +76,7 @@ class Atoms:
         groups = np.where(is_free, rows, firsts[codes])
         if bonds is None:
             return groups
-        if "mol" in self.columns:  # a bond between two numbered molecules leaves them two
-            bonds = bonds[is_free[bonds].all(axis=1)]
+        # Bonds join too: many data files number the residues of a protein as molecules.
         return self._fragments(np.concatenate([bonds, np.column_stack([rows, groups])]))
 
     def _fragments(self, bonds: Integers) -> Integers:

@@ -104,7 +104,9 @@ def parse_atoms(lines: list[str], wanted: Fields, n_fields: int, **options: Any)
 def parse_untyped(lines: list[str], names: list[str], wanted: Fields, **options: Any) -> Columns:
     """The columns that are not among `wanted`, in the same order of rows, typed by their looks."""
     sample = lines[0].partition(" #")[0].split() if lines else ["0"] * len(names)
-    names = names + [f"column_{n + 1}" for n in range(len(names), len(sample))]
+    if len(sample) > len(names):  # values without a name, as far as every line has them
+        width = min(len(sample), *(len(line.split()) for line in lines))
+        names = names + [f"column_{n + 1}" for n in range(len(names), width)]
     fields: Fields = {
         name: (place, float if _is_number(sample[place]) else object)
         for place, name in enumerate(names)
