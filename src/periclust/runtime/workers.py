@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from periclust.errors import InputError
+from periclust.runtime.cores import requested_threads, usable_cores
 from periclust.runtime.progress import report
 
 T = TypeVar("T")
@@ -110,14 +111,13 @@ class Workers:
 
 def count_threads(n_jobs: int | None) -> int:
     """The threads that `n_jobs` asks for; negative values count back from all, as in joblib."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
-    if n_jobs is not None and n_jobs > 0:
-        return min(int(n_jobs), (os.cpu_count() or 1) + _SPARE_THREADS)
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if n_jobs is None:
-        return 1 if _is_inside_worker() else n_cores or 1
-    return max((n_cores or 1) + 1 + int(n_jobs), 1)
+        return 1 if _is_inside_worker() else min(usable_cores(), requested_threads() or sys.maxsize)
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    if n_jobs > 0:
+        return min(int(n_jobs), (os.cpu_count() or 1) + _SPARE_THREADS)
+    return max(usable_cores() + 1 + int(n_jobs), 1)
 
 
 def _is_inside_worker() -> bool:
