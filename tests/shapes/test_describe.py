@@ -180,3 +180,12 @@ def test_the_frame_takes_the_names_of_the_columns():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         describe(column(1, 2), **{"labels": [0, 0], "box": 10} | options)
+
+
+def test_without_a_cutoff_percolation_is_not_measured():
+    sheet = [(x, y, 9.5) for x in range(10) for y in range(10)]
+    found = one_cluster(sheet, box=10)
+    assert np.isnan([found.percolation, found.columns()["percolation"]]).all()
+    assert found.to_frame().percolation.isna().tolist() == [True]
+    assert one_cluster(sheet, box=10, cutoff=1.1).percolation.tolist() == [2]
+    assert one_cluster(sheet, box=None).percolation.tolist() == [0]

@@ -43,7 +43,8 @@ def describe(
         The points and their clusters. Negative labels are noise.
     cutoff : float, optional
         Members this close are linked, and a cluster is unwrapped along its links. Without it,
-        members are taken at their images nearest to the least-squares mean, and none percolates.
+        members are taken at their images nearest to the least-squares mean, and percolation is
+        not measured: it is NaN, unless no axis wraps.
     weights : array, optional
         The mass of each row.
     core : row numbers or booleans, optional
@@ -124,9 +125,9 @@ def measure(
         center[endless] += undefined
         tensor[endless] += undefined[:, :, None] + undefined[:, None, :]
         radius[endless] = np.nan
-    shapes = Shapes(
-        members.labels, members.sizes, weight, center, radius, tensor, percolation, names
-    )
+    is_known = links is not None or not cell.periodic.any()
+    ranks = percolation if is_known else np.full(len(percolation), np.nan)
+    shapes = Shapes(members.labels, members.sizes, weight, center, radius, tensor, ranks, names)
     return Measured(shapes, points, members, whole, raw_center, cell)
 
 

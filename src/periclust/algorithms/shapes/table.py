@@ -18,7 +18,7 @@ class Shapes:
     center: Floats  # inside the box
     radius_of_gyration: Floats
     gyration_tensor: Floats
-    percolation: Integers  # in how many independent directions the cluster is infinite
+    percolation: Integers | Floats  # independent directions without end; NaN if not measured
     names: Sequence[Any] | None = None  # of the columns
 
     def __len__(self) -> int:
