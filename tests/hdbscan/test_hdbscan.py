@@ -88,7 +88,7 @@ def test_clusters_that_merge_below_epsilon_are_one(epsilon):
         {
             "min_cluster_size": st.sampled_from([2, 5, 15, 90]),
             "cluster_selection_method": st.sampled_from(["eom", "leaf"]),
-            "max_cluster_size": st.sampled_from([None, None, 25]),
+            "max_cluster_size": st.sampled_from([None, None, 25, 145]),
             "allow_single_cluster": st.booleans(),
         }
     ),
@@ -96,8 +96,6 @@ def test_clusters_that_merge_below_epsilon_are_one(epsilon):
 def test_equal_to_scikit_learn_where_no_edges_tie(seed, n_blobs, options):
     # Up to min_samples=2, an edge's weight is its own length.
     X = uneven_blobs(150, seed, centers=n_blobs, spread=0.03)
-    if options["allow_single_cluster"]:  # scikit-learn does not count all rows in the root's size
-        options["max_cluster_size"] = None
     matrix = oracle.Rectangular([(0, 1)] * 2).measures(X, X)
     expected = cluster.HDBSCAN(min_samples=2, metric="precomputed", copy=True, **options).fit(
         matrix
@@ -105,6 +103,14 @@ def test_equal_to_scikit_learn_where_no_edges_tie(seed, n_blobs, options):
     model = HDBSCAN(min_samples=2, box=1, **options).fit(X)
     assert oracle.same_partition(model.labels_, expected.labels_)
     assert_allclose(model.probabilities_, expected.probabilities_)
+
+
+def test_outliers_do_not_count_towards_the_size_of_a_single_cluster():
+    X = np.c_[[0, 0.1, 0.21, 0.33, 0.46, 0.6, 5, 9]]
+    model = HDBSCAN(
+        4, 1, allow_single_cluster=True, max_cluster_size=7, cluster_selection_epsilon=2
+    )
+    assert model.fit_predict(X).tolist() == [0] * 6 + [-1] * 2
 
 
 @pytest.mark.parametrize("seed", range(5))

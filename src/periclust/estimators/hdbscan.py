@@ -33,7 +33,8 @@ class HDBSCAN(Clusterer):
     cluster_selection_epsilon : float, default=0.0
         Clusters that merge below this distance are not told apart. It is in scaled units.
     max_cluster_size : int, default=None
-        "eom" chooses no larger cluster.
+        "eom" chooses no larger cluster. A single cluster is as large as the clusters that merge
+        into it, and `cluster_selection_epsilon` can take any cluster beyond the limit.
     metric : str or callable, default="euclidean"
         "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box, and "haversine"
         takes latitude and longitude in radians. Other metrics and "precomputed" are

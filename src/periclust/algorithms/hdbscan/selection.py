@@ -49,6 +49,7 @@ def _most_stable(hierarchy: Hierarchy, masses: Floats | None, rules: Rules) -> F
         stays = stays if masses is None else stays * masses
     stabilities = np.bincount(hierarchy.homes, stays, n_clusters)
     sizes = np.bincount(hierarchy.homes, masses, n_clusters).astype(float)
+    sizes[-1] = 0  # the root's own rows are outliers; as in scikit-learn, only its children count
     chosen, best_below = np.empty(n_clusters, bool), np.zeros(n_clusters)
     _compare_with_children(hierarchy, rules, sizes, stabilities.astype(float), best_below, chosen)
     return chosen
