@@ -73,3 +73,41 @@ def test_too_few_distinct_points_and_the_exact_solver(chunked):
         assert KMeans(3, box=360).fit(X).inertia_ == 0
     with pytest.raises(ValueError, match="one process"):
         KMeans(2, algorithm="exact").fit(X)
+
+
+def test_three_far_rows_among_two_million_get_a_centre(rng):
+    X = np.repeat([[0.0, 0], [10, 10], [1e4, 1e4]], [10**6, 10**6, 3], axis=0)
+    X += rng.standard_normal(X.shape)
+    model = KMeans(3, random_state=0).fit(da.from_array(X, (500_000, 2)))
+    assert model.inertia_ == pytest.approx(4.0e6, rel=0.01)
+
+
+@pytest.mark.parametrize("n_axes", [1, 2, 6])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_seeding_sees_small_groups_at_every_distance(n_axes, weighted, rng, chunked, monkeypatch):
+    monkeypatch.setattr(kmeans, "SEEDING_ROWS", 1000)
+    groups = np.repeat(range(5), [20_000, 20_000, 3, 2, 1])
+    X = np.array([0, 30, 1e4, -1e6, 1e8])[groups, None] + rng.standard_normal((len(groups), n_axes))
+    weights = rng.integers(1, 4, len(X)) if weighted else None
+    model = KMeans(5, box=1e9, random_state=0).fit(chunked(X), sample_weight=weights)
+    assert oracle.same_partition(model.labels_.compute(), groups)
+
+
+def test_equally_good_means_are_chosen_as_on_one_machine():
+    X = np.array([(1, 3), (3, 1), (0, 2), (2, 3), (2, 2), (3, 3), (3, 3), (2, 3)], float)
+    options = {"n_clusters": 2, "init": [(0.1, 1.75), (1.94, 0.26)], "tol": 0, "box": 4}
+    assert assert_like_one_machine(X, da.from_array(X, 4), **options)[0].inertia_ == 6
+
+
+@pytest.mark.parametrize("seed", [28, 38, 40, 47, 50, 77, 108, 155, 157, 177, 196, 202, 247])
+@pytest.mark.parametrize("step", [1, 0.1])
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+def test_ties_on_a_grid_break_as_on_one_machine(seed, step):
+    rng = np.random.default_rng(seed)
+    side, n_axes, k = rng.integers(3, 9), rng.integers(1, 4), rng.integers(1, 5)
+    X = rng.integers(0, side, (rng.integers(5, 16), n_axes)) * float(step)
+    init = (rng.random((k, n_axes)) * side).round(2) * step
+    weights = None if seed % 3 else rng.integers(1, 4, len(X))
+    options = {"n_clusters": k, "init": init, "tol": 0}
+    for box in (None, side * step):
+        assert_like_one_machine(X, da.from_array(X, (4, -1)), weights, box=box, **options)

@@ -176,3 +176,27 @@ def test_restarts_keep_the_best(rng):
     costs = [KMeans(9, init="random", n_init=n, random_state=1).fit(X).inertia_ for n in (1, 4, 30)]
     assert costs[0] >= costs[1] >= costs[2]
     assert costs[0] > costs[2]
+
+
+@pytest.mark.parametrize("n_far", [1, 300, 9000])
+@pytest.mark.parametrize("box", [None, [None, 1]])
+@pytest.mark.parametrize("code", [-9999, 1e9])
+def test_far_rows_do_not_end_the_fit_of_the_others(n_far, box, code, rng):
+    X = rng.random((5000, 2))
+    spoiled = np.vstack([X, np.tile([code, 0.5], (n_far, 1))])
+    alone = KMeans(6, box=box, init=X[:6]).fit(X)
+    model = KMeans(7, box=box, init=spoiled[[*range(6), -1]]).fit(spoiled)
+    assert model.n_iter_ >= alone.n_iter_ > 5
+    assert model.inertia_ <= alone.inertia_ * (1 + 1e-9)
+
+
+def test_a_far_row_without_a_centre_does_not_end_the_fit(rng):
+    X = np.vstack([rng.random((200_000, 2)), [-9999, 0.5]])
+    default, whole = (KMeans(6, init=X[:6], tol=tol).fit(X) for tol in (1e-4, 0))
+    assert (default.labels_ != whole.labels_).mean() < 0.04
+
+
+def test_groups_far_apart_are_each_fitted_to_the_end(rng):
+    X = rng.random((6000, 2)) + 1e4 * (np.arange(6000)[:, None] % 2)
+    default, whole = (KMeans(8, init=X[:8], tol=tol).fit(X) for tol in (1e-4, 0))
+    assert default.inertia_ == pytest.approx(whole.inertia_, rel=2e-3)

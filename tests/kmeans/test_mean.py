@@ -126,3 +126,10 @@ def test_a_leaning_open_vector_hides_no_image():
     slab = Box.from_vectors([[1, 0], [10, 1]], periodic=[True, False])
     assert slab.distance([0.1, 0], [10.1, 1]) == pytest.approx(1)
     assert slab.distance(slab.mean([[0.1, 0], [10.1, 1]]), [0.1, 0.5]) < 1e-12
+
+
+@pytest.mark.parametrize("n_copies", [1, 7, 5000])
+@pytest.mark.parametrize("step", [1, 0.1, 15])
+def test_of_equally_good_means_the_first_cut_gives_its_own(n_copies, step, rng):
+    values = rng.permutation(np.arange(24.0).repeat(n_copies)) * step
+    assert Box(24 * step).mean(values) == pytest.approx(11.5 * step)

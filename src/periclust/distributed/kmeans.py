@@ -23,6 +23,8 @@ from periclust.runtime.workers import Workers
 
 # First centres are chosen among this many rows, or among so many per cluster if that is more.
 SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 200_000, 50
+# Rows that the sample missed may deserve a centre if they cost this share of a mean cluster.
+_WORTH_A_CENTER = 0.1
 
 
 class _Part(NamedTuple):
@@ -36,14 +38,17 @@ class _Part(NamedTuple):
 sizeof.register(ByTree, lambda tree: sum(map(sizeof, vars(tree).values())))  # for spilling
 
 
-class _OverChunks(NamedTuple):
-    parts: list[Lazy]
-    frame: Frame
+class _OverChunks:
+    def __init__(self, parts: list[Lazy], frame: Frame) -> None:
+        self.parts, self.frame = parts, frame
+        self._last: tuple[Floats, Totals] | None = None  # checking a start is its first pass too
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         assert labels is None, "labels stay with the workers"
-        totals: Totals = fold(_add, each(_assign, self.parts, frame=self.frame, centers=centers))
-        return totals
+        if self._last is None or not np.array_equal(self._last[0], centers):
+            each_totals = each(_assign, self.parts, frame=self.frame, centers=centers)
+            self._last = centers.copy(), fold(_add, each_totals)
+        return self._last[1]
 
 
 class _Problem(lloyd.Problem):
@@ -52,16 +57,16 @@ class _Problem(lloyd.Problem):
     assigner: _OverChunks
 
     def exact_means(self, centers: Floats) -> Floats:
-        return self._means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))
+        return self._means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
 
-    def repaired(self, centers: Floats, empty: Integers) -> Floats | None:
-        parts, frame = self.assigner
+    def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
+        parts, frame = self.assigner.parts, self.assigner.frame
         found = each(_farthest, parts, frame=frame, centers=centers, count=len(empty))
         places, _ = fold(partial(_farthest_of, count=len(empty)), found)
         return self._means(centers, places, empty[: len(places)]) if len(places) else None
 
-    def _means(self, centers: Floats, places: Floats, takers: Integers) -> Floats:
-        (parts, frame), starts = self.assigner, centers.copy()
+    def _means(self, centers: Floats, places: Floats, takers: Integers) -> tuple[Floats, Floats]:
+        parts, frame, starts = self.assigner.parts, self.assigner.frame, centers.copy()
         starts[takers] = places
         grouping = partial(_group, frame=frame, centers=centers, places=places, takers=takers)
         return group_means(parts, grouping, starts, frame.cell)
@@ -92,16 +97,25 @@ def fit(
     rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
 
     n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
-    data, weights = draw_rows(chunks, n_seeding, weight_unit, rng)
+    data, weights, _ = draw_rows(chunks.parts, n_seeding, weight_unit, rng)
     workers, divisors = Workers(n_jobs, data.size), divisors_for(chunks, box, scale)
     frame, sample = Frame.fit(data, chunks.names, weights, workers, box, divisors)
     joined = chunks.joined().parts
     parts = keep(each(_prepare, joined, frame=frame, unit=weight_unit, count=n_clusters))
     assigner = _OverChunks(parts, frame)
     problem = _Problem(sample, weights, frame.cell, frame.space, assigner, workers)
-    starts = fitting.first_centers(problem, frame, data, init, n_init, n_clusters, rng)
-    best = None
-    for start in [fitting.exact_centers(problem, n_clusters)] if is_one_column else starts:
+
+    def seed(problem: _Problem) -> Floats:
+        if is_one_column:
+            return fitting.exact_centers(problem, n_clusters)
+        return next(fitting.first_centers(problem, frame, data, init, 1, n_clusters, rng))
+
+    is_by_cost = is_one_column or (isinstance(init, str) and init == "k-means++")
+    may_miss, best = is_by_cost and chunks.lengths.sum() > n_seeding, None
+    for _ in range(1 if is_one_column else n_init):
+        start = seed(problem)
+        if may_miss and (fuller := _with_missed_rows(problem, start, rng)) is not None:
+            problem, start, may_miss = fuller, seed(fuller), False
         found, n_iter = lloyd.run(problem, start, max_iter, tol)
         centers = frame.restore(found, workers)
         totals = assigner.assign(frame.coordinates(centers, workers))
@@ -112,6 +126,28 @@ def fit(
             best = fitting.Fit(centers, labels, inertia, n_iter, n_found, frame)
     assert best is not None
     return best._replace(labels=keep([best.labels])[0])
+
+
+def _with_missed_rows(
+    problem: _Problem, centers: Floats, rng: np.random.Generator
+) -> _Problem | None:
+    """Add the rows that lie farther from the centres than any sampled one, if they cost much."""
+    assigner, frame = problem.assigner, problem.assigner.frame
+    whole, n_sampled = assigner.assign(centers), len(problem.points)
+    weights = problem.weights
+    weights = np.full(n_sampled, whole.weights.sum() / n_sampled) if weights is None else weights
+    labels, squares = _measured(_Part(problem.points, None, None), frame, centers)
+    expected = np.bincount(labels, weights * squares, len(centers))
+    at_stake = _WORTH_A_CENTER * expected.mean()
+    if (whole.squares - expected).max() <= at_stake:
+        return None
+    far = keep(each(_beyond, assigner.parts, frame=frame, centers=centers, limit=squares.max()))
+    places, masses, total = draw_rows(far, n_sampled // 10, 1.0, rng)
+    masses = np.full(len(places), total / max(len(places), 1)) if masses is None else masses
+    if masses @ _measured(_Part(places, None, None), frame, centers)[1] <= at_stake:
+        return None
+    points = read_only(np.concatenate([problem.points, places]))
+    return problem._replace(points=points, weights=np.append(weights, masses))
 
 
 class Prediction(NamedTuple):
@@ -190,6 +226,16 @@ def _group(
 ) -> tuple[Floats, Floats | None, Integers]:
     labels = lloyd.handed_over(part.points, _nearest(part, frame, centers), places, takers)
     return part.points, part.weights, labels
+
+
+def _measured(part: _Part, frame: Frame, centers: Floats) -> tuple[Integers, Floats]:
+    labels = _nearest(part, frame, centers)
+    return labels, lloyd.squares_to(frame.space, read_only(part.points), labels, centers)
+
+
+def _beyond(part: _Part, frame: Frame, centers: Floats, limit: float) -> Chunk:
+    is_far = _measured(part, frame, centers)[1] > limit
+    return Chunk(part.points[is_far], None if part.weights is None else part.weights[is_far])
 
 
 def _farthest(part: _Part, frame: Frame, centers: Floats, count: int) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from periclust.distributed.graphs import Lazy, each, fold
 from periclust.geometry.cell import Cell
-from periclust.geometry.circles import cuts_of_bins
+from periclust.geometry.circles import CUT_TIE, cuts_of_bins
 from periclust.geometry.displacement import displacements
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
@@ -28,15 +28,17 @@ Grouping: TypeAlias = Callable[[Any], tuple[Floats, Floats | None, Integers]]
 
 
 class _Circle(NamedTuple):
-    """The histogram of one group along one axis, in turns from the antipode of its centre."""
+    """The histogram of one group along one axis, in turns from the start of its range."""
 
     edges: Floats  # where each bin starts, rising
     weights: Floats
     sums: Floats  # of the distances from those edges
 
 
-def group_means(parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cell) -> Floats:
-    """`geometry.mean.group_means` over all chunks."""
+def group_means(
+    parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cell
+) -> tuple[Floats, Floats]:
+    """`geometry.mean.group_means` over all chunks, and the weight of each group."""
     means, scale = starts, np.abs(starts if cell.vectors is None else cell.vectors).max()
     for _ in range(1 if cell.vectors is None else _MAX_SKEWED_STEPS):
         sums = fold(sum, each(_pulls, parts, grouping=grouping, centers=means, cell=cell))
@@ -45,7 +47,7 @@ def group_means(parts: list[Lazy], grouping: Grouping, starts: Floats, cell: Cel
         if np.abs(steps).max() <= 1e-13 * max(scale, np.abs(means).max()):
             break
     wraps = cell.vectors is None and cell.periodic.any()
-    return best_on_circles(parts, grouping, means, cell) if wraps else means
+    return best_on_circles(parts, grouping, means, cell) if wraps else means, sums[:, 0]
 
 
 def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
@@ -59,12 +61,10 @@ def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Float
 def best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
     """Move each group's centre to its best mean along every periodic axis of a rectangular cell."""
     axes, means = np.flatnonzero(cell.periodic), centers.copy()
-    periods = cell.periods[axes]
-    origins = centers[:, axes] - periods / 2
-    circles: dict[int, _Circle] = {}  # circle number i is entry i of `origins`, flattened
-    opened = np.arange(origins.size)  # a bin's key is its circle's number and its own place
+    circles: dict[int, _Circle] = {}  # circle number i is entry i of `centers[:, axes]`, flattened
+    opened = np.arange(len(centers) * len(axes))  # a bin's key is its circle's number and its place
     for level in range(_LEVELS):
-        options = {"grouping": grouping, "origins": origins, "cell": cell, "level": level}
+        options = {"grouping": grouping, "cell": cell, "level": level}
         weights, sums = fold(sum, each(_divide_bins, parts, opened=opened, **options))
         numbers, places = np.divmod(opened, _PARTS**level)
         n_bins, still_open = _PARTS ** (level + 1), [np.empty(0, np.int64)]
@@ -86,22 +86,25 @@ def best_on_circles(parts: list[Lazy], grouping: Grouping, centers: Floats, cell
             break
     for number, circle in circles.items():
         (group, axis), (turns, costs, _) = divmod(number, len(axes)), cuts_of_bins(*circle)
-        cut = costs.argmin() if costs.min() < costs[-1] - 1e-14 else -1  # the last moves nothing
-        means[group, axes[axis]] = origins[group, axis] + turns[cut] % 1 * periods[axis]
+        is_best = np.append(0, costs[:-1]) <= costs[:-1].min(initial=0) + CUT_TIE
+        turn = turns[is_best.argmax() - 1]  # a cut after the last bin is one before the first
+        low, period = cell.low[axes[axis]], cell.periods[axes[axis]]
+        move = (turn - (centers[group, axes[axis]] - low) / period + 0.5) % 1 - 0.5
+        if abs(move) > 1e-13:  # otherwise the centre is that mean, and has more exact digits
+            means[group, axes[axis]] = low + turn % 1 * period
     return np.array(wrap(means, cell, Workers(1, 0)))
 
 
 def _divide_bins(
-    chunk: Any, grouping: Grouping, opened: Integers, origins: Floats, cell: Cell, level: int
+    chunk: Any, grouping: Grouping, opened: Integers, cell: Cell, level: int
 ) -> Floats:
     totals, n_bins = np.zeros((2, len(opened) * _PARTS)), _PARTS ** (level + 1)
     points, weights, groups = grouping(chunk)
     if len(points):
         for index, axis in enumerate(np.flatnonzero(cell.periodic)):
-            turns = (points[:, axis] - origins[groups, index]) / cell.periods[axis]
-            turns -= np.floor(turns)
+            turns = (points[:, axis] - cell.low[axis]) / cell.periods[axis]
             places = np.minimum(turns * n_bins, n_bins - 1).astype(np.int64)
-            circles = groups.astype(np.int64) * origins.shape[1] + index
+            circles = groups.astype(np.int64) * cell.periodic.sum() + index
             keys, within = np.divmod(circles * n_bins + places, _PARTS)
             found = opened.searchsorted(keys).clip(max=len(opened) - 1)
             shares = (opened[found] == keys) * (1.0 if weights is None else weights)

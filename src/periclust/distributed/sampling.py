@@ -2,24 +2,28 @@
 
 import numpy as np
 
-from periclust.distributed.chunks import Chunk, Chunks
-from periclust.distributed.graphs import each, fetch
+from periclust.distributed.chunks import Chunk
+from periclust.distributed.graphs import Lazy, each, fetch
 from periclust.runtime.arrays import Floats, read_only
 
 
 def draw_rows(
-    chunks: Chunks, count: int, unit: float, rng: np.random.Generator
-) -> tuple[Floats, Floats | None]:
-    """Rows drawn by weight, or all that have any if they are no more than `count`."""
-    sizes, masses = np.array(fetch(each(_weigh, chunks.parts, unit=unit))).T
+    parts: list[Lazy], count: int, unit: float, rng: np.random.Generator
+) -> tuple[Floats, Floats | None, float]:
+    """Rows drawn by weight, or all that have any if they are no more than `count`.
+
+    The last value is the weight of all rows.
+    """
+    sizes, masses = np.array(fetch(each(_weigh, parts, unit=unit))).T
     targets: list[Floats | None] = [None] * len(sizes)
     if sizes.sum() > count:  # drawn along all the rows, so that the chunking does not matter
         ends = masses.cumsum()
         drawn = np.sort(rng.random(count)) * ends[-1]
         shares = np.split(drawn, drawn.searchsorted(ends[:-1]))
         targets = [share - start for share, start in zip(shares, ends - masses, strict=True)]
-    points, weights = zip(*fetch(each(_take, chunks.parts, targets, unit=unit)), strict=True)
-    return read_only(np.concatenate(points)), None if weights[0] is None else np.hstack(weights)
+    points, weights = zip(*fetch(each(_take, parts, targets, unit=unit)), strict=True)
+    joined = None if weights[0] is None else np.hstack(weights)
+    return read_only(np.concatenate(points)), joined, float(masses.sum())
 
 
 def weighty_rows(chunk: Chunk, unit: float) -> Chunk:

@@ -35,7 +35,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         The most passes of one start.
     tol : float, default=1e-4
         A start ends when the squared steps of its centres add up to no more than this share of
-        the mean variance of the columns. With 0 it ends when nothing moves.
+        the mean variance of the columns, far clusters apart. With 0 it ends when nothing moves.
     algorithm : {"auto", "exact", "lloyd", "elkan"}, default="auto"
         "exact" finds the global optimum of one column. "auto" takes it for one column without
         given centres, and otherwise "lloyd". "elkan" is "lloyd", whose result it shares.

@@ -15,6 +15,8 @@ from periclust.runtime.intrinsics import add_in_any_order
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
+# Cuts whose variances, in squared turns, differ by less are equal; the first along the range wins.
+CUT_TIE = 1e-14
 _MOST_BINS = 128  # per circle
 _BLOCK = 256  # rows that stay in the cache while their columns are gone through
 
@@ -208,17 +210,22 @@ def _mean_of_ordered(values: Floats, period: float, weights: Floats) -> float:
 @inline
 def _best_cut(ordered: Floats, period: float, weights: Floats, weight: float) -> int:
     """How many of the lowest values to move up a period for the least variance."""
-    mean = 0.0
+    # Equal values are weighed together, or their rounding errors would add up and decide ties.
+    mean = held = 0.0
     for index in range(len(ordered)):
-        mean += weights[index] / weight * ((ordered[index] - ordered[0]) / period)
+        held += weights[index]
+        if index + 1 == len(ordered) or ordered[index + 1] != ordered[index]:
+            mean, held = mean + held / weight * ((ordered[index] - ordered[0]) / period), 0.0
     best, least, moved, pull = 0, 0.0, 0.0, 0.0
     for index in range(len(ordered) - 1):
-        share = weights[index] / weight
-        moved += share
-        pull += share * ((ordered[index] - ordered[0]) / period - mean)
-        change = 2 * pull + moved * (1 - moved)
-        if change < least and (moved < 0.5 or change < -1e-14):  # near 1, `moved` is inexact
-            best, least = index + 1, change
+        held += weights[index]
+        if ordered[index + 1] != ordered[index]:
+            share, held = held / weight, 0.0
+            moved += share
+            pull += share * ((ordered[index] - ordered[0]) / period - mean)
+            change = 2 * pull + moved * (1 - moved)
+            if change < least - CUT_TIE:
+                best, least = index + 1, change
     return best
 
 

@@ -16,6 +16,10 @@ from periclust.runtime.progress import report
 from periclust.runtime.workers import Workers
 
 _EPSILON = float(np.finfo(np.float64).eps)
+# Whole numbers, four decimals, sixty-fourths and 360ths are multiples of one over this.
+_GRID = 360_000.0
+# A cluster is far at this many times the mean square within which a quarter of the weight lies.
+_FAR = 100
 
 
 class Problem(NamedTuple):
@@ -30,17 +34,19 @@ class Problem(NamedTuple):
         """The best mean of each centre's points."""
         return _means(self, _labels(self, centers), centers)
 
-    def repaired(self, centers: Floats, empty: Integers) -> Floats | None:
-        """Give empty clusters the points farthest from their centres, and return all the means.
+    def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
+        """Give empty clusters the points farthest from their centres.
 
-        None if every point lies on a centre, so that none is to be had.
+        Return all the means and weights; None if every point lies on a centre.
         """
         labels, starts = _labels(self, centers), centers.copy()
         places, _ = farthest_places(self.space, self.points, labels, centers, len(empty))
         if not len(places):
             return None
         starts[empty[: len(places)]] = places
-        return _means(self, handed_over(self.points, labels, places, empty), starts)
+        labels = handed_over(self.points, labels, places, empty)
+        weights = np.bincount(labels, self.weights, len(starts)).astype(float)
+        return _means(self, labels, starts), weights
 
 
 def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
@@ -52,11 +58,20 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
     size = np.where(cell.periods < np.inf, cell.periods, 0.0)
     if cell.vectors is not None:
         size = np.abs(cell.vectors).sum(axis=0)
-    scratch = np.empty((2, len(size)))
+    scratch, spreads = np.empty((2, len(size))), np.empty(len(centers))
 
     def has_settled(moved: Floats, totals: Totals) -> bool:
-        limit = tolerance and tolerance * _mean_variance(space, moved, totals, scratch)
-        return _has_settled(space, centers, moved - centers, totals, size, limit)
+        variance = tolerance and _mean_variance(space, moved, totals, np.inf, spreads, scratch)
+        is_settled = _has_settled(
+            space, centers, moved - centers, totals, size, tolerance * variance
+        )
+        if not (is_settled and variance):
+            return is_settled
+        # A few far rows can make up the variance, and beside it any step of the others is small.
+        near = _mean_variance(space, moved, totals, _far_from(spreads, totals), spreads, scratch)
+        return 2 * near > variance or _has_settled(
+            space, centers, moved - centers, totals, size, tolerance * near
+        )
 
     centers = np.array(centers)
     for n_passes in range(1, max_iter + 1):
@@ -65,16 +80,19 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
         if not totals.weights.all():
             repaired = problem.repaired(centers, np.flatnonzero(totals.weights == 0))
             if repaired is not None:
-                centers = repaired
+                centers, weights = repaired
+                _round_off(centers, weights, totals, cell.low, cell.high, size)
                 continue
         # The mean step to the nearest images never raises the cost, and needs no sorting.
         moved = np.empty_like(centers)
         _move(centers, totals, cell.low, cell.high, cell.periods, moved)
+        _round_off(moved, totals.weights, totals, cell.low, cell.high, size)
         if cell.vectors is not None:
             moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
         if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
             exact = problem.exact_means(centers)
+            _round_off(exact, totals.weights, totals, cell.low, cell.high, size)
             moved, is_done = exact, has_settled(exact, totals)
         centers = moved
         if is_done:
@@ -98,27 +116,61 @@ def _move(
 
 
 @kernel
-def _mean_variance(space: Space, means: Floats, totals: Totals, scratch: Floats) -> float:
-    """The variance per column, with each cluster at its image nearest to the heaviest one."""
+def _round_off(
+    means: Floats, weights: Floats, totals: Totals, low: Floats, high: Floats, size: Floats
+) -> None:
+    """Take the rounding errors out of means of round numbers.
+
+    Such rows often tie between two centres, or between the two ways round. The errors would decide
+    that, and they depend on the order of adding, which chunks and assigners change.
+    """
+    for center in range(len(means)):
+        n_steps = weights[center] * _GRID
+        radius = np.sqrt(totals.squares[center] / totals.weights[center])
+        for axis in range(len(size)):
+            mean = means[center, axis]
+            rounded = np.rint(mean * n_steps) / n_steps + 0.0
+            error = min(64 * _EPSILON * (abs(mean) + size[axis] + radius), 1e-12 * radius)
+            if abs(rounded - mean) <= error:
+                is_inside = low[axis] <= rounded < high[axis]
+                means[center, axis] = rounded if is_inside else low[axis]
+
+
+@kernel
+def _mean_variance(
+    space: Space, means: Floats, totals: Totals, far: float, spreads: Floats, scratch: Floats
+) -> float:
+    """The variance per column, with each cluster at its image nearest to the heaviest one.
+
+    `spreads` gets each cluster's mean square from there. Those above `far` are left out.
+    """
     step, pull = scratch[0], scratch[1]
     heaviest, weight, squares = 0, 0.0, 0.0
     for center in range(len(means)):
         heaviest = center if totals.weights[center] > totals.weights[heaviest] else heaviest
-        weight += totals.weights[center]
     for axis in range(len(step)):
         pull[axis] = 0.0
     for center in range(len(means)):
-        own = totals.weights[center]
-        squares += totals.squares[center]
+        own, own_squares = totals.weights[center], totals.squares[center]
         for axis in range(len(step)):
             step[axis] = means[center, axis] - means[heaviest, axis]
         shorten(step, space.periods, space.shifts)
         for axis in range(len(step) * (own > 0)):
-            squares += own * step[axis] ** 2 - totals.pulls[center, axis] ** 2 / own
-            pull[axis] += own * step[axis]
+            own_squares += own * step[axis] ** 2 - totals.pulls[center, axis] ** 2 / own
+        spreads[center] = max(own_squares, 0.0) / own if own > 0 else 0.0
+        if spreads[center] <= far:
+            weight, squares = weight + own, squares + own_squares
+            for axis in range(len(step)):
+                pull[axis] += own * step[axis]
     for axis in range(len(step)):
         squares -= pull[axis] ** 2 / weight
     return max(squares, 0.0) / weight / len(step)
+
+
+def _far_from(spreads: Floats, totals: Totals) -> float:
+    order = spreads.argsort()
+    running = totals.weights[order].cumsum()
+    return _FAR * float(spreads[order[running.searchsorted(running[-1] / 4)]])
 
 
 @kernel
@@ -154,13 +206,18 @@ def _means(problem: Problem, labels: Integers, starts: Floats) -> Floats:
     return group_means(points, labels, len(starts), cell, weights, problem.workers, starts)
 
 
+def squares_to(space: Space, points: Floats, labels: Integers, centers: Floats) -> Floats:
+    """The squared distance from each point to its own centre."""
+    squares = np.empty(len(points))
+    _measure(space, points, labels, centers, np.empty(points.shape[1]), squares)
+    return squares
+
+
 def farthest_places(
     space: Space, points: Floats, labels: Integers, centers: Floats, count: int
 ) -> tuple[Floats, Floats]:
     """Up to `count` distinct points off their centres, farthest first, and their squares."""
-    squares, step = np.empty(len(points)), np.empty(points.shape[1])
-    _measure(space, points, labels, centers, step, squares)
-    n_wanted = count
+    squares, n_wanted = squares_to(space, points, labels, centers), count
     while True:  # a point's copies go with it, so more rows than places may be needed
         rank = max(len(squares) - n_wanted, 0)
         far = np.flatnonzero((squares >= np.partition(squares, rank)[rank]) & (squares > 0))
