@@ -214,7 +214,10 @@ def test_a_restarted_colvar(load):
 
 def test_an_xvg_file_of_two_angles_keeps_its_first_column(load):
     head = '# made by hand\n@    xaxis  label "Phi"\n@    yaxis  label "Psi"\n@TYPE xy\n'
-    assert load(head + "-60 -45 ALA-2\n-120 130 GLY-3\n&\n").X.tolist() == [[-60, -45], [-120, 130]]
+    assert load(head + "-60 -45 ALA-2 #first one\n-120 130 GLY-3\n&\n").X.tolist() == [
+        [-60, -45],
+        [-120, 130],
+    ]
 
 
 def test_the_sheet_with_the_named_column_is_read(saved, tmp_path):
@@ -230,3 +233,8 @@ def test_durations_are_not_coordinates(load, tmp_path):
     frame = pd.DataFrame({"x": [1.5, 2.5], "took": pd.to_timedelta([1, 2], "h")})
     frame.to_parquet(path := tmp_path / "a.parquet")
     assert load(path).names == ["x"]
+
+
+def test_a_large_count_of_rows_is_no_code(load):
+    weights = [1, 2, 1, 3, 999, 999]
+    assert load(lines("x,weight", range(6), weights), weight="weight").weights.tolist() == weights

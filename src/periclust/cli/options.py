@@ -80,6 +80,28 @@ class Source:
 
 
 @dataclass(frozen=True)
+class GivenCell:
+    """The cell of a file that has none."""
+
+    box: Annotated[
+        str | None,
+        Option(
+            metavar="PERIODS",
+            help="The cell of a file that has none: one side for all axes, or one each, as in "
+            "10,-5..5,open.",
+        ),
+    ] = None
+    cell: Annotated[
+        str | None,
+        Option(metavar="A,B,C,ALPHA,BETA,GAMMA", help="Such a cell by lengths and degrees."),
+    ] = None
+    vector: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y[,Z][:open]", help="Such a cell by its vectors; give one at a time."),
+    ] = None
+
+
+@dataclass(frozen=True)
 class Reading:
     """What a file does not show of how it is written."""
 

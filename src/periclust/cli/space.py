@@ -1,6 +1,6 @@
 """From the options to the box."""
 
-from periclust.cli.options import Source
+from periclust.cli.options import GivenCell, Source
 from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.io.points import Points
@@ -14,7 +14,7 @@ def numbers_of(text: str, option: str) -> list[float]:
         raise InputError(f"{option} takes numbers between commas, not {text!r}") from None
 
 
-def skewed_cell(source: Source) -> Box | None:
+def skewed_cell(source: Source | GivenCell) -> Box | None:
     if sum(map(bool, (source.box, source.cell, source.vector))) > 1:
         raise InputError("give only one of --box, --cell and --vector")
     if source.cell:

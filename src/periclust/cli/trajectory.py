@@ -2,13 +2,12 @@
 
 import json
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from periclust.cli.options import AsJson, Jobs
+from periclust.cli.options import AsJson, GivenCell, Jobs
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
 
@@ -17,28 +16,6 @@ if TYPE_CHECKING:
     from periclust.trajectory import Summary
 
 _CLUSTERS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class GivenCell:
-    """The cell of a file that has none."""
-
-    box: Annotated[
-        str | None,
-        Option(
-            metavar="PERIODS",
-            help="The cell of a file that has none: one side for all axes, or one each, as in "
-            "10,-5..5,open.",
-        ),
-    ] = None
-    cell: Annotated[
-        str | None,
-        Option(metavar="A,B,C,ALPHA,BETA,GAMMA", help="Such a cell by lengths and degrees."),
-    ] = None
-    vector: Annotated[
-        list[str] | None,
-        Option(metavar="X,Y[,Z][:open]", help="Such a cell by its vectors; give one at a time."),
-    ] = None
 
 
 def trajectory(
@@ -136,7 +113,7 @@ def _box(given: GivenCell) -> "Box | None":
     from periclust.geometry.box import Box
     from periclust.io.cycles import parse_cycle
 
-    if (skewed := skewed_cell(given)) or not given.box:  # type: ignore[arg-type]
+    if (skewed := skewed_cell(given)) or not given.box:
         return skewed
     sides = [cycle and (cycle.low, cycle.high) for cycle in map(parse_cycle, given.box.split(","))]
     return Box(sides * 3 if len(sides) == 1 else sides)

@@ -15,7 +15,7 @@ class Dialect(NamedTuple):
     separator: str | None = None
     header: int | None = None  # the line of names, from 1; 0 for none
     n_preamble: int = 0  # lines above the data
-    comments: str = ""  # the characters that start one, anywhere in the file
+    comments: str = ""  # a pattern for them, anywhere in the file
     missing: tuple[str, ...] = ()  # codes in any column
     missing_by_name: Mapping[str, str] = {}
     annotate: Callable[[Table, str], None] | None = None  # names the columns, given the text
@@ -79,9 +79,13 @@ _DIALECTS = {
         r"LOCATION,.*\s+DESIGN CONDITIONS", ",", 0, 8, missing_by_name=_EPW, annotate=_epw
     ),
     "GROMACS xvg": Dialect(
-        r"(\s*#.*\n)*+\s*@[ \t]*\w+[ \t]", SPACES, 0, comments="#@&", annotate=_xvg
+        r"(\s*#.*\n)*+\s*@[ \t]*\w+[ \t]",
+        SPACES,
+        0,
+        comments=r"^[ \t]*[#@&].*\n?|#.*",
+        annotate=_xvg,
     ),
-    "PLUMED": Dialect(r"#! FIELDS ", SPACES, 0, comments="#", annotate=_colvar),
+    "PLUMED": Dialect(r"#! FIELDS ", SPACES, 0, comments=r"^#.*\n?", annotate=_colvar),
 }
 
 

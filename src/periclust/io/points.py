@@ -80,7 +80,9 @@ def select_points(
     for axis, i in enumerate(indices):
         coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
         values.append(coordinates)
-    weights = None if weighing is None else _measurements(weighing, None)
+    weights = None if weighing is None else weighing.numbers()
+    if weighing is not None and weights is not None and (weights < 0).any():
+        weights = _measurements(weighing, None)  # counts may be as large as any code
     if weights is not None:
         weights = np.where(np.isnan(weights), blank_weight, weights)
 
@@ -113,6 +115,7 @@ def _with_box(
 ) -> list[Cycle | None]:
     """A box or cell that the user gives takes the place of the file's own periods."""
     if not (box or is_skewed):
+        table.notes += filter(None, [table.cell_caveat])
         return [cycle for _, cycle in chosen]
     own = [None if cycle is table.facts[i].cycle else cycle for i, cycle in chosen]
     if table.box or any(table.facts[i].cycle for i, _ in chosen):

@@ -41,10 +41,16 @@ def open_table(
     `wanted` columns help to pick a sheet, and `partition` adds columns to a Parquet file.
     """
     with ExitStack() as stack:
-        with reading("standard input" if path == STANDARD_STREAM else path):
+        name = "standard input" if path == STANDARD_STREAM else path
+        with reading(name):
             format_ = _format_of(path)
+        if format_ == "simulation":
+            from periclust.io.frames import frame_table
+
+            table: Table = stack.enter_context(frame_table(path, frame, select))
+        with reading(name):
             if format_ == "NumPy":
-                table: Table = stack.enter_context(ArrayTable(read_columns(path, sheet)))
+                table = stack.enter_context(ArrayTable(read_columns(path, sheet)))
             elif format_ == "Parquet":
                 from periclust.io.parquet import ParquetTable
 
@@ -55,11 +61,13 @@ def open_table(
 
                 table = stack.enter_context(Table())
                 read_sheet(table, path, sheet=sheet, header=header, wanted=wanted)
-            else:
+            elif format_ == "text":
                 from periclust.io.text import decoded, read_text
 
                 table = stack.enter_context(Table())
                 text = decoded(table, _unpacked(path), encoding)
+                if path == STANDARD_STREAM or path.suffix.lower() == ".zip" or not path.is_file():
+                    _refuse_atoms(text, table.scratch / "start")
                 read_text(table, text, separator=separator, header=header)
                 del text
         given = {"--sep": separator, "--header": header, "--encoding": encoding, "--sheet": sheet}
@@ -77,7 +85,20 @@ def _format_of(path: Path) -> str:
         return "NumPy"
     if suffix in _WORKBOOKS:
         return "Excel"
-    return "Parquet" if is_parquet(path) else "text"
+    if is_parquet(path):
+        return "Parquet"
+    from periclust.io.simulation import is_simulation
+
+    return "simulation" if is_simulation(path) else "text"
+
+
+def _refuse_atoms(text: str, scratch: Path) -> None:
+    """Read as a table, a dump would lose its cell."""
+    from periclust.io.simulation import is_simulation
+
+    scratch.write_text(text[:100_000], "utf-8")
+    if is_simulation(scratch):
+        raise InputError("it is a simulation's file, which is read by name, not from a pipe or zip")
 
 
 def is_parquet(path: Path) -> bool:

@@ -74,7 +74,8 @@ class Table:
         self.separator: str | None = None  # of a text file
         self.doubt: str | None = None  # about the layout, which naming a column settles
         self.positions: list[int] = []  # the columns of a simulation's coordinates
-        self.box: Box | None = None  # in which those lie
+        self.box: Box | None = None  # in which those lie, if it is skewed
+        self.cell_caveat = ""  # a note for when no other cell is given
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)
 

@@ -46,7 +46,7 @@ def read_text(table: Table, text: str, *, separator: str | None, header: int | N
     if text.count("\0", 0, 1000) > 10:
         raise InputError("it is neither a known format nor text; if it is text, give --encoding")
     if dialect.comments:
-        text = re.sub(rf"(?m)^[ \t]*[{dialect.comments}].*\n?", "", text)
+        text = re.sub(dialect.comments, "", text, flags=re.MULTILINE)
     n_preamble = dialect.n_preamble if header is None else 0
     header = dialect.header if header is None else header
     lines = first_rows(text, header or 0)

@@ -24,7 +24,7 @@ class FrameColumns(NamedTuple):
     coordinates: list[str]  # x and y alone for a flat system
     box: Box | None
     notes: list[str]
-    is_cell_assumed: bool  # the file does not say that its cell repeats, so another may be given
+    cell_caveat: str  # a note for when no other cell is given
 
 
 def read_frame(
@@ -46,13 +46,12 @@ def read_frame(
         columns = {name: values[rows] for name, values in columns.items()}
     notes = [f"Lengths are in {snapshot.units.length}.", *snapshot.units.notes]
     if snapshot.box == NO_CELL:
-        return FrameColumns(columns, ["x", "y", "z"], None, [*notes, NO_CELL_NOTE], False)
+        return FrameColumns(columns, ["x", "y", "z"], None, notes, NO_CELL_NOTE)
     axes, box = ["x", "y", "z"], snapshot.box
     vectors, periodic, origin = in_space(box)
     if not (periodic[2] or vectors[:2, 2].any() or snapshot.positions[:, 2].any()):
         axes, box = ["x", "y"], Box.from_vectors(vectors[:2, :2], periodic[:2], origin[:2])
-    caveat = snapshot.cell_caveat
-    return FrameColumns(columns, axes, box, notes + [caveat] * bool(caveat), bool(caveat))
+    return FrameColumns(columns, axes, box, notes, snapshot.cell_caveat)
 
 
 def all_columns(snapshot: Snapshot) -> Columns:
