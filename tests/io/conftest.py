@@ -27,7 +27,7 @@ def load(saved):
         reader = {
             k: options.pop(k) for k in ("separator", "header", "encoding", "sheet") & options.keys()
         }
-        with open_table(saved(content), **reader) as table:
+        with open_table(saved(content), na=options.get("na", ()), **reader) as table:
             return select_points(table, columns, weight=weight, spelling=Spelling(**options))
 
     return load

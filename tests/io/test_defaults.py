@@ -127,7 +127,15 @@ def test_a_far_code_is_missing(load, tmp_path, rng, code, n_rows):
         ([0, 1, 2, 3, 999, 999], "v:1000", 0),
         ([1, 2, 3, 4, 999, 999, -999, -999], "v", 4),
         ([*range(100), 99], "v", 0),
-        ([5, 700, 1500, 2000, *range(10, 400, 7), -200, -200], "v", 2),
+        ([5, 700, 1500, 2000, *range(10, 400, 7), -200, -200, -200], "v", 3),
+        ([*range(0, 1000, 7), -100, -100], "v", 0),
+        ([*range(-20, 36), -99, -99, 99.9, 99.9], "v", 4),
+        ([350, 0, 10, 170, 990, 990], "v:deg", 2),
+        ([350, 0, 10, 170, 999, 999, 998], "v:deg", 3),
+        ([1, 2, 3, 4, 5, -9999, -9999, -9998], "v", 3),
+        ([1, 2, 3, 4, 5, 9999.999, 9999.999], "v", 2),
+        ([199, 249, 299, 349, 399, 999, 999], "v", 0),
+        ([1e15, 2e15, 3e15, 4e15, 1e24, 2e24], "v", 0),
         ([-100, 0, 100, 200] * 5, "v", 0),
         ([1, 2, 3, 4, 5, 10_000, 10_000], "v", 0),
         ([0, 1, 2, 3, 99], "v", 0),
@@ -153,6 +161,13 @@ def test_a_code_for_one_column_spares_the_others(load):
         ("station_id", [70, 12, 33] * 4, False),
         ("userId", range(500, 524, 2), False),
         ("time (ps)", np.arange(12) * 0.2, False),
+        ("Time_s", np.arange(12) * 0.2, False),
+        ('#"Step"', range(0, 1200, 100), False),
+        ("frame", [0, 1, 2] * 4, False),
+        ("OBJECTID", range(500, 524, 2), False),
+        ("hour", range(12), True),
+        ("T", range(100, 220, 10), True),
+        ("NO", [70, 12, 33] * 4, True),
         ("x", range(12), True),
         ("acid", [70, 12, 33] * 4, True),
         ("time", [3.5, 1.2, 9.9] * 4, True),
@@ -238,3 +253,48 @@ def test_durations_are_not_coordinates(load, tmp_path):
 def test_a_large_count_of_rows_is_no_code(load):
     weights = [1, 2, 1, 3, 999, 999]
     assert load(lines("x,weight", range(6), weights), weight="weight").weights.tolist() == weights
+
+
+@pytest.mark.parametrize("code", ["C", "-", "M", "(dry)"])
+def test_a_first_row_of_codes_is_not_units(load, code):
+    content = f"site,x,y\nWest,{code},{code}\nB,1,1\nC,2,2\nD,3,3\n"
+    assert load(content, na=(code,)).used.tolist() == [False, True, True, True]
+    with pytest.raises(ValueError, match="row 1 of column 'x'"):
+        load(content)
+
+
+@pytest.mark.parametrize(
+    "units", ["ITS-90,PSS-78", "a.u.,arb. units", "cfs,gal/min", "1e-3,degree_C", "---,---"]
+)
+def test_units_that_no_list_has(load, units):
+    assert load(f"a,b\n{units}\n1,2\n3,4\n5,6\n").used.tolist() == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "@alice 1 1\n@bob 2 2\nc 5 5\n",
+        "#color,x,y\n#f00,1,1\n#0f0,2,2\nred,5,5\n",
+        'flat x y\n"Apt # 3" 1 1\nA# 2 2\nc 5 5 # the last\n',
+        "x,y\nm,m\n1,1\nx,y\nm,m\n2,2\n5,5\n",
+        "TOA5;mast\nx;y\nm;m\nSmp;Avg\n1;1\n2;2\nINF;3\n5;5\n",
+        "\n# restarted\n#! FIELDS x y\n1 1\n2 2\n5 5\n",
+        "r,x,y\nA,1,1\nB,2,2\nC,5,5\nTotal,8,3.3\nAverage,2.7,2.7\nSource: us,,\n",
+    ],
+)
+def test_rows_are_neither_lost_nor_gained(load, content):
+    assert load(content).X.tolist() == [[1, 1], [2, 2], [5, 5]]
+
+
+@pytest.mark.parametrize("header", ["country,2020", "gene,0,6,12,24,48", "name,400.5,401.0,401.5"])
+def test_more_headers_of_values(load, header):
+    n = header.count(",")
+    rows = "".join(f"A,{','.join([f'{i}.5'] * n)}\n" for i in range(6))
+    assert load(f"{header}\n{rows}").names == header.split(",")[1:]
+
+
+def test_an_xvg_files_legends_name_the_right_columns(load):
+    head = '@TYPE xydy\n@ s0 legend "A"\n@ s1 legend "B"\n'
+    assert load(head + "0 1 0.1 2 0.2\n", "A", "B").X.tolist() == [[1, 2]]
+    with pytest.raises(ValueError, match="several data sets"):
+        load(head + "0 1 0.1\n&\n0 2 0.2\n")

@@ -7,6 +7,7 @@ import threading
 from datetime import date, datetime
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -242,3 +243,45 @@ def test_a_sheets_cells_keep_their_types_where_a_column_mixes_them(label, tmp_pa
         sheet.write_column(0, 0, ["x", *range(6)])
         sheet.write_column(0, 1, ["mixed", *cells])
     assert [row[1] for row in sheet_rows(label(path, "o.xlsx"))[1:]] == cells
+
+
+def test_pandas_reads_an_output_whose_columns_were_numbered(tmp_path):
+    pd.DataFrame(np.eye(2)).to_parquet(path := tmp_path / "a.parquet")
+    relabel(path, output := tmp_path / "o.parquet")
+    assert list(pd.read_parquet(output)) == ["0", "1", "cluster"]
+
+
+def test_sparks_stamps_and_intervals_keep_their_values(label, tmp_path):
+    end = datetime(9999, 12, 31)
+    pq.write_table(
+        pa.table({"x": [1], "at": [end]}),
+        path := tmp_path / "a.parquet",
+        use_deprecated_int96_timestamps=True,
+    )
+    assert pq.read_table(label(path, "o.parquet"))["at"].to_pylist() == [end]
+    duckdb.sql(f"COPY (SELECT 1 AS x, INTERVAL '1 month 2 days 3 s' AS i) TO '{path}'")
+    assert "P1M2DT3.0S" in label(path, "o.csv").read_text()
+
+
+@pytest.mark.parametrize("zone", ["Z", "UTC+02:00", "Mars/Olympus"])
+def test_an_unknown_zone_keeps_its_instant(label, tmp_path, zone):
+    pq.write_table(
+        pa.table({"x": [1], "at": pa.array([0], pa.timestamp("ms", zone))}),
+        path := tmp_path / "a.parquet",
+    )
+    assert "1970-01-01 00:00:00Z" in label(path, "o.csv").read_text()
+
+
+def test_some_rows_of_any_type_can_be_written(tmp_path):
+    columns = {
+        "x": [1, 2],
+        "s": pa.array("ab", pa.string_view()),
+        "h": pa.array([[1], [2]], pa.list_(pa.float16())),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
+    with open_table(path) as table:
+        points = select_points(table)
+        write_table(output := tmp_path / "o.parquet", table, points, {}, only=np.array([1]))
+        with pytest.raises(ValueError, match=r"only \.parquet"):
+            write_table(tmp_path / "o.csv", table, points, {})
+    assert pq.read_table(output).to_pylist() == [{"x": 2, "s": "b", "h": [2]}]

@@ -57,6 +57,10 @@ def compare(
             f"{first} has {len(one):,} rows and {second} has {len(other):,}; they must hold the "
             "same rows in the same order"
         )
+    if (reading.decimal, reading.day_first, reading.timezone) != (None, None, None):
+        notes.append(
+            "Labels are compared as text, so options for numbers and times have no effect."
+        )
     used = (one >= 0) & (other >= 0)
     if not used.any():
         raise InputError("no row has a label in both columns")

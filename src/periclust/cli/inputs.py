@@ -8,7 +8,7 @@ from pathlib import Path
 from periclust.cli.options import Reading, Source
 from periclust.errors import InputError
 from periclust.io.cells import Spelling
-from periclust.io.cycles import parse_cycle
+from periclust.io.cycles import parse_periods
 from periclust.io.points import Points, select_points
 from periclust.io.read import open_table
 from periclust.io.table import Table
@@ -17,7 +17,7 @@ from periclust.runtime.progress import report
 
 def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
     """`select_points` with the options filled in."""
-    periods = [parse_cycle(text) for text in source.box.split(",")] if source.box else []
+    periods = parse_periods(source.box)
     spelling = Spelling(
         tuple(reading.na or ()),
         reading.decimal,
@@ -39,8 +39,10 @@ def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
 def read(file: Path, reading: Reading, wanted: Sequence[str] = ()) -> AbstractContextManager[Table]:
     report("Reading", 0)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
-    if separator is not None and len(separator) != 1:
-        raise InputError(f"--sep takes one character, tab or space, not {separator!r}")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(
+            f"--sep takes one character other than a quote, or tab or space, not {separator!r}"
+        )
     return open_table(
         file,
         separator=separator,
@@ -50,4 +52,5 @@ def read(file: Path, reading: Reading, wanted: Sequence[str] = ()) -> AbstractCo
         frame=reading.frame,
         select=reading.select,
         wanted=wanted,
+        na=reading.na or (),
     )

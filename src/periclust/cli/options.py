@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Threads to use.  [default: every core]")
+    int | None, Option(min=1, metavar="N", help="Threads to use.  [default: the cores it may use]")
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Clusters = Annotated[

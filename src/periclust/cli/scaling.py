@@ -1,6 +1,5 @@
 """From --scale, or else from the columns' units, to a divisor for each column."""
 
-import math
 import re
 
 import numpy as np
@@ -9,7 +8,6 @@ from periclust.cli.space import numbers_of
 from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.scaling import spreads
-from periclust.io.cycles import Cycle
 from periclust.io.points import Points
 from periclust.io.units import canonical, unit_in
 from periclust.runtime.arrays import Floats
@@ -18,7 +16,9 @@ _ANGLE = re.compile(
     r"(^|[\W_])(lat|lon|lng|long|latitude|longitude|ra|dec|phi|psi|chi|theta|omega|azimuth|"
     r"zenith|angle|[φψχθω])($|[\W\d_])"
 )
-_LENGTH = re.compile(r"[xyzuvw]|(east|north)(ing)?|up|depth|elevation|altitude|height|width|length")
+_LENGTH = re.compile(
+    r"(\w+_)?[xyz]|[uvw]|rl|elev|alt|(east|north)(ing)?|up|depth|elevation|altitude|height|width|length"
+)
 _UNLIKE_SPREADS = 5  # the wider column then holds 96% of a distance
 _ROWS_JUDGED = 10_000
 
@@ -63,7 +63,7 @@ def _units_differ(points: Points) -> bool | None:
     """By what the file, the cycles and the names say; None if they leave it open."""
     names = [name.lower() for name in points.names]
     stated = [
-        canonical(unit or unit_in(name)) or _unit_of_cycle(cycle)
+        canonical(unit or unit_in(name)) or (cycle.angle_unit if cycle else "")
         for name, unit, cycle in zip(points.names, points.units, points.cycles, strict=True)
     ]
     if all(stated) or len(set(stated) - {""}) > 1:
@@ -76,15 +76,10 @@ def _units_differ(points: Points) -> bool | None:
     are_angles = [
         u in ("deg", "rad") or bool(_ANGLE.search(n)) for u, n in zip(stated, names, strict=True)
     ]
-    if any(are_angles):
+    # Dec and theta are also a month and a parameter.
+    if all(are_angles) or {"deg", "rad"} & set(stated) or {"lat", "latitude"} & set(names):
         return not all(are_angles)
     return False if all(map(_LENGTH.fullmatch, names)) else None
-
-
-def _unit_of_cycle(cycle: Cycle | None) -> str:
-    if cycle and math.isclose(cycle.period, math.tau, rel_tol=0.001):
-        return "rad"
-    return "deg" if cycle and cycle.period == 360 else ""
 
 
 def _are_unnamed(points: Points) -> bool:

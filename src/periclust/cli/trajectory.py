@@ -111,11 +111,11 @@ def trajectory(
 def _box(given: GivenCell) -> "Box | None":
     from periclust.cli.space import skewed_cell
     from periclust.geometry.box import Box
-    from periclust.io.cycles import parse_cycle
+    from periclust.io.cycles import parse_periods
 
     if (skewed := skewed_cell(given)) or not given.box:
         return skewed
-    sides = [cycle and (cycle.low, cycle.high) for cycle in map(parse_cycle, given.box.split(","))]
+    sides = [cycle and (cycle.low, cycle.high) for cycle in parse_periods(given.box)]
     return Box(sides * 3 if len(sides) == 1 else sides)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from periclust.errors import InputError
 from periclust.io.cycles import Cycle
 
+_MOST_OF_A_TURN = 5.5  # radians
 _ROUNDING = 1.001
 
 
@@ -15,11 +16,11 @@ def check_angles(name: str, values: NDArray[np.float64], cycle: Cycle) -> list[s
     """Refuse values that contradict a named unit. A period given as a number gets a note."""
     low, high = (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax))
     largest = max(-low, high)
-    if math.isclose(cycle.period, math.tau, rel_tol=0.001):
+    if cycle.angle_unit == "rad":
         # A phase that was never wrapped goes as far, but then in small steps.
         is_wrong = 2 * math.tau < largest <= 360 * _ROUNDING and not _is_unwrapped(values)
         looks, instead, period = "degrees", "deg", math.tau
-    elif cycle.period == 360:
+    elif cycle.angle_unit == "deg":
         is_one_turn = math.pi < high - low <= math.tau * _ROUNDING >= largest
         is_wrong = is_one_turn and bool((values % 0.5 > 0).any())
         looks, instead, period = "radians", "rad", 360
@@ -28,7 +29,7 @@ def check_angles(name: str, values: NDArray[np.float64], cycle: Cycle) -> list[s
     if not is_wrong:
         return []
     finding = f"column {name!r} runs from {low:g} to {high:g}, as {looks} would"
-    if not cycle.unit:
+    if not cycle.unit or high - low < _MOST_OF_A_TURN:
         return [f"The period is {cycle.period:g}, but {finding}."]
     raise InputError(
         f"{finding}, not {'radians' if looks == 'degrees' else 'degrees'}; give {name}:{instead}, "

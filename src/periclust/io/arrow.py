@@ -33,6 +33,13 @@ def joined(pieces: list[Column]) -> Column:
     return pa.chunked_array(chunks, pieces[0].type)
 
 
+def only_rows(column: Column, wanted: NDArray[np.bool_]) -> Column:
+    try:
+        return column.filter(from_numpy(wanted))
+    except pa.ArrowNotImplementedError:  # views of strings can only be sliced
+        return joined([column[:0], *(column[row : row + 1] for row in np.flatnonzero(wanted))])
+
+
 def to_floats(column: Column) -> NDArray[Any]:
     """In single precision if it is stored so; NaN where it is null."""
     is_single = column.type == pa.float32()
@@ -62,6 +69,8 @@ def from_numpy(values: NDArray[Any], present: NDArray[np.bool_] | None = None) -
     elif kind == "f":
         values = values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False)
         present = ~np.isnan(values) if present is None else present & ~np.isnan(values)
+    elif kind == "S":
+        values = np.strings.decode(values, "utf-8", "backslashreplace")
     if kind not in "fiub":
         mask = None if present is None else ~present
         return pa.array(values if kind in "mM" else values.astype(str), mask=mask)

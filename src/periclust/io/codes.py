@@ -1,5 +1,6 @@
 """Finds numbers that stand for a missing value, such as -9999, where no one has named them."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 
 from periclust.io.cycles import Cycle
 
-# Runs of nines or of another digit, the ends of integer types, and the fill values of models.
+# Runs of nines or of another digit, the ends of number types, and the fill values of models.
 _CUSTOMARY = re.compile(
-    r"-?(9{2,}(\.9+)?|([5-8])\3{2,}|3276[78]|2\.14748e\+09|[\d.]+e\+(2\d|3[0-8]))"
+    r"-?(9{2,}(\.9+)?|([5-8])\3{2,}|3276[78]|2\.147484e\+09|(1|9\.9\d*|3\.40\d*|1\.70\d*)e\+(20|3\d))"
     r"|65535|-(99+0+|999\.25|[67]999|9\.99+)"
 )
 _ROUND = re.compile(r"-[1-9]0{2,}")
@@ -26,59 +27,93 @@ class Suspect(NamedTuple):
 
 
 def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
-    """A code is an extreme of its column, has a telling form, and lies far from the rest."""
-    ends = [float(extreme.reduce(values, initial=np.nan)) for extreme in (np.fmin, np.fmax)]
+    """The extremes of a column that lie far from the rest, and recur or have a telling form."""
     counts: dict[float, int] = {}
-    rest = values
-    for value, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
-        while len(counts) < _MOST_CODES and (
-            _is_customary(value) or _ROUND.fullmatch(spelled(value))
-        ):
-            is_other = rest != value
-            counts[value], rest = (
-                counts.get(value) or len(rest) - int(is_other.sum()),
-                rest[is_other],
-            )
+    rest, ends = values, []
+    for extreme in (np.fmin, np.fmax):
+        previous = math.nan
+        while len(counts) < _MOST_CODES:
             value = float(extreme.reduce(rest, initial=np.nan))
+            ends.append(value)
+            is_beside_code = (
+                _is_customary(previous) and abs(previous) > 500 and 0 < abs(value - previous) <= 10
+            )
+            if not (_is_telling(value) or is_beside_code or _is_outside(value, cycle)):
+                break
+            is_other = rest != value
+            counts[value], rest, previous = len(rest) - int(is_other.sum()), rest[is_other], value
     if not counts:
-        return [found for value in ends if value.is_integer() for found in _if_stray(value, values)]
-    rest = rest[~np.isnan(rest)]
-    return [Suspect(v, n, True) for v, n in counts.items() if _is_code(v, n, rest, cycle)]
+        return [found for end in ends for found in _if_stray(end, values)]
+    rest, found = rest[~np.isnan(rest)], []
+    for value, n_rows in counts.items():
+        # A second code, such as -9998 beside -9999, is judged with the first.
+        kin = [other for other in counts if abs(other - value) <= 10]
+        judged = max(kin, key=lambda other: (_is_customary(other), other == value))
+        if _is_code(judged, sum(map(counts.__getitem__, kin)), rest, cycle):
+            found.append(Suspect(value, n_rows, True))
+        elif n_rows > 1 and not cycle and _gap(value, rest) > 10 * _usual_step(rest):
+            found.append(Suspect(value, n_rows, False))
+    return found
 
 
 def spelled(value: float) -> str:
     """With the digits that survive single precision."""
-    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e9 else f"{value:.6g}"
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e9 else f"{value:.7g}"
 
 
 def _is_customary(value: float) -> bool:
     return bool(_CUSTOMARY.fullmatch(spelled(value)))
 
 
+def _is_telling(value: float) -> bool:
+    return _is_customary(value) or bool(_ROUND.fullmatch(spelled(value)))
+
+
+def _is_outside(value: float, cycle: Cycle | None) -> bool:
+    """A true angle may lie a little outside its range."""
+    return bool(
+        cycle and value.is_integer() and max(cycle.low - value, value - cycle.high) > cycle.period
+    )
+
+
+def _gap(value: float, rest: NDArray[Any]) -> float:
+    return max(float(rest.min()) - value, value - float(rest.max())) if len(rest) else 0
+
+
+def _usual_step(rest: NDArray[Any]) -> float:
+    steps = np.diff(np.unique(rest[:10_000]))
+    return float(np.median(steps)) if len(steps) else math.inf
+
+
 def _is_code(value: float, n_rows: int, rest: NDArray[Any], cycle: Cycle | None) -> bool:
     is_long = _is_customary(value) and abs(value) > 500
     if len(rest) < _FEWEST_OTHERS:
         return is_long and value < 0 and n_rows > 1 and not (cycle and cycle.low <= value)
-    low, high = float(rest.min()), float(rest.max())
-    gap, span = max(low - value, value - high), high - low
-    if cycle:  # a true angle may lie a little outside
-        beyond = max(cycle.low - value, value - cycle.high)
-        return _is_customary(value) and min(gap, beyond) > cycle.period
-    if abs(value) > 1e9:  # where the form says little
-        return gap > 1e6 * max(span, abs(high)) and (n_rows > 1 or span > 0)
+    gap, span = _gap(value, rest), float(rest.max()) - float(rest.min())
+    if cycle:
+        is_far = min(gap, max(cycle.low - value, value - cycle.high)) > cycle.period
+        return is_far and (_is_customary(value) or (n_rows > 1 and span <= 2 * cycle.period))
+    if abs(value) > 1e9:  # where true values, too, are often round
+        return gap > 1e6 * float(np.abs(rest).max()) and (n_rows > 1 or span > 0)
     if n_rows == 1:
         return is_long and gap > (1 if value < 0 else 10) * span
-    if value < 0 <= low:  # the only negative value needs only to break the column's own steps
-        steps = np.diff(np.unique(rest[:10_000]))
-        return bool(gap > 10 * np.median(steps)) if len(steps) else is_long
-    return gap > (1 if is_long else 3) * span and bool(span or is_long)
+    if value > 0 and (rest[:10_000] % 10 == 9).mean() > 0.5:  # prices
+        return False
+    if value < 0 <= rest.min() and gap <= span:  # the only negative value need not lie as far out
+        return (is_long or n_rows > 2) and gap > max(10 * _usual_step(rest), span / 100)
+    return (
+        gap > span
+        and bool(span or is_long)
+        and (value < 0 or gap > 10 * _usual_step(rest) or is_long)
+    )
 
 
 def _if_stray(value: float, values: NDArray[Any]) -> Iterator[Suspect]:
-    """An extreme that recurs exactly, ten times as far from the rest as that is wide."""
+    """An extreme that recurs exactly, three times as far from the rest as that is wide."""
     if (n_rows := int(np.count_nonzero(values == value))) > 1:
         rest = values[(values != value) & ~np.isnan(values)]
-        if len(rest) > max(n_rows, _FEWEST_OTHERS):
-            low, high = float(rest.min()), float(rest.max())
-            if max(low - value, value - high) > 10 * (high - low) > 0:
-                yield Suspect(value, n_rows, False)
+        if (
+            len(rest) > max(n_rows, _FEWEST_OTHERS)
+            and _gap(value, rest) > 3 * (float(rest.max()) - float(rest.min())) > 0
+        ):
+            yield Suspect(value, n_rows, False)

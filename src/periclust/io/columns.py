@@ -12,14 +12,21 @@ from periclust.io.cells import Cells
 from periclust.io.codes import find_codes
 from periclust.io.cycles import Cycle, parse_cycle
 from periclust.io.table import Table, listed
+from periclust.io.words import words_of
 
 # Row numbers that data frames write, and the results of an earlier run.
 _NOT_DATA = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\d+)(_\d+)?")
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?(id|idx|label)|id[ _.].*|index|class)|.*[a-z]I[Dd]")
-_COUNTER = re.compile(
-    r"(?i)#|(no|nr|n|num|number|row|record|frame|(time ?)?step|t|time|sample|obs)\b\W*(\(.*|\[.*)?"
+# Patterns for a name's words, joined by spaces.
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|idx|label|frame)|id .*|index|class|(object|user|sample|row|station|run|f|u)id|"
+    r"(frame|record|row|sample|serial|case|run) (no|nr|num|number)"
 )
-_AXIS = re.compile(r"(?i)[xyz]\d*|lat\w*|lon\w*")
+_COUNTER = re.compile(
+    r"|no|nr|num(ber)?|row|record|(time ?)?step|time( ?stamp| \w+)?|sample|obs|epoch"
+)
+_MEASURE = re.compile(
+    r"[xyz]\d*|lat\w*|lon\w*|hour|day|week|month|doy|angle|theta|phi|w?dir\w*|depth|height|age"
+)
 _ROWS_THAT_COUNT = 10  # fewer whole numbers may run 1, 2, 3 by chance
 
 
@@ -92,12 +99,13 @@ def _is_mostly_empty(cells: Cells) -> bool:
 def _names_rows(cells: Cells) -> bool:
     if cells.table.facts[cells.column].is_index:
         return True
-    if _AXIS.fullmatch(cells.name):
+    name = " ".join(words_of(cells.name))
+    if _MEASURE.fullmatch(name):
         return False
     values = cells.unchecked_numbers
-    if _IDENTIFIER.fullmatch(cells.name):
+    if _IDENTIFIER.fullmatch(name):
         return _are_whole(values)
-    if _COUNTER.fullmatch(cells.name) and _rises_evenly(values):
+    if (_COUNTER.fullmatch(name) or cells.name in ("t", "n")) and _rises_evenly(values):
         return True
     if len(values) < _ROWS_THAT_COUNT or not float(values[0]).is_integer():
         return False

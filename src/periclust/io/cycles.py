@@ -23,6 +23,12 @@ class Cycle(NamedTuple):
     def is_time(self) -> bool:
         return self.unit in ("day", "week", "year")
 
+    @property
+    def angle_unit(self) -> str:
+        """By the period alone: deg, rad or nothing."""
+        is_radians = math.isclose(self.period, math.tau, rel_tol=0.001)
+        return "rad" if is_radians else "deg" if self.period == 360 else ""
+
     def __str__(self) -> str:
         span = f"{self.low:g}..{self.high:g}"
         return f"{self.unit} ({span})" if self.unit else span
@@ -70,6 +76,10 @@ def parse_cycle(text: str) -> Cycle | None:
     if not 0 < cycle.period < math.inf:
         raise InputError(f"a period must be positive and finite, but {text!r} is not")
     return cycle
+
+
+def parse_periods(box: str | None) -> list[Cycle | None]:
+    return [parse_cycle(text) for text in box.split(",")] if box else []
 
 
 def _bound(text: str) -> float:

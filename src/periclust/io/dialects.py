@@ -27,9 +27,9 @@ def _codes(names_by_code: Mapping[str, str]) -> dict[str, str]:
 
 _NDBC = _codes(
     {
-        "99": "WSPD GST WVHT DPD APD VIS TIDE",
-        "999": "WDIR WD MWD ATMP WTMP DEWP",
-        "9999": "PRES BAR",
+        "99": "WSPD GST WVHT DPD APD SPD GSP VIS TIDE",
+        "999": "WDIR WD DIR GDR MWD ATMP WTMP DEWP",
+        "9999": "PRES BAR GTIME",
     }
 )
 # Each field of EnergyPlus's weather format, with its code for a missing value.
@@ -54,7 +54,11 @@ def _xvg(table: Table, text: str) -> None:
     axes = dict(re.findall(r'(?m)^@\s*([xy])axis\s+label\s+"(.*)"', text))
     legends = re.findall(r'(?m)^@\s*(?:s(\d+)\s+legend|legend\s+string\s+(\d+))\s+"(.*)"', text)
     names = {0: axes.get("x") or "x", 1: axes.get("y", "")}
-    names |= {int(new or old) + 1: name for new, old, name in legends}
+    if re.search(r"(?m)^\s*&\s*([#@].*\s*)*+[-+.\d]", text):
+        raise InputError("it holds several data sets, parted by &; save each in a file of its own")
+    errors = re.search(r"(?im)^@\s*TYPE\s+xy((d[xy])+)", text)  # columns that follow each set
+    width = 1 + (len(errors[1]) // 2 if errors else 0)
+    names |= {int(new or old) * width + 1: name for new, old, name in legends}
     table.names = [names.get(i) or f"column{i}" for i in range(len(table.names))]
     table.facts[0].is_index = bool(re.match(r"(?i)time|frame|step|atom|residue", names[0]))
 
@@ -73,19 +77,21 @@ def _colvar(table: Table, text: str) -> None:
 
 
 _DIALECTS = {
-    "Campbell TOA5": Dialect(r'"?TOA5"?,', ",", header=2, n_preamble=4),
+    "Campbell TOA5": Dialect(r'"?TOA5"?[,;\t]', header=2, n_preamble=4, missing=("INF", "-INF")),
     "NDBC": Dialect(r"#?YY(YY)? +MM +DD +hh", SPACES, 1, missing=("MM",), missing_by_name=_NDBC),
     "EnergyPlus weather": Dialect(
         r"LOCATION,.*\s+DESIGN CONDITIONS", ",", 0, 8, missing_by_name=_EPW, annotate=_epw
     ),
     "GROMACS xvg": Dialect(
-        r"(\s*#.*\n)*+\s*@[ \t]*\w+[ \t]",
+        r"(\s*#.*\n)*+\s*@[ \t]*(title|[xy]axis|TYPE|s\d+|with|legend|view|version)[ \t]",
         SPACES,
         0,
         comments=r"^[ \t]*[#@&].*\n?|#.*",
         annotate=_xvg,
     ),
-    "PLUMED": Dialect(r"#! FIELDS ", SPACES, 0, comments=r"^#.*\n?", annotate=_colvar),
+    "PLUMED": Dialect(
+        r"(\s*#(?!!).*\n)*+\s*#! FIELDS ", SPACES, 0, comments=r"^#.*\n?", annotate=_colvar
+    ),
 }
 
 

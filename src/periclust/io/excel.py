@@ -11,7 +11,8 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from periclust.errors import InputError, parsing
-from periclust.io.layout import SAMPLE_ROWS, find_layout, holds_values
+from periclust.io.headers import find_layout, holds_values
+from periclust.io.layout import SAMPLE_ROWS
 from periclust.io.table import Table
 from periclust.io.text import load_csv, take_layout
 
@@ -27,7 +28,13 @@ _ABOUT_THE_DATA = re.compile(r"(?i)notes?|read ?me|info|about|meta ?data|cover|c
 
 
 def read_sheet(
-    table: Table, path: Path, *, sheet: str | None, header: int | None, wanted: Sequence[str]
+    table: Table,
+    path: Path,
+    *,
+    sheet: str | None,
+    header: int | None,
+    wanted: Sequence[str],
+    codes: Sequence[str],
 ) -> None:
     """Fill `table` from the named sheet, or else from the one with the `wanted` columns."""
     with parsing():
@@ -50,7 +57,7 @@ def read_sheet(
     if sheet is None and len(names) > 1:
         table.notes.append(f"Read sheet {chosen!r} of {names}; --sheet picks another.")
     sample = _sample(rows, header)
-    layout = find_layout(sample, header)
+    layout = find_layout(sample, header, codes=codes)
     take_layout(table, layout, [", ".join(filter(None, sample[n])) for n in layout.left_out])
     _load(table, rows[layout.first_row :])
 
@@ -67,7 +74,9 @@ def _merit(
     """How many of the wanted columns a sheet has, whether it has data, and whether anything."""
     with suppress(InputError):
         table.names, first_row, *_ = find_layout(sample, header)
-        names = ([text, text.rpartition(":")[0] or text] for text in wanted)
+        names = (
+            [text, text.rpartition(":")[0] or text, text.partition("..")[0]] for text in wanted
+        )
         n_found = sum(any(table.locate(name) is not None for name in forms) for forms in names)
         return n_found, holds_values(sample[first_row:]), True
     return 0, False, False

@@ -129,14 +129,24 @@ def _write_text(output: Output, path: Path, workspace: Table) -> None:
 
 
 def _register(batch: list[Column], workspace: Table) -> None:
-    workspace.db.register("batch", Stream({f"c{i}": _for_duckdb(c) for i, c in enumerate(batch)}))
+    import duckdb
+
+    columns = {f"c{i}": _for_duckdb(cells) for i, cells in enumerate(batch)}
+    try:
+        workspace.db.register("batch", Stream(columns))
+    except duckdb.NotImplementedException as error:
+        raise InputError(f"a column has a type that only .parquet can hold ({error})") from error
 
 
 def _for_duckdb(cells: Column) -> Column:
     """DuckDB would show every zone's stamps in UTC, and lacks a few types."""
     type_ = cells.type
     if getattr(type_, "tz", None):
-        text = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+([-+Z])", r"\1")
+        try:
+            text = cells.cast(pa.string())
+        except pa.ArrowInvalid:  # a zone that Arrow does not know; the instant is still right
+            text = cells.cast(pa.timestamp(type_.unit, "UTC")).cast(pa.string())
+        text = pc.replace_substring_regex(text, r"\.0+([-+Z])", r"\1")
         return pc.replace_substring_regex(text, r"([-+]\d\d)(\d\d)$", r"\1:\2")
     if pa.types.is_float16(type_):
         return cells.cast(pa.float32())

@@ -1,6 +1,7 @@
 """Reads a Parquet file, whose columns stay on disk until they are asked for."""
 
 import json
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +23,10 @@ class ParquetTable(Table):
         """`partition` holds the columns that the names of the file's folders give."""
         self._path = path
         with parsing():
-            self._file = pq.ParquetFile(path, pre_buffer=False)
+            self._file = pq.ParquetFile(path, pre_buffer=False, coerce_int96_timestamp_unit="us")
             self._schema = self._file.schema_arrow
+            leaves = self._file.schema
+        self._intervals = {leaf.path for leaf in leaves if leaf.converted_type == "INTERVAL"}
         self._threaded = count_threads(None) > 1
         self.names = list(self._schema.names)
         self.arrays = [None] * len(self.names)
@@ -81,19 +84,32 @@ class ParquetTable(Table):
         n_rows = max(_CELLS_PER_BATCH // len(self._schema), 1024)
         with reading(self._path), parsing():
             if not self.count_rows():
-                yield self._schema.empty_table().columns
+                yield self._decoded(self._schema.empty_table())
             for batch in self._file.iter_batches(n_rows, use_threads=self._threaded):
-                yield batch.columns
+                yield self._decoded(batch)
 
     def metadata(self, changed: int | None) -> dict[bytes, bytes]:
         kept = dict(self._schema.metadata or {})
-        if changed is not None and (notes := self._pandas_notes()):
-            name = self.names[changed]
-            notes["columns"] = [each for each in notes["columns"] if each.get("name") != name]
+        if notes := self._pandas_notes():
+            name = "" if changed is None else self.names[changed]
+            notes["columns"] = [
+                each for each in notes.get("columns", ()) if each.get("name") != name
+            ]
+            notes["column_indexes"] = []  # the names may have been numbers, which `cluster` is not
             kept[b"pandas"] = json.dumps(notes).encode()
         return kept
+
+    def _decoded(self, rows: Any) -> list[Column]:
+        """Arrow leaves an interval of months, days and milliseconds as bytes."""
+        pairs = zip(rows.column_names, rows.columns, strict=True)
+        return [_as_iso(cells) if name in self._intervals else cells for name, cells in pairs]
 
     def _pandas_notes(self) -> dict[str, Any]:
         with suppress(ValueError):
             return dict(self._schema.pandas_metadata or {})
         return {}
+
+
+def _as_iso(intervals: Column) -> Column:
+    parts = (cell and struct.unpack("<3I", cell) for cell in intervals.to_pylist())
+    return pa.array([p and f"P{p[0]}M{p[1]}DT{p[2] / 1000}S" for p in parts], pa.string())

@@ -14,7 +14,7 @@ from periclust.io.codes import find_codes, spelled
 from periclust.io.columns import default_columns, named_columns
 from periclust.io.cycles import DEGREES, Cycle
 from periclust.io.table import Table, listed
-from periclust.io.totals import ends_with_totals
+from periclust.io.totals import rows_of_totals
 
 _MANY_SKIPPED = 0.1  # of the rows
 
@@ -66,7 +66,7 @@ def select_points(
     chosen = [pair for text in columns for pair in named_columns(table, text)]
     chosen = chosen or [(i, table.facts[i].cycle) for i in table.positions]
     table.load([i for i, _ in chosen] or [own.column for own in cells if own.kind == "number"])
-    has_totals = not is_part and ends_with_totals(cells)
+    totals = [] if is_part else rows_of_totals(cells)
     if not chosen:
         free = [own for own in cells if own is not weighing and own is not massing]
         n_periods = len(box) if len(box) > 1 else n_axes
@@ -89,9 +89,7 @@ def select_points(
     needed = dict(zip(indices, values, strict=True))
     needed |= {} if weighing is None or weights is None else {weighing.column: weights}
     used = _complete_rows(table, needed)
-    if has_totals:
-        used[-1] = False
-        table.notes.append("The last row holds totals, so it was skipped.")
+    used[totals] = False
     if not (used.any() or is_part):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
         raise InputError(reason)

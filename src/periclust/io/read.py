@@ -34,12 +34,15 @@ def open_table(
     frame: int | None = None,
     select: str | None = None,
     wanted: Sequence[str] = (),
+    na: Sequence[str] = (),
     partition: Mapping[str, str | None] | None = None,
 ) -> Iterator[Table]:
     """Read a file of any format.
 
-    `wanted` columns help to pick a sheet, and `partition` adds columns to a Parquet file.
+    `wanted` columns help to pick a sheet, and `na` to tell data from units.
+    `partition` adds columns to a Parquet file.
     """
+    codes = [text.rpartition("=")[2] for text in na]
     with ExitStack() as stack:
         name = "standard input" if path == STANDARD_STREAM else path
         with reading(name):
@@ -60,7 +63,7 @@ def open_table(
                 from periclust.io.excel import read_sheet
 
                 table = stack.enter_context(Table())
-                read_sheet(table, path, sheet=sheet, header=header, wanted=wanted)
+                read_sheet(table, path, sheet=sheet, header=header, wanted=wanted, codes=codes)
             elif format_ == "text":
                 from periclust.io.text import decoded, read_text
 
@@ -68,7 +71,7 @@ def open_table(
                 text = decoded(table, _unpacked(path), encoding)
                 if path == STANDARD_STREAM or path.suffix.lower() == ".zip" or not path.is_file():
                     _refuse_atoms(text, table.scratch / "start")
-                read_text(table, text, separator=separator, header=header)
+                read_text(table, text, separator=separator, header=header, codes=codes)
                 del text
         given = {"--sep": separator, "--header": header, "--encoding": encoding, "--sheet": sheet}
         for option, value in (given | {"--frame": frame, "--select": select}).items():

@@ -59,4 +59,4 @@ def _plain_lines(text: str) -> str:
 
 def _with_tabs(text: str) -> str:
     lines = _plain_lines(text).split("\n")
-    return "\n".join("\t".join(split_at_spaces(line.partition("# ")[0])) for line in lines)
+    return "\n".join("\t".join(split_at_spaces(line)) for line in lines)

@@ -1,7 +1,7 @@
 """Reads delimited text. Every cell stays text, so that it can be written back as it was."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +12,10 @@ from bs4 import UnicodeDammit
 from periclust.errors import InputError, parsing
 from periclust.io.arrow import Column
 from periclust.io.dialects import dialect_of
+from periclust.io.headers import Layout, find_layout
 from periclust.io.layout import (
     MAX_ROW_BYTES,
     SPACES,
-    Layout,
-    find_layout,
     find_separator,
     first_rows,
     may_be_two_columns,
@@ -24,6 +23,7 @@ from periclust.io.layout import (
 )
 from periclust.io.rows import copy_rows
 from periclust.io.table import Table, literal
+from periclust.io.words import mostly_values
 from periclust.runtime.workers import count_threads
 
 _CHUNK_CHARACTERS = 1 << 22
@@ -40,13 +40,18 @@ def decoded(table: Table, data: bytes, encoding: str | None) -> str:
     return found.unicode_markup or ""
 
 
-def read_text(table: Table, text: str, *, separator: str | None, header: int | None) -> None:
+def read_text(
+    table: Table, text: str, *, separator: str | None, header: int | None, codes: Sequence[str]
+) -> None:
     """Fill `table` from the text of a file."""
     dialect, whole = dialect_of(text), text
     if text.count("\0", 0, 1000) > 10:
         raise InputError("it is neither a known format nor text; if it is text, give --encoding")
     if dialect.comments:
         text = re.sub(dialect.comments, "", text, flags=re.MULTILINE)
+        if header is not None:
+            header = None
+            table.notes.append("--header has no effect on a format that names its own columns.")
     n_preamble = dialect.n_preamble if header is None else 0
     header = dialect.header if header is None else header
     lines = first_rows(text, header or 0)
@@ -57,17 +62,24 @@ def read_text(table: Table, text: str, *, separator: str | None, header: int | N
             "give --sep tab for one column, or --sep , for two"
         )
     rows = [split_line(line, table.separator) for line in lines]
-    layout = find_layout(rows, header, n_preamble)
+    layout = find_layout(rows, header, n_preamble, [*codes, *dialect.missing])
     left_out = [lines[n] for n in layout.left_out if n >= n_preamble]
     take_layout(table, layout, [line for line in left_out if not line.startswith("# ")])
     first_row = layout.first_row
     if first_row and re.match(r"#+ ?\w", lines[first_row - 1]):
         # A header in a comment may have more comments below it.
-        while first_row < len(lines) and lines[first_row].startswith("#"):
+        while (
+            first_row < len(lines)
+            and lines[first_row].startswith("#")
+            and not mostly_values(rows[first_row])
+        ):
             first_row += 1
+    start = sum(map(len, lines[:first_row]))
+    if any(layout.names) and len(layout.names) > 1 and not layout.names_are_values:
+        text = _without_repeats(text, start, lines[:first_row], table.notes)
 
     body = table.scratch / "body.csv"
-    copy_rows(_chunks(text, sum(map(len, lines[:first_row]))), body, table.separator)
+    copy_rows(_chunks(text, start), body, table.separator)
     mark, has_quotes = "\t" if table.separator == SPACES else table.separator, '"' in text
     plain = None if has_quotes or not mark.isascii() else _load_plain(body, mark, len(table.names))
     # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
@@ -95,6 +107,15 @@ def take_layout(table: Table, layout: Layout, lines_left_out: list[str]) -> None
         n_more = len(lines_left_out) - _LINES_QUOTED
         more = f"{n_more:,} more, and " * (n_more > 0)
         table.notes.append(f"Lines above the data, left out: {more}{quoted}.")
+
+
+def _without_repeats(text: str, start: int, top: list[str], notes: list[str]) -> str:
+    """Files that were put end to end repeat their top lines."""
+    repeat = "\n" + "".join(top)
+    if text.find(repeat, start) < 0:
+        return text
+    notes.append("The header is repeated further down, and was left out there.")
+    return text[:start] + text[start:].replace(repeat, "\n")
 
 
 def _chunks(text: str, start: int) -> Iterator[str]:

@@ -11,12 +11,13 @@ from periclust.errors import InputError
 from periclust.io import numerals
 from periclust.io.arrow import Column, to_floats
 from periclust.io.cells import Cells
-from periclust.io.layout import MISSING
+from periclust.io.words import MISSING
 
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _TURNS = {point: i / 16 for i, point in enumerate(_COMPASS.split())}
 _FIRST_ROWS = 4096
-_BOUND = r"^[<>≤≥~]=? ?[-+]?[\d.,]+(e[-+]?\d+)?$"  # such as a detection limit
+# Such as a detection limit, or a reading below it.
+_BOUND = r"^([<>≤≥~]=? ?([-+]?[\d.,]+(e[-+]?\d+)?|lo[dq]|m?dl)|n\.?d\.?|b[dq]l|trace)$"
 
 
 class TextCells(Cells):

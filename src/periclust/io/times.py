@@ -32,7 +32,7 @@ def positions_in(unit: str, column: Cells) -> NDArray[np.float64]:
     table = column.table
     cells = TextCells(table, column.column, column.spelling, column.codes_met)
     stored_zone = getattr(table.type(cells.column), "tz", None)
-    zone = _named_zone(cells.spelling.timezone, table) if cells.spelling.timezone else stored_zone
+    zone = _known_zone(_unabbreviated(cells.spelling.timezone) or stored_zone, table)
     seconds = _seconds(cells, column, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
     if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
@@ -161,16 +161,25 @@ def _parsed(cells: Cells, day_first: bool | None, needs_date: bool) -> str:
         list_transform([{parts}], lambda part: {seconds})[1])"""
 
 
-def _named_zone(zone: str, table: Table) -> str:
+def _unabbreviated(zone: str | None) -> str | None:
     """The database knows abbreviations too, but takes BST for Bangladesh and EST for no summer."""
-    if re.fullmatch(r"(?i)(?!gmt|uct)[a-z]{2,4}t", zone) and zone.lower() != "egypt":
+    if zone and re.fullmatch(r"(?i)(?!gmt|uct)[a-z]{2,4}t", zone) and zone.lower() != "egypt":
         raise InputError(
             f"{zone!r} is an abbreviation, which may stand for several zones or for half the year; "
             "give --timezone a name such as Europe/London, or an offset such as +01:00"
         )
+    return zone
+
+
+def _known_zone(zone: str | None, table: Table) -> str | None:
+    if zone in (None, "Z", "UTC"):
+        return zone and "UTC"
+    assert zone is not None
     query = f"FROM pg_timezone_names() WHERE lower(name) = lower({literal(zone)})"
     if not (_OFFSET.fullmatch(zone) or table.db.sql(query).fetchall()):
-        raise InputError(f"{zone!r} is not a time zone; give a name such as Europe/Warsaw")
+        raise InputError(
+            f"{zone!r} is not a time zone; give --timezone a name such as Europe/Warsaw"
+        )
     return zone
 
 

@@ -14,6 +14,16 @@ _WORDS = (
 _ATOM = rf"(?:[kMGThdcmµμunpf]?(?:{_PREFIXED})|(?i:{_WORDS})|[°º] ?[A-Za-z]?|[%‰℃℉$€])"
 _POWER = r"(?:\^|\*\*)?[-⁻]?[1-4¹²³]?"
 _UNIT = re.compile(rf"(?:1/)?{_ATOM}{_POWER}(?:[ /*.·]+{_ATOM}{_POWER}){{0,5}}")
+_SYNONYMS = {
+    r"^(deg(ree)?s?|[°º])[ _]?([tnew]|north|east|true)?$": "deg",
+    "radians?": "rad",
+    "met(er|re)s?": "m",
+    "sec(ond)?s?": "s",
+    "f(ee|oo)t": "ft",
+    "kilo": "k",
+    "centi": "c",
+    "milli": "m",
+}
 _IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 
 
@@ -38,6 +48,6 @@ def unit_in(name: str) -> str:
 def canonical(unit: str) -> str:
     """One spelling for a unit, so that two can be compared."""
     unit = unit.strip(" ()[]").lower()
-    return (
-        "deg" if re.fullmatch(r"(deg(ree)?s?|[°º])[ _]?([tnew]|north|east|true)?", unit) else unit
-    )
+    for pattern, short in _SYNONYMS.items():
+        unit = re.sub(pattern, short, unit)
+    return unit

@@ -106,7 +106,7 @@ def write_table(
             np.save(draft, columns[0])
         return
 
-    from periclust.io.arrow import from_numpy
+    from periclust.io.arrow import from_numpy, only_rows
     from periclust.io.formats import Output, as_numbers, save
 
     names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
@@ -129,8 +129,7 @@ def write_table(
             batch = own + [from_numpy(values[rows], used[rows]) for values in columns]
             if replacing is not None:
                 batch[replacing] = batch.pop()
-            wanted = None if only is None else from_numpy(used[rows])
-            yield batch if wanted is None else [cells.filter(wanted) for cells in batch]
+            yield batch if only is None else [only_rows(cells, used[rows]) for cells in batch]
 
     originals = {
         i: facts.originals if only is None else list(compress(facts.originals, used))
