@@ -110,7 +110,8 @@ def _is_code(value: float, n_rows: int, rest: NDArray[Any], cycle: Cycle | None)
 
 def _if_stray(value: float, values: NDArray[Any]) -> Iterator[Suspect]:
     """An extreme that recurs exactly, three times as far from the rest as that is wide."""
-    if (n_rows := int(np.count_nonzero(values == value))) > 1:
+    may_be_chosen = value.is_integer() or value < -1  # as 0 or -273.15 is
+    if may_be_chosen and (n_rows := int(np.count_nonzero(values == value))) > 1:
         rest = values[(values != value) & ~np.isnan(values)]
         if (
             len(rest) > max(n_rows, _FEWEST_OTHERS)

@@ -36,7 +36,8 @@ def find_layout(
     filled = [n for n, row in enumerate(rows) if any(map(str.strip, row))]
     if not (body := [rows[n] for n in filled if n >= n_preamble]) or (header or 0) > len(rows):
         raise InputError("it has no rows")
-    body = body[len(body) // 2 :]
+    top = [row for row in rows[:4] if not any(map(is_value, row))]  # which joined files repeat
+    body = [row for row in body[len(body) // 2 :] if row not in top] or body[len(body) // 2 :]
     width, judges = mode(map(len, body)), body[: max(_CELLS_JUDGED // len(body[0]), 5)]
     value_columns = [
         i for i in range(width) if mostly_values([row[i] for row in judges if i < len(row)])
