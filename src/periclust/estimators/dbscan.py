@@ -25,7 +25,7 @@ class DBSCAN(Clusterer):
     min_samples : int, default=5
         A point is *core* if its neighbours, itself included, weigh this much.
         With 1, the clusters are friends-of-friends groups.
-        With ``eps="auto"``, None chooses it from the number of columns.
+        With ``eps="auto"``, None chooses it too, which is better against a heavy background.
     box : Box or whatever Box takes, default=None
         Which columns wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default=None

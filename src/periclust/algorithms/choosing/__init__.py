@@ -1,1 +1,1 @@
-"""Choosing parameters from the data: eps by the k-distance curve, and k by the silhouette."""
+"""Choosing parameters from the data: eps by how long clusters last, and k by the silhouette."""

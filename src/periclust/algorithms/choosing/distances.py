@@ -99,15 +99,20 @@ def _per_row(
     return by_row if chosen is None else by_row[chosen]
 
 
-def repeated(points: Floats, counts: Integers, k: int) -> tuple[Floats, Integers]:
-    """Rows repeated as far as can change a k-th distance, and the place of each row's last copy."""
+def reduced_kth_of_copies(
+    points: Floats, counts: Integers, metric: Metric, k: int, workers: Workers
+) -> Floats:
+    """`reduced_kth` for rows that count several times. Their copies get the same ruler as they."""
     copies = np.minimum(counts, k)
     if (n_copies := copies.sum()) > max(MAX_COPIES, len(points)):
         raise InputError(
             f"Each counted up to min_samples={k}, the weights stand for {n_copies:,} rows; the "
             f"limit is {MAX_COPIES:,}. Lower min_samples."
         )
-    return read_only(points.repeat(copies, axis=0)), np.cumsum(copies) - 1
+    is_last = np.zeros(n_copies, bool)
+    is_last[np.cumsum(copies) - 1] = True
+    index = index_of(read_only(points.repeat(copies, axis=0)), metric, workers)
+    return reduced_kth(index, k, n_copies, is_last)
 
 
 def require_rows(n_rows: int, needed: int, min_samples: int) -> None:

@@ -112,8 +112,8 @@ def fit(
             eps, min_samples = suggestion.eps, suggestion.min_samples
             if not suggestion.clear:
                 warnings.warn(
-                    f"The k-distances have no knee, so eps={eps:g} is only a guess: no density "
-                    "clearly parts clusters from noise.",
+                    f"No clusters last as eps changes, so eps={eps:g} is only a guess: no density "
+                    "clearly parts clusters from each other or from noise.",
                     stacklevel=3,
                 )
         engine = OnTree(metric._replace(reach=eps), eps)

@@ -5,7 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import index_of, reduced_kth, repeated, require_rows
+from periclust.algorithms.choosing.distances import (
+    index_of,
+    reduced_kth,
+    reduced_kth_of_copies,
+    require_rows,
+)
 from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
 from periclust.algorithms.hdbscan.hierarchy import NONE, groups_below
 from periclust.algorithms.hdbscan.spanning import Edges, spanning_tree
@@ -44,7 +49,7 @@ class Linkage(NamedTuple):
             reduced = reduced_kth(index, k, len(points))
         else:
             points = read_only(points[has_weight])
-            reduced = _reduced_cores_of_copies(points, masses, metric, k, workers)
+            reduced = reduced_kth_of_copies(points, masses.astype(np.int64), metric, k, workers)
             index = index_of(points, metric, workers)
         cores = index.ruler.distances(reduced)
 
@@ -85,16 +90,6 @@ class Linkage(NamedTuple):
         result = np.full(len(self.has_weight), if_weightless, values.dtype)
         result[self.has_weight] = values
         return result
-
-
-def _reduced_cores_of_copies(
-    points: Floats, masses: Floats, metric: Metric, k: int, workers: Workers
-) -> Floats:
-    """The copies span what the points span, so both get the same ruler."""
-    copies, last_copies = repeated(points, masses.astype(np.int64), k)
-    is_last = np.zeros(len(copies), bool)
-    is_last[last_copies] = True
-    return reduced_kth(index_of(copies, metric, workers), k, len(copies), is_last)
 
 
 def by_lowest_row(groups: Integers, workers: Workers) -> Clustering:

@@ -56,6 +56,30 @@ def spanning_tree(index: Index, cores: Floats) -> Edges:
     forest = _lone_points(tree, cores)
     edges = Edges(np.empty((len(cores) - 1, 2), np.uint32), np.empty(len(cores) - 1))
     choices = np.full(len(forest.parents), _NOBODY, np.int64)
+    while n_edges < len(edges.weights):
+        _find_partners(index, forest)
+        n_edges = _join(tree, forest, choices, edges, n_edges)
+    return edges
+
+
+def first_hosts(index: Index, cores: Floats) -> tuple[Integers, Floats]:
+    """For each row, the core point that first has it within eps, which may be itself.
+
+    Also that eps, reduced like the `cores`.
+    """
+    tree, forest = index.tree, _lone_points(index.tree, cores)
+    forest.floors.fill(0)  # a border point need not be core itself
+    forest.ceilings[:] = forest.cores.reshape(-1)
+    _find_partners(index, forest)
+    slots = slots_of(tree.occupied[: tree.n_leaves])
+    slots = slots[forest.partners[slots] != _NOBODY]
+    rows, hosts, reached = tree.rows[slots], np.arange(len(cores)), cores.copy()
+    hosts[rows], reached[rows] = tree.rows[forest.partners[slots]], forest.floors.reshape(-1)[slots]
+    return hosts, reached
+
+
+def _find_partners(index: Index, forest: _Forest) -> None:
+    tree = index.tree
 
     def regroup(walk: Walk, start: int, stop: int) -> None:
         _regroup(tree, forest, *leaves_of(tree, start, stop))
@@ -63,12 +87,9 @@ def spanning_tree(index: Index, cores: Floats) -> Edges:
     def search(walk: Walk, start: int, stop: int) -> None:
         _search_leaves(walk, tree, forest, empty_blocks(1, 1), *leaves_of(tree, start, stop))
 
-    while n_edges < len(edges.weights):
-        index.search.over_twigs("Joining groups", tree, tree, regroup)
-        _mark_pure_branches(tree, forest.node_groups)
-        index.search.over_twigs("Joining groups", tree, tree, search)
-        n_edges = _join(tree, forest, choices, edges, n_edges)
-    return edges
+    index.search.over_twigs("Joining groups", tree, tree, regroup)
+    _mark_pure_branches(tree, forest.node_groups)
+    index.search.over_twigs("Joining groups", tree, tree, search)
 
 
 def _lone_points(tree: Tree, cores: Floats) -> _Forest:
@@ -161,7 +182,7 @@ def _compare(
     for lane in bits(keen):
         slot, group = leaf * WIDTH + lane, forest.groups[leaf, 0, lane]
         lengths = between_points(space, tree.points, slot, tree.points, other)
-        weights = max(max(lengths, load(forest.cores, other, 0)), forest.cores[leaf, 0, lane])
+        weights = max(max(lengths, load(forest.cores, other, 0)), forest.floors[leaf, 0, lane])
         lighter = (weights < reach[0, 0, lane]) & _strangers(forest, other, group)
         if lighter:
             weight = smallest(where(lighter, weights, math.inf))

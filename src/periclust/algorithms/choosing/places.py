@@ -1,0 +1,136 @@
+"""The distinct rows of a data set with their counts, which is all that DBSCAN sees of it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from periclust.algorithms.choosing.distances import index_of, reduced_kth, reduced_kth_of_copies
+from periclust.algorithms.distinct import group_equal_rows
+from periclust.geometry.metric import Metric
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.lanes import WIDTH
+from periclust.runtime.workers import Workers
+from periclust.spatial.nearest import Index
+
+CURVE_SIZE = 20_000  # rows on the curve of k-distances; their neighbours are sought among all rows
+MOST_PLACES = 120_000  # of more, samples are judged
+_N_WINDOWS = 4
+
+
+class Places:
+    """Points, each with the number of rows that lie there."""
+
+    def __init__(self, points: Floats, counts: Integers, metric: Metric, workers: Workers) -> None:
+        self.points, self.counts = read_only(points), counts
+        self.metric, self.workers = metric, workers
+        self.n_rows = int(counts.sum())
+        self._kth: dict[tuple[int, bool], Floats] = {}
+
+    @classmethod
+    def of(
+        cls, points: Floats, weights: Floats | None, metric: Metric, workers: Workers
+    ) -> "Places":
+        """Weights count rows, and their fractions carry over to the next place."""
+        if weights is None and len(points) > MOST_PLACES:
+            rows = cls(points.copy(), np.ones(len(points), np.int64), metric, workers)
+            sample = rows.sample(CURVE_SIZE)
+            if len(group_equal_rows(sample.points)[1]) == len(sample):
+                return rows  # repeats are too rare to be worth a sort of all rows
+        return cls._distinct(points, weights, metric, workers)
+
+    @classmethod
+    def _distinct(
+        cls, points: Floats, weights: Floats | None, metric: Metric, workers: Workers
+    ) -> "Places":
+        """In an order that is as good as random, and does not depend on that of the rows."""
+        if weights is not None and not weights.all():
+            points, weights = read_only(points[weights > 0]), weights[weights > 0]
+        rows, starts = group_equal_rows(metric.coordinates(points, workers))
+        counts = np.diff(starts, append=len(rows))
+        places = cls(points.take(rows[starts], axis=0), counts, metric, workers)
+        return (
+            places if weights is None else places._counted(np.add.reduceat(weights[rows], starts))
+        )
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def index(self) -> Index:
+        return index_of(self.points, self.metric, self.workers)
+
+    @cached_property
+    def usual_count(self) -> int:
+        return 1 if self.n_rows == len(self) else int(np.median(self.counts))
+
+    @cached_property
+    def heavy_count(self) -> int:
+        """That of the heavier places, which make the density; a few great stacks do not count."""
+        return 1 if self.n_rows == len(self) else int(np.quantile(self.counts, 0.9))
+
+    @cached_property
+    def dimension(self) -> float:
+        """In how many directions the places spread, judged from their 4th and 16th nearest."""
+        n_axes = self.points.shape[1]
+        if len(self) < 32:
+            return min(n_axes, 2)
+        near, far = (self.distances(self.reduced_kth(k, counted=False)) for k in (4, 16))
+        growth = np.log(far[near > 0] / near[near > 0]).sum() / len(self)
+        # On average, k points fill the volume of k - 1.5 in logarithms, the first being the centre.
+        return float(np.clip(np.log(14.5 / 2.5) / max(growth, 1e-9), 1, n_axes))
+
+    def distances(self, reduced: Floats) -> Floats:
+        return self.index.ruler.distances(reduced)
+
+    def reduced_kth(self, k: int, *, counted: bool = True) -> Floats:
+        """The reduced distance within which each place has k rows, or else k places."""
+        key = k, counted and self.n_rows > len(self)
+        if key not in self._kth:
+            self._kth[key] = (
+                reduced_kth_of_copies(self.points, self.counts, self.metric, k, self.workers)
+                if key[1]
+                else reduced_kth(self.index, k, len(self))
+            )
+        return self._kth[key]
+
+    def curve(self, k: int) -> Floats:
+        """The sorted k-distances of all rows, or of an even sample of them."""
+        k = min(max(k, 2), self.n_rows)  # the first neighbour is the row itself
+        size = min(self.n_rows, CURVE_SIZE)
+        rows = ((np.arange(size) + 0.5) * (self.n_rows / size)).astype(np.int64)
+        repeats = np.bincount(self.counts.cumsum().searchsorted(rows, "right"), minlength=len(self))
+        if (k, False) in self._kth or self.n_rows > len(self):
+            reduced = self.reduced_kth(k).repeat(repeats)
+        else:
+            reduced = reduced_kth(self.index, k, len(self), repeats > 0)
+        return np.sort(self.distances(reduced))
+
+    def thinned(self, factor: int) -> "Places":
+        """One row for every `factor`."""
+        if factor == 1:
+            return self
+        if self.n_rows == len(self):
+            return self.sample(len(self) // factor)
+        return self._counted(self.counts / factor)
+
+    def sample(self, size: int) -> "Places":
+        """At most `size` random places."""
+        if size >= len(self):
+            return self
+        return self._at(np.random.default_rng(0).choice(len(self), size, replace=False))
+
+    def windows(self, size: int) -> "Places":
+        """About `size` places that fill a few compact regions, at their full density."""
+        tree = self.index.tree
+        by_leaf = tree.rows.reshape(-1, WIDTH)[: tree.n_leaves]
+        length = max(len(by_leaf) * size // len(self) // _N_WINDOWS, 1)
+        starts = (np.arange(_N_WINDOWS) + 0.5) / _N_WINDOWS * (len(by_leaf) - length)
+        return self._at(np.unique(by_leaf[starts.astype(int)[:, None] + np.arange(length)]))
+
+    def _at(self, rows: Integers) -> "Places":
+        return Places(self.points.take(rows, axis=0), self.counts[rows], self.metric, self.workers)
+
+    def _counted(self, weights: Floats) -> "Places":
+        counts = np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.int64)
+        rows = np.flatnonzero(counts > 0)
+        return Places(self.points.take(rows, axis=0), counts[rows], self.metric, self.workers)
