@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import silhouette_score
 
-from periclust import plot, suggest_eps, suggest_k, wcss
+from periclust import KMeans, plot, suggest_eps, suggest_k, wcss
 
 
 @pytest.mark.parametrize("noise", [0, 0.05])
@@ -73,5 +73,52 @@ def test_pictures_show_the_evidence_and_the_choice(separated_blobs):
     eps, k = suggest_eps(X, box=1), suggest_k(X, box=1, random_state=0)
     curve, line = plot.knee(eps).axes[0].lines
     assert (list(curve.get_ydata()), line.get_ydata()[0]) == (list(eps.curve), eps.eps)
+    _, shares, counts = plot.knee(eps).axes
+    drawn = [line.get_ydata() for line in (*counts.lines, *shares.lines[:2])]
+    np.testing.assert_array_equal(drawn, eps.sweep[1:])
     for ax, values in zip(plot.scores(k).axes, (k.silhouette, k.inertia), strict=True):
         assert (list(ax.lines[0].get_ydata()), ax.lines[1].get_xdata()[0]) == (list(values), k.k)
+
+
+def grid_of_blobs(rng, n_blobs, per_blob, spacing=12):
+    truth, side = np.arange(n_blobs).repeat(per_blob), int(np.ceil(n_blobs**0.5))
+    X = spacing * np.c_[truth // side, truth % side] + rng.standard_normal((len(truth), 2))
+    return X, truth
+
+
+@pytest.mark.parametrize("n_blobs", [11, 16, 45, 90])
+def test_the_default_range_grows(n_blobs, rng):
+    X, truth = grid_of_blobs(rng, n_blobs, 25)
+    found = suggest_k(X, random_state=0)
+    assert (found.k, found.clear) == (n_blobs, True)
+    assert oracle.same_partition(KMeans(found.k, init=found.centers).fit_predict(X), truth)
+    assert suggest_k(X, range(2, 5), random_state=0).ks.tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("n_axes", [1, 2, 6])
+@pytest.mark.parametrize("width", [0.1, 1])
+def test_groups_at_unequal_distances(n_axes, width, rng):
+    X = rng.normal(0, width, (300, n_axes))
+    X[:, 0] += np.repeat([0, 10, 100], 100)
+    found = suggest_k(X, random_state=0)
+    assert (found.k, found.clear) == (3, True)
+
+
+def test_many_groups_in_two_far_regions(rng):
+    X, truth = grid_of_blobs(rng, 14, 40)
+    assert suggest_k(X + 1000 * (truth < 6)[:, None], random_state=0).k == 14
+
+
+@pytest.mark.parametrize("n_axes", [1, 2, 5])
+@pytest.mark.parametrize("n_rows", [100, 1500])
+def test_points_without_groups_have_no_clear_k(n_axes, n_rows, rng):
+    X = rng.random((n_rows, n_axes))
+    assert not suggest_k(X, random_state=0).clear
+    assert not suggest_k(X, box=1, sample_weight=0.5, random_state=0).clear
+    assert not suggest_k(rng.standard_normal(X.shape), random_state=0).clear
+
+
+def test_the_steps_of_a_column_are_no_groups(rng):
+    found = suggest_k(10 * rng.integers(36, size=(1000, 1)), box=360, random_state=0)
+    assert found.k <= 10
+    assert not found.clear

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_score
 
 from periclust import HDBSCAN, datasets, suggest_eps
 
+TABLES = Path(__file__).parent.parent / "inputs" / "tables"
 CENTERS = [[0, 0], [0.5, 0.99], [0.3, 0.5]]
 X, BLOB = datasets.wrapped_blobs(900, centers=CENTERS, spread=0.02, noise=0.1, random_state=0)
 
@@ -40,8 +42,8 @@ def test_eps_in_the_columns_own_units(run):
 
 
 @pytest.mark.parametrize("command", ["eps", "dbscan"])
-def test_says_when_there_is_no_knee(run, command):
-    assert "no knee" in run(command, "ring.npy --box 12 --min-samples 3").out
+def test_says_when_eps_is_a_guess(run, command):
+    assert "only a guess" in run(command, "ring.npy --box 12 --min-samples 3").out
 
 
 @pytest.mark.parametrize(("eps", "advice"), [("1e-6", "larger --eps"), ("0.5", "smaller --eps")])
@@ -98,3 +100,33 @@ def test_scikit_learn_is_not_imported(tmp_path):
         "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_eps_links_directions_recorded_in_steps(run):
+    options = "--col wdir:deg --col speed --scale none --json"
+    found = run("dbscan", TABLES / "steps-of-10.csv", options).json
+    assert 10 <= found["eps"] < 160
+    assert found["sizes"] == [30, 30]
+
+
+def test_eps_links_counted_directions_and_names_their_step(run):
+    options = "--col wdir:deg --weight count --min-samples 20 --json"
+    found = run("dbscan", TABLES / "steps-counted.csv", options).json
+    assert (found["eps"], found["n_clusters"]) == (10, 1)
+    assert "wdir is recorded in steps of 10" in " ".join(found["notes"])
+
+
+@pytest.mark.parametrize("options", ["", "--seed 1", "--seed 2 --max-iter 1", "--n-init 5"])
+def test_the_score_printed_is_that_of_the_labels_returned(run, options):
+    path = TABLES / "k-auto.csv"
+    found = run("kmeans", path, "--scale none -k auto -o labels.npy --json", options).json
+    score = silhouette_score(np.loadtxt(path, delimiter=",", skiprows=1), np.load("labels.npy"))
+    assert re.search(rf"\b{found['n_clusters']}: {score:.2f}", " ".join(found["notes"]))
+
+
+def test_says_when_there_is_no_clear_k(run, rng):
+    np.save("even.npy", rng.random((500, 2)))
+    assert "no clear k" in " ".join(run("kmeans even.npy -k auto --json").json["notes"])
+    assert "no clear k" not in " ".join(
+        run("kmeans blobs.npy --box 1 -k auto --json").json["notes"]
+    )

@@ -12,6 +12,7 @@ from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
+    from periclust.algorithms.kmeans.fitting import Fit
     from periclust.cli.job import Job
 
 _UNITS = {"day": " hours", "week": " days", "year": " years", "deg": " degrees", "rad": " radians"}
@@ -21,23 +22,24 @@ def eps(
     *,
     min_samples: Annotated[
         int | None,
-        Option(metavar="N", help="As for dbscan.  [default: twice the columns plus four]"),
+        Option(metavar="N", help="As for dbscan.  [default: chosen with eps]"),
     ] = None,
     source: Source,
     as_json: AsJson = False,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the curve as .png, .svg or .pdf.")
+        Path | None,
+        Option(metavar="FILE", help="Save the k-distances and the sweep as .png, .svg or .pdf."),
     ] = None,
     metric: MetricName = "euclidean",
     p: Power = None,
     jobs: Jobs = None,
     reading: Reading,
 ) -> None:
-    """Suggest DBSCAN's eps, from the knee of the k-distances.
+    """Suggest DBSCAN's eps: the one whose clusters last longest as eps changes.
 
     \b
     Examples:
-      periclust eps bubbles.npy --box 1 --plot knee.png
+      periclust eps bubbles.npy --box 1 --plot eps.png
       periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
     """
     from periclust.cli.job import start
@@ -75,12 +77,15 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
         points.X, min_samples, box=job.box, scale=job.scale, sample_weight=points.weights, **options
     )
     if found.clear:
-        notes.append(f"eps {found.eps:g} was chosen at the knee of the k-distances.")
+        notes.append(f"eps {found.eps:g} was chosen because its clusters last as eps changes.")
     else:
         notes.append(
-            f"The k-distances have no knee, so eps {found.eps:g} is only a guess: no density "
-            "clearly parts clusters from noise."
+            f"No clusters last as eps changes, so eps {found.eps:g} is only a guess: no density "
+            "clearly parts clusters from each other or from noise."
         )
+    for name, step, reach in zip(points.names, found.steps, found.eps_by_column, strict=True):
+        if 2 * step > reach:
+            notes.append(f"{name} is recorded in steps of {step:.3g}, so eps spans at least one.")
     if job.scale is not None:
         columns = zip(points.names, points.cycles, found.eps_by_column, strict=True)
         reaches = (
@@ -91,28 +96,35 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
     return found
 
 
-def choose_k(job: "Job", seed: int, n_jobs: int | None, picture: Path | None) -> int:
-    """Suggest a k for a job, and add the scores to its notes."""
+def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: Any) -> "Fit":
+    """Run k-means from the centres that won, and add the scores to the job's notes."""
+    from periclust.algorithms.choosing.judging import Judge
     from periclust.algorithms.choosing.k import suggest_k
+    from periclust.algorithms.kmeans import fit
     from periclust.io.write import PICTURE_FORMATS, check_destination
 
     if picture:
         check_destination(picture, PICTURE_FORMATS)
         if job.results.plot and picture.resolve() == job.results.plot.resolve():
             raise InputError("--plot and --plot-scores name the same file")
-    found = suggest_k(
-        job.points.X,
-        box=job.box,
-        scale=job.scale,
-        sample_weight=job.points.weights,
-        random_state=seed,
-        n_jobs=n_jobs,
-    )
+    X = job.points.X
+    shared: dict[str, Any] = {"box": job.box, "scale": job.scale}
+    shared["sample_weight"] = job.points.weights
+    shared |= {name: options.pop(name) for name in ("random_state", "n_jobs")}
+    found = suggest_k(X, n_init=n_init, **shared)
+    is_exact = found.centers.shape[1] == 1 and options["algorithm"] != "lloyd"
+    result = fit(X, found.k, init="k-means++" if is_exact else found.centers, **shared, **options)
+    found.silhouette[found.ks == found.k] = Judge(X, **shared).silhouette(result.labels)
+
     scored = zip(found.ks, found.silhouette, strict=True)
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))
-    job.table.notes.append(f"k {found.k} was chosen by its silhouette ({listed}).")
+    job.table.notes.append(f"k {found.k} was chosen by its gaps and its silhouette ({listed}).")
+    if not found.clear:
+        job.table.notes.append(
+            f"There is no clear k, so {found.k} is only a guess: no gaps part the clusters."
+        )
     if picture:
         from periclust.plot import save, scores
 
         save(scores(found), picture)
-    return found.k
+    return result

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from periclust.cli.choosing import choose_k
+from periclust.cli.choosing import fit_with_chosen_k
 from periclust.cli.options import Jobs, MaxIter, Reading, Results, Seed, Source, Starts
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
@@ -19,7 +19,7 @@ def kmeans(
             "-k",
             "--n-clusters",
             metavar="N|auto",
-            help="The number of clusters; auto chooses from 2 to 10 by the silhouette.",
+            help="The number of clusters; auto chooses it from the data.",
         ),
     ],
     source: Source,
@@ -48,7 +48,6 @@ def kmeans(
       periclust kmeans wind.csv --col wdir:360 -k 3
       periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k auto -o out.csv
     """
-    from periclust.algorithms.choosing.k import N_STARTS
     from periclust.algorithms.kmeans import fit
     from periclust.cli.job import start
     from periclust.cli.summary import too_few
@@ -75,18 +74,10 @@ def kmeans(
         return
     with start(source, reading, results) as job:
         if k == "auto":
-            n_clusters, n_init = choose_k(job, seed, jobs, plot_scores), max(n_init, N_STARTS)
+            found = fit_with_chosen_k(job, plot_scores, n_init, **options)
         else:
-            n_clusters = int(k)
-        found = fit(
-            job.points.X,
-            n_clusters,
-            box=job.box,
-            scale=job.scale,
-            sample_weight=job.points.weights,
-            n_init=n_init,
-            **options,
-        )
-        job.table.notes += too_few(found.n_found, n_clusters)
+            options |= {"box": job.box, "scale": job.scale, "sample_weight": job.points.weights}
+            found = fit(job.points.X, int(k), n_init=n_init, **options)
+        job.table.notes += too_few(found.n_found, len(found.centers))
         facts = {"inertia": found.inertia, "n_iter": found.n_iter}
         job.finish(found.labels, facts, found.centers[: found.labels.max() + 1])

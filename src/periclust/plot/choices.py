@@ -1,41 +1,72 @@
 """The evidence behind a suggested eps or k."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
     from periclust.algorithms.choosing.k import KSuggestion
 
-_CHOICE = "tab:red"
+_CHOICE, _COUNT = "tab:red", "tab:green"
+_ABOVE: dict[str, Any] = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "ncols": 3,
+    "frameon": False,
+}
 _MOST_EPS_SHOWN = 10  # far outliers run off the top, so that the knee stays visible
 
 
 def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
-    """Draw the sorted k-distances of `suggest_eps`, with a line at its eps.
+    """Draw the sorted k-distances of `suggest_eps` and, unless `ax` is given, its `sweep`.
 
     >>> from periclust import suggest_eps
     >>> knee(suggest_eps([[0], [1], [2], [3], [9]], 2)).axes[0].get_ylabel()
     'k-distance (min_samples 2)'
     """
-    ax = ax or Figure(figsize=(7, 4), layout="constrained").add_subplot()
+    if ax is None:
+        ax, beside = Figure(figsize=(11, 4), layout="constrained").subplots(1, 2)
+        sweep(suggestion, ax=beside)
     curve, eps = suggestion.curve, suggestion.eps
-    ax.plot(np.linspace(0, 1, len(curve)), curve)
-    verdict = "" if suggestion.clear else " (no knee)"
-    ax.axhline(eps, color=_CHOICE, linestyle="--", label=f"eps {eps:g}{verdict}")
+    shares = np.linspace(0, 1, len(curve))
+    ax.plot(shares, curve)
+    ax.axhline(eps, color=_CHOICE, linestyle="--", label=_verdict("eps", eps, suggestion.clear))
+    ax.scatter(shares[curve.searchsorted(suggestion.knee)], suggestion.knee, label="Knee")
     ax.set_ylim(0, 1.05 * np.clip(curve[-1], eps, _MOST_EPS_SHOWN * eps))
     ax.set(
         xlabel="Points, densest first", ylabel=f"k-distance (min_samples {suggestion.min_samples})"
     )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="upper left", frameon=False)
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
+    ax.legend(**_ABOVE)
+    return _figure_of(ax)
+
+
+def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
+    """Draw what DBSCAN finds at each eps: the clusters, the largest one's share, and the noise."""
+    ax = ax or Figure(figsize=(7, 4), layout="constrained").add_subplot()
+    found, counts = suggestion.sweep, ax.twinx()
+    style: dict[str, Any] = {"drawstyle": "steps-post", "marker": "." * (len(found.eps) < 20)}
+    lines = [
+        *ax.plot(found.eps, found.largest_share, label="Largest cluster", **style),
+        *ax.plot(found.eps, found.noise_share, color="0.55", label="Noise", **style),
+        *counts.plot(found.eps, found.clusters, color=_COUNT, label="Clusters", **style),
+    ]
+    ax.axvline(suggestion.eps, color=_CHOICE, linestyle="--")
+    ax.set(xscale="log", xlabel="eps", ylabel="Share of points", ylim=(-0.03, 1.03))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    counts.set(yscale="log", ylim=(0.9, 1.2 * max(found.clusters.max(), 3)))
+    counts.set_ylabel("Clusters", color=_COUNT)
+    for axis in (ax.xaxis, counts.yaxis):
+        is_narrow = np.divide(*axis.get_view_interval()) > 1 / 300
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
+    ax.legend(handles=lines, **_ABOVE)
+    return _figure_of(ax)
 
 
 def scores(suggestion: "KSuggestion") -> Figure:
@@ -44,8 +75,19 @@ def scores(suggestion: "KSuggestion") -> Figure:
     panels = {"Silhouette": suggestion.silhouette, "Inertia": suggestion.inertia}
     for ax, (name, values) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         ax.plot(suggestion.ks, values, marker="o")
-        ax.axvline(suggestion.k, color=_CHOICE, linestyle="--", label=f"k {suggestion.k}")
+        label = _verdict("k", suggestion.k, suggestion.clear)
+        ax.axvline(suggestion.k, color=_CHOICE, linestyle="--", label=label)
         ax.set(xlabel="Clusters", ylabel=name)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.axes[-1].legend(frameon=False)
+    return figure
+
+
+def _verdict(name: str, value: float, is_clear: bool) -> str:
+    return f"{name} {value:g}{'' if is_clear else ' (a guess)'}"
+
+
+def _figure_of(ax: Axes) -> Figure:
+    figure = ax.get_figure(root=True)
+    assert figure is not None
     return figure

@@ -1,29 +1,23 @@
-"""Suggests the number of clusters for k-means: the fewest that reach a good silhouette."""
+"""Suggests the number of clusters for k-means, by the silhouette and the valleys between them."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans import fitting
-from periclust.algorithms.kmeans.seeding import as_generator
-from periclust.algorithms.scores.silhouette import silhouette_score
+from periclust.algorithms.choosing.judging import Judge, Trial
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.box import as_box
-from periclust.geometry.scaling import resolve_scale
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.workers import Workers
 
-SAMPLE_SIZE = 3000  # rows for the silhouette, which measures every pair
-# Centres are fitted to at most this many rows, or this many per cluster if that is more.
-FITTED_ROWS = 30_000
-FITTED_PER_CLUSTER = 300
 MAX_KS = 10_000
-N_STARTS = 3  # one poor start would give its k an undeserved low score
+# By default every k up to the first is tried, some up to the second, and more if there is cause.
+_EVERY_K, _SOME_K, _MOST_K = 10, 60, 300
+_GROWTH, _ROWS_PER_K = 1.6, 8
 # Giving stray points clusters of their own raises the silhouette a little with every further k.
 _MARGIN = 0.04
+_STRAY_SHARE = 0.01  # of the rows, which may lie in clusters that no valley parts from the rest
 
 
 class KSuggestion(NamedTuple):
@@ -33,68 +27,83 @@ class KSuggestion(NamedTuple):
     ks: Integers
     inertia: Floats
     silhouette: Floats  # NaN where it has no meaning, as for k = 1
+    clear: bool  # whether valleys part the clusters
+    centers: Floats  # those that were scored for k
 
 
 def suggest_k(
     X: Any,
-    ks: Iterable[int] = range(2, 11),
+    ks: Iterable[int] | None = None,
     *,
     box: Any = None,
     scale: Any = None,
     sample_weight: Any = None,
+    n_init: int = 1,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> KSuggestion:
-    """Run k-means for each of `ks`, and choose the least with a silhouette near the best.
+    """Run k-means for each of `ks`, and choose by the silhouette and the valleys between clusters.
 
-    The arguments are those of :class:`periclust.KMeans`. A k above the number of rows is left out.
+    The arguments are those of :class:`periclust.KMeans`. By default `ks` start at 2 and grow as
+    far as the data give cause, up to 300. A k above the number of rows is left out.
 
     Returns
     -------
     KSuggestion
-        The chosen `k`; and the ascending `ks` with the `inertia` and `silhouette` of each.
+        The chosen `k` and its `centers`; `clear`, which is false when the data show no such
+        groups, so that k is a guess; and the ascending `ks` with the `inertia` and `silhouette`
+        of each.
 
     Examples
     --------
     >>> suggest_k([[23], [0], [1], [7], [8], [15], [16]], box=24).k
     3
     """
-    points, names = checks.as_points(X)
-    asked = _read_ks(ks)
-    tried = np.array([k for k in asked if k <= len(points)], np.intp)
-    weights, rng = checks.as_masses(sample_weight, len(points)), as_generator(random_state)
-    cell = as_box(box).resolve(points.shape[1], names)
-    if cell.vectors is None:  # the rows lose their column names, so the box must do without
-        ranges = zip(cell.low, cell.high, strict=True)
-        box = [(low, high) if low > -np.inf else None for low, high in ranges]
-    divisors = resolve_scale(scale, points, names, cell, weights, Workers(n_jobs, points.size))
-    geometry: dict[str, Any] = {"box": box, "scale": divisors, "n_jobs": n_jobs}
-    judged = _sample(len(points), weights, SAMPLE_SIZE, rng)
-    fitted, fitted_weights = points, weights
-    if len(points) > (size := max(FITTED_ROWS, FITTED_PER_CLUSTER * int(tried.max(initial=0)))):
-        rows = _sample(len(points), weights, size, rng)
-        if len(rows) == size:  # otherwise few rows have any weight
-            fitted, fitted_weights = points[rows], None
-
-    inertia, silhouette = np.empty(len(tried)), np.full(len(tried), np.nan)
-    for index, k in enumerate(tried):
-        fit = fitting.fit(
-            fitted, k, sample_weight=fitted_weights, n_init=N_STARTS, random_state=rng, **geometry
-        )
-        labels, inertia[index] = fit.labels, fit.inertia
-        if fitted is not points:
-            labels, inertia[index] = fitting.predict(
-                fit.frame, fit.centers, points, weights, n_jobs
-            )
-        if fit.n_found == k and 1 < len(np.unique(labels[judged])) < len(judged):
-            silhouette[index] = silhouette_score(points[judged], labels[judged], **geometry)
-    if np.isnan(silhouette).all():
+    asked = list(range(2, _EVERY_K + 1)) if ks is None else _read_ks(ks)
+    judge = Judge(X, box, scale, sample_weight, random_state, n_jobs)
+    n_rows = len(judge.points)
+    trials = {k: judge.trial(k, n_init) for k in asked if k <= n_rows}
+    if all(np.isnan(trial.silhouette) for trial in trials.values()):
         raise InputError(
             f"None of the ks {checks.shown(asked)} can be scored: that needs a k of at least 2, at "
-            f"least k distinct rows, and more than k rows in all (X has {len(points)})."
+            f"least k distinct rows, and more than k rows in all (X has {n_rows})."
         )
-    good_enough = tried[silhouette >= np.nanmax(silhouette) - _MARGIN]
-    return KSuggestion(int(good_enough[0]), tried, inertia, silhouette)
+    while ks is None and (more := _worth_trying(trials, min(n_rows // _ROWS_PER_K, _MOST_K))):
+        trials = dict(sorted({**trials, **{k: judge.trial(k, n_init) for k in more}}.items()))
+
+    k = _choose(trials, is_default=ks is None)
+    inertia, silhouette = np.array([trial[:2] for trial in trials.values()]).T
+    is_clear = trials[k].n_parted > 1 and trials[k].parted_share > 2 / 3
+    return KSuggestion(k, np.array(list(trials)), inertia, silhouette, is_clear, trials[k].centers)
+
+
+def _choose(trials: dict[int, Trial], is_default: bool) -> int:
+    """Of the ks with a silhouette near the best, the one whose clusters are best parted."""
+    scores = {
+        k: trial.silhouette
+        for k, trial in trials.items()
+        # Small clusters get good silhouettes by chance, or from the steps of recorded values.
+        if trial.silhouette > -1 and (k <= _EVERY_K or trial.parted_share > 0.5 or not is_default)
+    }
+    least = max(scores.values()) - _MARGIN
+    # The silhouette takes groups for one if they are much nearer to each other than to the rest,
+    # so a k whose clusters are all parted needs no good one.
+    good = [k for k in scores if scores[k] >= least or trials[k].parted_share >= 1 - _STRAY_SHARE]
+    # Of many clusters of stray points, some are parted by chance.
+    return max(good, key=lambda k: trials[k].n_parted - k / 4)
+
+
+def _worth_trying(trials: dict[int, Trial], most: int) -> list[int]:
+    """A larger k while the best are near the end, and then those that close in on the best."""
+    ks = list(trials)
+    best = {
+        _choose(trials, is_default=True),
+        max(ks, key=lambda k: np.nan_to_num(trials[k].silhouette) * (trials[k].n_parted > 0)),
+        max(ks, key=lambda k: trials[k].n_parted),
+    }
+    if ks[-1] < most and (ks[-1] < _SOME_K or 2 * max(best) > ks[-1]):
+        return [min(round(ks[-1] * _GROWTH), most)]
+    return [(a + b) // 2 for a, b in pairwise(ks) if b - a > 1 and best & {a, b}]
 
 
 def _read_ks(ks: Iterable[int]) -> list[int]:
@@ -103,13 +112,3 @@ def _read_ks(ks: Iterable[int]) -> list[int]:
     if len(given := list(islice(ks, MAX_KS + 1))) > MAX_KS:
         raise InputError(f"ks lists more than the limit of {MAX_KS:,} numbers.")
     return sorted({checks.positive_integer(k, "Each of ks") for k in given})
-
-
-def _sample(n_rows: int, weights: Floats | None, size: int, rng: np.random.Generator) -> Integers:
-    """Up to `size` rows, each as often as its weight asks."""
-    if weights is None:
-        return rng.choice(n_rows, min(n_rows, size), replace=False)
-    if weights.max() <= size and weights.sum() <= size and not (weights % 1).any():
-        return np.arange(n_rows).repeat(weights.astype(np.intp))
-    shares = weights / weights.max()
-    return rng.choice(n_rows, size, p=shares / shares.sum())
