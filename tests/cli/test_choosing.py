@@ -130,3 +130,12 @@ def test_says_when_there_is_no_clear_k(run, rng):
     assert "no clear k" not in " ".join(
         run("kmeans blobs.npy --box 1 -k auto --json").json["notes"]
     )
+
+
+def test_the_suggested_options_repeat_the_automatic_result_in_mixed_units(run, rng):
+    X = (rng.normal(size=(300, 2)) + 12 * rng.integers(2, size=(300, 2))) * [1, 500]
+    np.savetxt("mixed.csv", X, delimiter=",", header="speed (m/s),pressure (Pa)", comments="")
+    options = run("eps mixed.csv").out.splitlines()[0]
+    automatic = run("dbscan mixed.csv --json").json
+    assert automatic["n_clusters"] == 4
+    assert run("dbscan mixed.csv --json", options).json["sizes"] == automatic["sizes"]

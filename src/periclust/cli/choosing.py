@@ -61,7 +61,11 @@ def eps(
         else:
             console = plain_console()
             skipped = f"; {points.n_skipped:,} skipped for missing values" * bool(points.n_skipped)
-            console.print(f"--eps {found.eps:g} --min-samples {found.min_samples}", style="bold")
+            options = f"--eps {found.eps:g} --min-samples {found.min_samples}"
+            # With a distance given, dbscan would leave these columns unscaled.
+            has_times = any(cycle and cycle.is_time for cycle in points.cycles)
+            needs_scale = job.scale is not None and not (source.scale or has_times)
+            console.print(options + " --scale auto" * needs_scale, style="bold")
             console.print(
                 printable(f"{len(points.X):,} points in {', '.join(points.names)}{skipped}")
             )

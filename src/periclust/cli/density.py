@@ -16,8 +16,8 @@ def dbscan(
         str,
         Option(
             metavar="DISTANCE",
-            help="Points this close, after scaling, are neighbours; auto takes the knee of the "
-            "k-distances.",
+            help="Points this close, after scaling, are neighbours; auto takes the eps whose "
+            "clusters last longest.",
         ),
     ] = "auto",
     min_samples: Annotated[
@@ -25,7 +25,7 @@ def dbscan(
         Option(
             metavar="N",
             help="Neighbours of a core point, itself too; 1 is friends-of-friends.  "
-            "[default: 5, or with --eps auto twice the columns plus four]",
+            "[default: 5, or chosen with --eps auto]",
         ),
     ] = None,
     source: Source,
