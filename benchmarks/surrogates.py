@@ -1,17 +1,17 @@
-"""Ways to choose training rows, and two small models that show how much those rows teach."""
+"""Ways to choose training rows, and three small models that show how much those rows teach."""
 
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn import ensemble
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
-from sklearn.neural_network import MLPRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import scale
 
-from benchmarks.harness import DATA
+from benchmarks import tables
 from periclust import KMeans, TwoStepReducer, datasets, k_distances
 
 N_ROWS, N_TEST = 30_000, 5_000
@@ -21,85 +21,110 @@ CAMPAIGNS = {
     "6 columns": {"n_inputs": 5, "n_clumps": 6, "background": 0.03},
     "16 columns": {"n_inputs": 15},
 }
-TABLES = {  # the target, and the inputs unless they are all other columns
-    "casp": ("RMSD", None),
-    "california_housing": ("median_house_value", None),
-    "qualikiz_4d_grid": ("gam_leq_GB", ["Ati", "q", "smag", "Ti_Te"]),
-}
 
 
 class Task(NamedTuple):
-    X: np.ndarray
+    given: object  # the inputs as a user has them, with text and gaps
+    X: np.ndarray  # as the models take them
     y: np.ndarray
-    tests: list  # (X, y) over the whole domain, and where the data lie
+    tests: list  # (X, y) where the data lie, and where they are sparse
 
 
 def campaign_task(name, seed):
     X, y = datasets.campaign(N_ROWS + N_TEST, **CAMPAIGNS[name], random_state=seed)
     domain = datasets.campaign(N_TEST, X.shape[1], background=1, random_state=1000 + seed)
-    return Task(X[:N_ROWS], y[:N_ROWS], [domain, (X[N_ROWS:], y[N_ROWS:])])
+    return Task(X[:N_ROWS], X[:N_ROWS], y[:N_ROWS], [(X[N_ROWS:], y[N_ROWS:]), domain])
 
 
 def table_task(name, seed):
-    """A fifth is held out. Its tenth farthest from other rows stands in for the whole domain."""
-    target, inputs = TABLES[name]
-    frame = pd.read_csv(DATA / "tables" / f"{name}.csv.gz")
-    frame = frame[[*(inputs or frame.columns.drop(target)), target]].dropna().drop_duplicates()
-    table = np.random.default_rng(seed).permutation(frame.to_numpy())[: N_ROWS * 5 // 4]
-    X, y, n_test = table[:, :-1], scale(table[:, -1]), len(table) // 5
-    sparse = np.argsort(k_distances(X, 10, scale="auto")[:n_test])[-n_test // 10 :]
-    return Task(X[n_test:], y[n_test:], [(X[sparse], y[sparse]), (X[:n_test], y[:n_test])])
+    """A fifth is held out. Its sparsest tenth is that farthest from its tenth nearest row."""
+    frame, target = tables.load(name)
+    rows = np.random.default_rng(seed).permutation(len(frame))[: N_ROWS * 5 // 4]
+    frame, y, n_test = frame.iloc[rows], target.to_numpy()[rows], len(rows) // 5
+    filled = frame.fillna(frame.median(numeric_only=True))
+    X = pd.get_dummies(filled).to_numpy(float)
+    distances = k_distances(filled.select_dtypes("number"), 10, scale="auto")
+    sparse = np.argsort(distances[:n_test])[-n_test // 10 :]
+    tests = [(X[:n_test], y[:n_test]), (X[sparse], y[sparse])]
+    return Task(frame[n_test:], X[n_test:], y[n_test:], tests)
 
 
-def two_step(task, size, seed):
-    return TwoStepReducer(size, random_state=seed).fit(task.X, task.y).indices_
+def has_classes(y):
+    return y.dtype == object
+
+
+def with_target(task, size, seed):
+    return TwoStepReducer(size, random_state=seed).fit(task.given, task.y).indices_
+
+
+def without_target(task, size, seed):
+    """The target is a column like the others, as it is to the command without --target."""
+    table = pd.DataFrame(task.given).add_prefix("x").assign(y=task.y)
+    return TwoStepReducer(size, random_state=seed).fit(table).indices_
 
 
 def random(task, size, seed):
     return np.random.default_rng(seed).choice(len(task.X), size, replace=False)
 
 
-def farthest_point(task, size, seed):
-    columns = scale(np.column_stack([task.X, task.y])).T.astype(np.float32, order="C")
-    halves = (columns**2).sum(axis=0) / 2
-    rows, closest = [seed], np.full(len(task.X), np.inf, np.float32)
-    while len(rows) < size:
-        newest = rows[-1]
-        np.minimum(closest, halves + halves[newest] - columns[:, newest] @ columns, out=closest)
-        closest[newest] = -np.inf
-        rows.append(closest.argmax())
-    return np.array(rows)
+def standardised(task):
+    return scale(
+        np.column_stack([task.X, pd.get_dummies(task.y) if has_classes(task.y) else task.y])
+    )
+
+
+def twinning(task, size, seed):
+    from twinning import twin
+
+    return twin(standardised(task), len(task.X) // size, seed).astype(int)[:size]
 
 
 def k_means(task, size, seed):
-    points = scale(np.column_stack([task.X, task.y]))
+    points = standardised(task)
     centers = KMeans(size, max_iter=15, random_state=seed).fit(points).cluster_centers_
     return pairwise_distances_argmin(centers, points)
 
 
 def trees(X, y, seed):
-    return ExtraTreesRegressor(20, random_state=seed).fit(X, y).predict
+    kind = ensemble.ExtraTreesClassifier if has_classes(y) else ensemble.ExtraTreesRegressor
+    return kind(30, random_state=seed).fit(X, y).predict
+
+
+def boosted(X, y, seed):
+    kinds = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
+    model = kinds[has_classes(y)](max_iter=60, learning_rate=0.15, random_state=seed)
+    return model.fit(X, y).predict
 
 
 def network(X, y, seed):
     """Every training set gets the same number of steps, at a falling rate."""
-    middle, spread = X.mean(axis=0), X.std(axis=0)
-    rows = np.resize(np.arange(len(X)), N_ROWS)
+    middle, spread = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    rows = np.resize(np.random.default_rng(seed).permutation(len(X)), N_ROWS)
     inputs = ((X - middle) / spread).astype(np.float32)[rows]
-    targets = scale(y).astype(np.float32)[rows]
-    model = MLPRegressor(
+    targets = y.astype(str) if has_classes(y) else scale(y).astype(np.float32)
+    model = (MLPClassifier if has_classes(y) else MLPRegressor)(
         hidden_layer_sizes=(48, 48), batch_size=128, warm_start=True, random_state=seed
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for rate, epochs in (0.01, 4), (0.002, 2), (0.0003, 1):
-            model.set_params(learning_rate_init=rate, max_iter=epochs).fit(inputs, targets)
-    return lambda X: model.predict((X - middle) / spread) * y.std() + y.mean()
+            model.set_params(learning_rate_init=rate, max_iter=epochs).fit(inputs, targets[rows])
+
+    def predict(X):
+        found = model.predict((X - middle) / spread)
+        return found if has_classes(y) else found * y.std() + y.mean()
+
+    return predict
 
 
-def errors(task, rows, seed):
-    """The root mean square error of the trees and then the network, each on both test sets."""
-    models = [train(task.X[rows], task.y[rows], seed) for train in (trees, network)]
-    return [np.sqrt(np.mean((model(X) - y) ** 2)) for model in models for X, y in task.tests]
+def error(found, y):
+    """The share of wrong classes, or the root mean square error."""
+    return np.mean(found != y) if has_classes(y) else np.sqrt(np.mean((found - y) ** 2))
+
+
+def errors(task, rows, seed, models=(trees, boosted, network)):
+    """For each test set and model."""
+    trained = [train(task.X[rows], task.y[rows], seed) for train in models]
+    return [[error(model(X), y) for model in trained] for X, y in task.tests]
 
 
 def in_ten_rounds(task, keep, seed):

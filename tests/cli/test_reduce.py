@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +44,61 @@ def test_the_output_is_the_librarys_rows_with_every_column(run, runs, output, re
     assert found["passes"] == [record._asdict() for record in model.passes_]
 
 
+@pytest.fixture
+def mixed(runs, rng):
+    frame = runs.assign(
+        site=rng.choice(["north", "south", "süd-ost"], 2000),
+        regime=np.where(runs.flux > 0.1, "unstable", "stable"),
+        mode=rng.choice([0, 1, 900], 2000, p=[0.6, 0.39, 0.01]),
+    )
+    frame.loc[::7, "a"] = frame.loc[::11, "flux"] = frame.loc[::13, "site"] = np.nan
+    frame.to_csv("mixed.csv", index=False)
+    return frame
+
+
+@pytest.mark.parametrize("targets", [["flux"], ["regime"], ["mode"], ["flux", "regime", "mode"]])
+def test_targets_categories_and_gaps_give_the_librarys_rows(run, mixed, targets):
+    options = [f"--target {name}" for name in targets]
+    found = run("reduce mixed.csv -o o.csv --json", *options).json
+    inputs = [column["name"] for column in found["columns"]][: -len(targets)]
+    assert (found["targets"], found["n_skipped"]) == (targets, 0)
+    assert sorted(inputs + targets) == sorted(mixed.columns.drop("name"))
+    model = TwoStepReducer(random_state=0).fit(mixed[inputs], mixed[targets])
+    kept = pd.read_csv("o.csv")
+    assert (kept.name.tolist(), kept.weight.sum()) == (mixed.name[model.indices_].tolist(), 2000)
+
+
+def test_the_summary_and_the_picture_of_a_mixed_table(run, mixed):
+    outcome = run("reduce mixed.csv --col a --col site --target flux --scale 2 --plot p.png")
+    rows = {line.split()[0]: line.split()[2:] for line in outcome.out.splitlines() if line.strip()}
+    assert (rows["a"][0], rows["site"][0], rows["flux"]) == ("number", "category", ["target"])
+    assert int(rows["a"][1][:-1]) > 80
+    assert Path("p.png").exists()
+
+
+@pytest.mark.parametrize(("name", "rare", "usual"), [("state", "fault", "normal"), ("class", 7, 0)])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_rare_class_keeps_a_row_whether_or_not_it_is_named(run, name, rare, usual, is_named):
+    x, y = np.divmod(np.arange(40), 5)
+    pd.DataFrame({"x": x, "y": y, name: [rare, *[usual] * 38, rare]}).to_csv("in.csv", index=False)
+    outcome = run("reduce in.csv --keep 8 -o -", f"--target {name}" * is_named)
+    kept = pd.read_csv(io.StringIO(outcome.out))
+    assert (len(kept), kept.weight[kept[name] == rare].sum()) == (8, 2)
+
+
+def test_a_table_of_words_alone(run, mixed):
+    mixed[["site", "regime"]].to_csv("words.csv", index=False)
+    assert run("reduce words.csv --keep 8 --target regime -o o.csv").status == 0
+    assert len(pd.read_csv("o.csv").drop_duplicates(["site", "regime"])) == 8
+
+
+def test_a_target_loads_no_scikit_learn(run, mixed):
+    code = "import atexit, sys; atexit.register(lambda: print('sklearn' in sys.modules));"
+    code += "from periclust.cli import main; main('reduce mixed.csv --target flux'.split())"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("False\n")
+
+
 def test_a_long_file_keeps_its_order(run, rng):
     frame = pd.DataFrame({"row": np.arange(300_000), "x": rng.random(300_000)})
     frame.to_parquet("long.parquet", row_group_size=20_000)
@@ -70,7 +127,7 @@ def test_a_schedule(run, runs):
 
 def test_dropped_rows_are_listed_by_their_place_in_the_file(run, rng):
     frame = pd.DataFrame(rng.random((500, 2)), columns=["x", "y"])
-    frame.loc[3, "x"], frame.loc[40, "y"] = np.nan, 99.0
+    frame.loc[3], frame.loc[40, "y"] = np.nan, 99.0
     frame.to_csv("in.csv", index=False)
     found = run("reduce in.csv --denoise --discarded out.csv -o o.csv --json").json
     assert (found["discarded"], found["n_skipped"]) == ([40], 1)
@@ -117,9 +174,11 @@ def test_a_column_that_one_side_lacks_loses_no_rows(run, runs, kind):
     sides = {"earlier": runs[:100].assign(weight=7, w=1), "new": runs[100:].assign(w=1)}
     sides[kind] = sides[kind].drop(columns="w")
     pd.concat(sides.values()).to_csv("both.csv", index=False)
-    outcome = run("reduce both.csv --col a --col w --weight weight -o again.csv")
-    assert (outcome.status, Path("again.csv").exists()) == (2, False)
+    outcome = run("reduce both.csv --col a --col w --weight weight --schedule", SCHEDULE)
+    assert outcome.status == 2
     assert f"no {kind} row has a value" in outcome.err
+    assert run("reduce both.csv --col a --col w --weight weight -o again.csv").status == 0
+    assert pd.read_csv("again.csv").weight.sum() == 2600
 
 
 @pytest.mark.parametrize("options", ["", "--col a", "--weight a"])
@@ -170,6 +229,12 @@ def test_the_picture(run, runs, columns):
     ("options", "message"),
     [
         ("--keep many", "--keep takes"),
+        ("--target nothing", "there is no column 'nothing'"),
+        ("--target name", "2,000 different texts"),
+        ("--col a --col name", "'name' has 2,000 different texts"),
+        ("--col a --target a", "every column is a target"),
+        ("--vector 50,0 --vector 9,2 --target flux", "skewed cell"),
+        ("--workers 1 --denoise", "in one process"),
         ("--keep 2.5", "keep must be"),
         ("--evenness 3", "evenness must be"),
         ("--eps0 1e-9", "discard every row"),

@@ -16,3 +16,10 @@ def test_the_maps_count_every_row_where_it_wraps_to(rng):
 def test_indices_must_be_rows(indices):
     with pytest.raises(ValueError, match="row numbers from 0 to 2"):
         plot.reduction(np.eye(3), indices)
+
+
+def test_gaps_are_left_out_and_categories_are_numbered():
+    X = [[0.0, "a"], [1.0, "b"], [np.nan, "b"], [1.0, None]]
+    *_, numbers, words = plot.reduction(X, [0, 2]).axes
+    assert [patch.get_data().values.sum() for patch in numbers.patches] == [3, 1]
+    assert [patch.get_data().values.sum() for patch in words.patches] == [3, 2]

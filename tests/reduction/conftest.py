@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from periclust import TwoStepReducer, datasets
@@ -17,9 +18,9 @@ def fit():
         model = TwoStepReducer(random_state=random_state, **options).fit(X, y, sample_weight)
         kept, representatives = model.indices_, model.representative_
         stands = representatives >= 0
-        rows = np.asarray(X) if y is None else np.column_stack([X, y])
+        rows = pd.concat([pd.DataFrame(X), pd.DataFrame(y)], axis=1, ignore_index=True)
         weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight)
-        assert len({tuple(row) for row in rows[kept]}) == len(kept)
+        assert not rows.iloc[kept].duplicated().any()
         np.testing.assert_array_equal(np.unique(representatives[stands]), kept)
         np.testing.assert_array_equal(representatives[kept], kept)
         np.testing.assert_array_equal(model.discarded_, np.flatnonzero(~stands))

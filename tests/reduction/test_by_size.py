@@ -60,6 +60,31 @@ def test_outliers_are_kept_unless_denoising_is_asked_for(fit, rng):
     assert fit(X, sample_weight=weights, denoise=True).discarded_.tolist() == [5, 3000]
 
 
+@pytest.mark.parametrize("has_target", [False, True])
+@pytest.mark.parametrize("size", [1e3, 1e300])
+def test_wild_rows_are_kept_but_do_not_take_the_budget(fit, rng, has_target, size):
+    X = rng.random((10_000, 3))
+    y = np.sin(6 * X[:, 0]) + X[:, 1] if has_target else None
+    X[:100] = rng.standard_cauchy((100, 3)) * size
+    kept = fit(X, y, keep=150).indices_
+    assert 3 <= (kept < 100).sum() <= 16
+    assert KDTree(X[kept[kept >= 100]]).query(X[100:])[0].mean() < (0.2 if has_target else 0.11)
+
+
+def test_one_wild_value_does_not_hide_its_column(fit, rng):
+    X = rng.random((4000, 2))
+    X[0, 0] = 1e6
+    kept = fit(X, keep=100).indices_
+    assert kept[0] == 0
+    assert abs(X - X[fit(X, keep=100).representative_])[:, 0].mean() < 0.035
+
+
+def test_long_tails_in_many_columns_leave_the_bulk_a_share(fit, rng):
+    X = rng.standard_t(2, (10_000, 1)) * rng.normal(size=(10_000, 8))
+    is_inner = (radii := np.linalg.norm(X, axis=1)) < np.median(radii)
+    assert is_inner[fit(X).indices_].mean() > 0.15
+
+
 def test_a_clump_across_the_seam_is_one(fit, rng):
     X = rng.normal([0, 180], 5, (500, 2)).reshape(-1, 1) % 360
     model = fit(X, keep=2, box=360, evenness=0)

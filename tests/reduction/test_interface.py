@@ -103,10 +103,11 @@ def test_frames_come_back_as_frames(campaign, library):
     assert reducer.fit_resample(frame)[1] is None
 
 
-def test_the_target_is_one_more_column(fit, campaign):
-    X, y = campaign
-    joined = fit(np.column_stack([X, y]), box=[(-0.5, 0.5), None, None])
-    np.testing.assert_array_equal(fit(X, y, box=[(-0.5, 0.5), None]).indices_, joined.indices_)
+def test_to_a_schedule_the_target_is_one_more_column(fit, campaign):
+    X, y = campaign[0], (10 * campaign[1]).round()
+    joined = fit(np.column_stack([X, y]), box=[(-0.5, 0.5), None, None], schedule=SCHEDULE)
+    apart = fit(X, y, box=[(-0.5, 0.5), None], schedule=SCHEDULE)
+    np.testing.assert_array_equal(apart.indices_, joined.indices_)
 
 
 def test_it_is_a_step_of_imbalanced_learns_pipelines(campaign):
@@ -142,7 +143,7 @@ def test_progress_names_the_pass(campaign):
         ({"schedule": (1, 2)}, None, "must be a Schedule"),
         ({"target_weight": -1}, np.ones(200), "target_weight must"),
         ({}, np.ones(7), "y has shape"),
-        ({}, np.append(np.ones(199), np.nan), "y has NaN in row 199"),
+        ({}, np.append(np.ones(199), np.inf), "y has an infinite value .* in row 199"),
         ({}, np.arange(200).astype(str), "200 different texts"),
     ],
 )

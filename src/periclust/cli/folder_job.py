@@ -89,7 +89,7 @@ class FolderJob:
         report("Writing", 0)
         parts = parts if self.draft else [None] * len(parts)
         finished = fetch(each(_finish_file, self.files.items(), targets, parts, pick=self.pick))
-        self.notes.extend(_merged([notes for _, notes in finished]))
+        self.notes.extend(merged_notes([notes for _, notes in finished]))
         n_points, n_rows = len(labels), sum(n_rows for n_rows, _ in finished)
         self.closing.close()
         sample = replace(self.first, X=self.chunks.sample, weights=None)
@@ -115,13 +115,7 @@ def start(
         draft = results.output and closing.enter_context(whole_folder(results.output, source.file))
         closing.enter_context(progress_bar())
         report("Reading", 0)
-        # The first file with rows decides the columns, so that all files give the same ones.
-        filled = (part for part in files.items() if _count_rows(part[0]))
-        with _open(next(filled, next(iter(files.items())))) as table:
-            first = point_picker(source, reading)(table, is_part=True)
-            notes = [
-                note for note in table.notes if note.startswith("Columns")
-            ]  # others come later
+        first, notes = first_points(files, partial(point_picker(source, reading), is_part=True))
         picker = point_picker(replace(source, col=source.col or first.names), reading)
         pick = partial(picker, is_part=True)
         chunks = Chunks.of_pairs(each(_read, files.items(), pick=pick), first.names)
@@ -133,7 +127,15 @@ def start(
         yield FolderJob(chunks, box, divisors, notes, first, files, pick, results, draft, closing)
 
 
-def _open(part: Part) -> AbstractContextManager[Table]:
+def first_points(files: dict[Path, Path], pick: Picker) -> tuple[Points, list[str]]:
+    """The first file with rows decides the columns, so that all files give the same ones."""
+    filled = (part for part in files.items() if _count_rows(part[0]))
+    with open_part(next(filled, next(iter(files.items())))) as table:
+        points = pick(table)
+        return points, [note for note in table.notes if note.startswith("Columns")]  # others follow
+
+
+def open_part(part: Part) -> AbstractContextManager[Table]:
     return open_table(part[0], partition=partition_of(part[1]))
 
 
@@ -142,12 +144,16 @@ def _count_rows(path: Path) -> int:
         return table.count_rows()
 
 
-def _read(part: Part, pick: Picker) -> tuple[Floats, Floats | None]:
-    with _open(part) as table:
+def read_part(part: Part, pick: Picker) -> Points:
+    with open_part(part) as table:
         try:
-            points = pick(table)
+            return pick(table)
         except InputError as error:
             raise InputError(f"in {part[0]}: {error}") from None
+
+
+def _read(part: Part, pick: Picker) -> tuple[Floats, Floats | None]:
+    points = read_part(part, pick)
     return points.X, points.weights
 
 
@@ -155,14 +161,14 @@ def _finish_file(
     part: Part, target: Path | None, labels: Integers | None, pick: Picker
 ) -> tuple[int, list[str]]:
     """Write a file's copy if there is one to write. Give its rows and the notes on it."""
-    with _open(part) as table:
+    with open_part(part) as table:
         points = pick(table)
         if target is not None and labels is not None:
             write_table(target, table, points, {"cluster": labels})
         return table.count_rows(), table.notes
 
 
-def _merged(notes_by_file: Sequence[list[str]]) -> list[str]:
+def merged_notes(notes_by_file: Sequence[list[str]]) -> list[str]:
     """Each note once. An option is idle only if it is so in every file."""
     counts = Counter(chain(*map(dict.fromkeys, notes_by_file)))
     kept = [n for n in counts if not n.startswith("--") or counts[n] == len(notes_by_file)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from periclust.cli.cluster_table import CLUSTER_FORMATS, Neighbours, cluster_tab
 from periclust.cli.inputs import point_picker, read
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.scaling import default_scale, divisors
-from periclust.cli.space import box_of, own_cell, skewed_cell
+from periclust.cli.space import box_of, is_skewed, own_cell, skewed_cell
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
 from periclust.errors import InputError
@@ -103,26 +103,37 @@ def start(
             f"cannot read {source.file}: it is a folder. dbscan and kmeans read a folder of "
             "Parquet files with --workers or --scheduler"
         )
-    pick, skewed = point_picker(source, reading), skewed_cell(source)
+    picker = point_picker(source, reading)
 
-    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
+    def pick(table: Table) -> Points:
         has_own_masses = results.clusters and table.positions and "mass" in table.names
-        points = pick(
-            table, mass=results.mass or ("mass" if has_own_masses and not source.weight else None)
-        )
+        own = "mass" if has_own_masses and not source.weight else None
+        return picker(table, mass=results.mass or own)
+
+    with opened(source, reading, results, pick) as job:
+        table, points, rule = job.table, job.points, source.scale
         if results.mass and not results.clusters:
             table.notes.append("--mass has no effect without --clusters.")
         if metric == "haversine":
             check_radians_on_sphere(points.X)
-        as_weights(points.weights, len(points.X), "--weight")
         check_room(results.output, table, len(points.used))
-        skewed = skewed or (None if source.box else own_cell(table, points))
-        box, rule = box_of(points, skewed), source.scale
-        if rule is None and skewed is None and metric not in _UNSCALED_METRICS:
+        if rule is None and not is_skewed(points, job.box) and metric not in _UNSCALED_METRICS:
             rule = default_scale(points, bool(source.box), has_distance, table.notes)
-        scale = divisors(rule, points, box)
+        yield replace(job, scale=divisors(rule, points, job.box))
+
+
+@contextmanager
+def opened(
+    source: Source, reading: Reading, results: Results, pick: Callable[[Table], Points]
+) -> Iterator[Job]:
+    """Read the points, which are not yet scaled, and show progress until the block ends."""
+    skewed = skewed_cell(source)
+    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
+        points = pick(table)
+        as_weights(points.weights, len(points.X), "--weight")
+        box = box_of(points, skewed or (None if source.box else own_cell(table, points)))
         report("Clustering", 0)
-        yield Job(table, points, box, scale, results, end_progress)
+        yield Job(table, points, box, None, results, end_progress)
 
 
 def check_results(

@@ -1,17 +1,20 @@
 """The command that thins a table."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from periclust.cli.options import Jobs, Reading, Results, Seed, Source
+from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.algorithms.reduction.schedule import Schedule
+
+_MOST_WORKERS = 8  # unless more are asked for: each holds a file and a block of rows
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,14 @@ def reduce(
         str | None,
         Option(metavar="SIZE", help="A fraction or a count: 0.05, 5% or 2000.  [default: 0.05]"),
     ] = None,
+    target: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="What a model will learn, numbers or classes: keep the rows that teach it; "
+            "repeatable.",
+        ),
+    ] = None,
     source: ScaledSource,
     results: KeptRows,
     evenness: Annotated[
@@ -84,44 +95,58 @@ def reduce(
     ] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduling: Scheduling,
     reading: Reading,
 ) -> None:
-    """Thin the over-sampled regions of a table.
+    """Thin the over-sampled regions of a table, or of a folder of Parquet files.
 
     \b
     Examples:
+      periclust reduce runs.parquet --target flux --keep 5% -o small.parquet
       periclust reduce train.parquet --keep 0.05 -o small.parquet --plot density.png
       periclust reduce small-and-new.csv --weight weight --keep 5000 -o smaller.csv
     """
     from periclust.algorithms.reduction import fitting
     from periclust.cli import reduced
-    from periclust.cli.reduction_input import start
+    from periclust.cli.job import opened
+    from periclust.cli.reduction_input import Picker, columns_of, with_space
     from periclust.io.write import check_room
+    from periclust.runtime.workers import count_threads
 
     given = {"keep": keep and _parse_size(keep), "evenness": evenness}
     given["denoise"] = (denoise or None) if eps0 is None else eps0
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if schedule is not None:
-        if options:
+        if chosen:
             raise InputError("--schedule takes the place of --keep, --evenness, --denoise, --eps0")
-        options["schedule"] = _parse_schedule(schedule)
-    reduced.check_outputs(results, results.discarded, source.file)
+        chosen["schedule"] = _parse_schedule(schedule)
+    options = fitting.Options(random_state=seed, n_jobs=jobs, **chosen)
+    pick = Picker(source, reading, target or (), first_round, schedule is not None)
 
-    with start(source, reading, results, first_round) as (job, old_weights):
+    if source.file.is_dir() or scheduling.uses_dask:
+        if not scheduling.uses_dask:
+            scheduling = replace(
+                scheduling, workers=jobs or min(count_threads(None), _MOST_WORKERS)
+            )
+        if results.plot or results.discarded or schedule or options.denoise:
+            raise InputError(
+                "--plot, --schedule and denoising need all rows in one process, not on workers"
+            )
+        with scheduling.client():
+            from periclust.cli.reduction_folder import reduce_folder
+
+            reduce_folder(pick, replace(options, n_jobs=None), results)
+        return
+    reduced.check_outputs(results, results.discarded, source.file)
+    with opened(source, reading, results, pick) as job:
+        points, options = job.points, with_space(options, job.points, job.box, source.scale)
         if schedule is None:  # then the size is known before the work
-            total = fitting.count_rows(len(job.points.X), job.points.weights)
-            size = fitting.read_keep(options.get("keep", fitting.DEFAULT_KEEP), total)
-            check_room(results.output, job.table, min(size, len(job.points.used)))
-        found = fitting.reduce(
-            job.points.X,
-            box=job.box,
-            scale=job.scale,
-            sample_weight=job.points.weights,
-            random_state=seed,
-            n_jobs=jobs,
-            **options,
-        )
-        reduced.finish(job, found, old_weights, results.discarded)
+            size = fitting.read_keep(
+                options.keep, fitting.count_rows(len(points.X), points.weights)
+            )
+            check_room(results.output, job.table, min(size, len(points.used)))
+        found = fitting.reduce(columns_of(points), points.weights, options)
+        reduced.finish(job, found, pick.old_weights(job.table), results.discarded)
 
 
 def _parse_size(text: str) -> float:

@@ -1,48 +1,90 @@
 """Reads the table of `periclust reduce`, part of which may be an earlier output."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from periclust.cli.inputs import point_picker, read
-from periclust.cli.job import Job
-from periclust.cli.options import Reading, Results, Source
-from periclust.cli.scaling import divisors
-from periclust.cli.space import box_of, own_cell, skewed_cell
-from periclust.cli.terminal import progress_bar
+from periclust.algorithms.reduction.columns import Columns, code_of
+from periclust.algorithms.reduction.fitting import Options
+from periclust.cli.inputs import point_picker
+from periclust.cli.options import Reading, Source
+from periclust.cli.scaling import given_scale
+from periclust.cli.space import box_of, is_skewed
 from periclust.errors import InputError
+from periclust.geometry.box import Box
 from periclust.io.cells import Cells, Spelling
 from periclust.io.points import Points, cells_of
 from periclust.io.table import Table
-from periclust.runtime.progress import report
+from periclust.runtime.arrays import read_only
 
 WEIGHT = "weight"
 
 
-@contextmanager
-def start(
-    source: Source, reading: Reading, results: Results, first_round: bool
-) -> Iterator[tuple[Job, int | None]]:
-    """Read the file and show progress. Also give the column that the new weights replace."""
-    if source.file.is_dir():
-        raise InputError(f"cannot read {source.file}: it is a folder")
-    skewed = skewed_cell(source)
-    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
-        earlier = None if first_round else _last_weight_column(table)
-        given = None if source.weight is None else table.index(source.weight)
-        if earlier is not None and earlier == given:
-            points = _with_new_rows(table, earlier, source, reading)
-        else:
-            points = point_picker(source, reading)(table)
-            if earlier is not None and not (source.col and earlier in points.columns):
-                _refuse_if_ours(cells_of(table, earlier, Spelling()))
-        skewed = skewed or (None if source.box else own_cell(table, points))
-        box = box_of(points, skewed)
-        scale = divisors(source.scale or ("auto" if skewed is None else None), points, box)
-        report("Clustering", 0)
-        job = Job(table, points, box, scale, results, end_progress)
-        yield job, earlier if earlier == given else None
+@dataclass(frozen=True)
+class Picker:
+    """What the options say of the columns."""
+
+    source: Source
+    reading: Reading
+    targets: Sequence[str]
+    first_round: bool
+    has_schedule: bool
+    is_part: bool = False
+    categories: Sequence[str] | None = None  # as another part of the table has them
+
+    def __call__(self, table: Table) -> Points:
+        source = self.source
+        has_cell = source.cell or source.vector or (table.box and not source.box)
+        pick = partial(
+            point_picker(source, self.reading),
+            table,
+            targets=self.targets,
+            is_mixed=not (self.has_schedule or has_cell),
+            is_part=self.is_part,
+            categories=self.categories,
+        )
+        if (replaced := self.old_weights(table)) is not None:
+            points = pick(blank_weight=1)
+            _check_new_rows(table, replaced, points, self.reading)
+            return points
+        points, earlier = pick(), None if self.first_round else _last_weight_column(table)
+        named = points.columns[0 if source.col else len(points.columns) - points.n_targets :]
+        if earlier is not None and earlier not in named:
+            _refuse_if_ours(cells_of(table, earlier, Spelling()))
+        return points
+
+    def old_weights(self, table: Table) -> int | None:
+        """The column that the new weights replace."""
+        earlier = None if self.first_round else _last_weight_column(table)
+        given = None if self.source.weight is None else table.index(self.source.weight)
+        return earlier if earlier == given else None
+
+
+def columns_of(points: Points) -> Columns:
+    values = points.X.copy() if points.categories else points.X
+    for axis, categories in points.categories.items():
+        codes = np.array([*map(code_of, categories), np.nan])
+        values[:, axis] = codes[np.nan_to_num(values[:, axis], nan=-1).astype(np.intp)]
+    is_category = np.isin(np.arange(values.shape[1]), list(points.categories))
+    n_inputs = len(is_category) - points.n_targets
+    return Columns(read_only(values), is_category, n_inputs, points.names[:n_inputs])
+
+
+def with_space(options: Options, points: Points, box: Box | None, scale: str | None) -> Options:
+    """The options with the box and the scale of the inputs, among which numbers come first."""
+    n_inputs = len(points.names) - points.n_targets
+    n_categories = sum(axis < n_inputs for axis in points.categories)
+    numbers = replace(points, names=points.names[: n_inputs - n_categories])
+    if not is_skewed(points, box):
+        box, scale = box_of(replace(points, cycles=points.cycles[:n_inputs]), None), scale or "auto"
+    elif points.n_targets:
+        raise InputError("--target cannot join the columns of a skewed cell")
+    given = given_scale(scale, numbers)
+    if isinstance(given, np.ndarray):
+        given = np.append(given, np.ones(n_categories))
+    return replace(options, box=box, scale=given)
 
 
 def _last_weight_column(table: Table) -> int | None:
@@ -62,9 +104,8 @@ def _refuse_if_ours(cells: Cells) -> None:
         )
 
 
-def _with_new_rows(table: Table, column: int, source: Source, reading: Reading) -> Points:
+def _check_new_rows(table: Table, column: int, points: Points, reading: Reading) -> None:
     """A row without a weight is new, and stands for itself."""
-    points = point_picker(source, reading)(table, blank_weight=1)
     spelling = Spelling(tuple(reading.na or ()), reading.decimal)
     is_new = np.isnan(cells_of(table, column, spelling).numbers())
     for kind, rows in ("new", is_new), ("earlier", ~is_new):
@@ -76,4 +117,3 @@ def _with_new_rows(table: Table, column: int, source: Source, reading: Reading) 
     if is_new.any():
         n_new = is_new[points.used].sum()
         table.notes.append(f"New rows, whose blank weight counts as 1: {n_new:,}.")
-    return points

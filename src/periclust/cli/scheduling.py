@@ -31,6 +31,6 @@ class Scheduling:
             from periclust.distributed.cluster import connected
         except ImportError:
             raise InputError(
-                "--workers and --scheduler need Dask: pip install 'periclust[dask]'"
+                "folders, --workers and --scheduler need Dask: pip install 'periclust[dask]'"
             ) from None
         return connected(self.workers, self.scheduler)

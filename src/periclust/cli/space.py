@@ -48,3 +48,7 @@ def box_of(points: Points, skewed: Box | None) -> Box | None:
     if skewed is not None:
         raise InputError("the columns of a skewed cell cannot have cycles of their own")
     return Box([cycle and (cycle.low, cycle.high) for cycle in points.cycles])
+
+
+def is_skewed(points: Points, box: Box | None) -> bool:
+    return box is not None and not any(points.cycles)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from periclust.cli.space import is_skewed
 from periclust.geometry.box import Box
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
@@ -84,15 +85,19 @@ class Summary:
         return found + noise + skipped
 
     def _column_rows(self) -> list[list[str]]:
-        rows = [["Column", "Wraps", "Divided by", "Share of spread"]]
-        unwrapped = "no" if self.box is None or any(self.points.cycles) else "skewed cell"
-        for name, cycle, divisor, share in zip(
-            self.points.names, self.points.cycles, self.divisors, self._shares(), strict=True
-        ):
-            rows.append([name, str(cycle or unwrapped), f"{divisor:.4g}", f"{share:.0%}"])
+        unwrapped = "skewed cell" if is_skewed(self.points, self.box) else "no"
+        wraps = [str(cycle or unwrapped) for cycle in self.points.cycles]
+        facts = {"Column": self.points.names, "Wraps": wraps} | self._column_facts()
+        rows = [list(facts), *map(list, zip(*facts.values(), strict=True))]
         if (n_hidden := len(self.points.names) - _COLUMNS_SHOWN) > 1:
             rows[-n_hidden:] = [[f"{n_hidden:,} more", "..."]]
         return rows
+
+    def _column_facts(self) -> dict[str, list[str]]:
+        return {
+            "Divided by": [f"{divisor:.4g}" for divisor in self.divisors],
+            "Share of spread": [f"{share:.0%}" for share in self._shares()],
+        }
 
     def _shares(self) -> NDArray[np.float64]:
         """Each column's part of the squared distance between points, from a sample of them."""

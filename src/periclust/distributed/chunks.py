@@ -1,7 +1,7 @@
 """A data set that lies in chunks, checked and measured without being brought together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -22,6 +22,9 @@ SAMPLE_ROWS = 512  # per chunk
 _JOINED_ROWS, _FEWEST_JOINED = 50_000, 16
 
 
+Reader = Callable[[Any, Names], Floats]
+
+
 class Chunk(NamedTuple):
     points: Floats
     weights: Floats | None
@@ -31,6 +34,12 @@ class _Survey(NamedTuple):
     n_rows: int
     sample: Chunk
     heaviest: float
+
+
+def read_points(block: Any, names: Names) -> Floats:
+    points = checks.as_floats(block, "X", names)
+    checks.require_finite(points, "X", names)
+    return points
 
 
 class Chunks(NamedTuple):
@@ -57,34 +66,43 @@ class Chunks(NamedTuple):
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> "Chunks":
         """From a Dask array or data frame, whose chunks may be of unknown length."""
-        if X.ndim != 2:
-            raise InputError(
-                f"X must be a 2D array with one row per point, not of shape {X.shape}. Reshape "
-                "your data with X[:, None] or X.to_frame() if it is a single column."
-            )
-        names = checks.column_names(X)
-        blocks = X.to_delayed() if names is not None else list(X.rechunk({1: -1}).to_delayed().flat)
-        if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
-            return cls.of_pairs([(block, sample_weight) for block in blocks], names)
-        lengths = tuple(fetch(each(len, blocks)))
-        weights = _weights_in_chunks(sample_weight, lengths)
-        return cls.of_pairs(list(zip(blocks, weights, strict=True)), names)
+        return cls.of_pairs(with_weights(blocks_of(X), sample_weight), checks.column_names(X))
 
     @classmethod
-    def of_pairs(cls, pairs: Sequence[Lazy], names: Names) -> "Chunks":
-        """From tasks that each give points and their weights or None."""
-        surveys, n_rows = fetch(each(_survey, pairs, names=names)), 0
+    def of_pairs(cls, pairs: Sequence[Lazy], names: Names, read: Reader = read_points) -> "Chunks":
+        """From tasks that each give a block for `read`, and its weights or None."""
+        surveys, n_rows = fetch(each(_survey, pairs, names=names, read=read)), 0
         for survey in surveys:
             if isinstance(survey, InputError):
                 raise _counted_from(n_rows, survey)
             n_rows += survey.n_rows
         lengths, samples, heaviest = zip(*surveys, strict=True)
-        sample, _ = checks.as_points(np.concatenate([part.points for part in samples]))
+        sample, _ = checks.as_points(
+            np.concatenate([part.points for part in samples]), may_lack=True
+        )
         checks.as_weights(max(heaviest), 1)
         sizes = [len(part.points) for part in samples]
         counts = np.repeat(np.divide(lengths, np.maximum(sizes, 1)), sizes)
-        parts = each(_read_again, pairs, lengths, samples, names=names)
+        parts = each(_read_again, pairs, lengths, samples, names=names, read=read)
         return cls(parts, np.array(lengths, np.int64), names, sample, counts, max(heaviest))
+
+
+def blocks_of(X: Any) -> list[Lazy]:
+    """The runs of rows of a Dask array or data frame."""
+    if X.ndim != 2:
+        raise InputError(
+            f"X must be a 2D array with one row per point, not of shape {X.shape}. Reshape "
+            "your data with X[:, None] or X.to_frame() if it is a single column."
+        )
+    is_frame = checks.column_names(X) is not None
+    return list(X.to_delayed() if is_frame else X.rechunk({1: -1}).to_delayed().flat)
+
+
+def with_weights(blocks: list[Lazy], sample_weight: Any) -> list[tuple[Lazy, Any]]:
+    if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
+        return [(block, sample_weight) for block in blocks]
+    weights = _weights_in_chunks(sample_weight, tuple(fetch(each(len, blocks))))
+    return list(zip(blocks, weights, strict=True))
 
 
 def without_rows(X: Any) -> Any:
@@ -111,10 +129,9 @@ def _weights_in_chunks(sample_weight: Any, lengths: tuple[int, ...]) -> list[Laz
     return as_parts(weights, lengths)
 
 
-def _read(pair: tuple[Any, Any], names: Names) -> Chunk:
+def _read(pair: tuple[Any, Any], names: Names, read: Reader) -> Chunk:
     block, weights = pair
-    points = checks.as_floats(block, "X", names)
-    checks.require_finite(points, "X", names)
+    points = read(block, names)
     if weights is not None:
         weights = checks.as_floats(weights, "sample_weight")
         weights = np.full(len(points), weights) if weights.ndim == 0 else weights
@@ -129,11 +146,14 @@ def _join(run: list[Chunk]) -> Chunk:
     return Chunk(read_only(np.concatenate(points)), joined_weights)
 
 
-def _read_again(pair: tuple[Any, Any], n_rows: int, sample: Chunk, names: Names) -> Chunk:
-    chunk = _read(pair, names)
+def _read_again(
+    pair: tuple[Any, Any], n_rows: int, sample: Chunk, names: Names, read: Reader
+) -> Chunk:
+    chunk = _read(pair, names, read)
     again: Any = zip(_sample(chunk), sample, strict=True)
     if len(chunk.points) != n_rows or not all(
-        old is None or np.allclose(new, old, rtol=1e-12, atol=0) for new, old in again
+        old is None or np.allclose(new, old, rtol=1e-12, atol=0, equal_nan=True)
+        for new, old in again
     ):
         raise InputError(
             "The data gave other rows, or another order, when it was computed again, as it may "
@@ -142,9 +162,9 @@ def _read_again(pair: tuple[Any, Any], n_rows: int, sample: Chunk, names: Names)
     return chunk
 
 
-def _survey(pair: tuple[Any, Any], names: Names) -> _Survey | InputError:
+def _survey(pair: tuple[Any, Any], names: Names, read: Reader) -> _Survey | InputError:
     try:
-        points, weights = chunk = _read(pair, names)
+        points, weights = chunk = _read(pair, names, read)
     except InputError as error:  # only the client knows where this chunk starts
         return error
     return _Survey(len(points), _sample(chunk), 1.0 if weights is None else weights.max(initial=0))

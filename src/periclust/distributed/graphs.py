@@ -50,13 +50,13 @@ def as_array(
 
 def cut_into(vector: Any, lengths: Sequence[int]) -> Any:
     """A Dask vector in chunks of these lengths. Dask itself drops empty ones."""
-    return vector.rechunk((tuple(n for n in lengths if n) or (0,),))
+    return vector.rechunk({0: tuple(n for n in lengths if n) or (0,)})
 
 
 def as_parts(vector: Any, lengths: Sequence[int]) -> list[Lazy]:
     """A Dask vector in parts of these lengths, empty ones too."""
-    filled = iter(cut_into(vector, lengths).to_delayed())
-    return [next(filled) if n else np.empty(0, vector.dtype) for n in lengths]
+    filled = iter(cut_into(vector, lengths).to_delayed().flat)
+    return [next(filled) if n else np.empty((0, *vector.shape[1:]), vector.dtype) for n in lengths]
 
 
 def exchange(outboxes: Sequence[Lazy], n_receivers: int) -> list[Lazy]:

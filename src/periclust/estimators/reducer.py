@@ -1,21 +1,27 @@
 """The TwoStepReducer estimator."""
 
 import warnings
+from dataclasses import fields
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
-from sklearn.utils import _safe_indexing
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from periclust.algorithms.reduction.fitting import reduce
+from periclust.algorithms.reduction.columns import read_columns
+from periclust.algorithms.reduction.fitting import Options, reduce
 from periclust.algorithms.reduction.schedule import Schedule
+from periclust.distributed import is_dask
+from periclust.runtime.arrays import Integers
 
 
 class TwoStepReducer(BaseEstimator):
     """Thin the over-sampled regions of a table, and keep real rows.
 
     DBSCAN with a shrinking eps sorts the rows into groups by density. k-means then divides each
-    group into cells, and the row nearest to a cell's centre stands for the cell.
+    group into cells, and the row nearest to a cell's centre stands for the cell. With a
+    target, that picks half of the rows; the others go where a quick model of those errs, and
+    rows whose target is noisy are passed over.
 
     Parameters
     ----------
@@ -25,8 +31,9 @@ class TwoStepReducer(BaseEstimator):
     box : Box or whatever Box takes, default=None
         Which columns of `X` wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default="auto"
-        A divisor per column of `X`; "auto" takes each column's spread. Unless this is None, `y`
-        is divided by its spread.
+        A divisor per column of `X`; "auto" takes each column's spread, which wild values do not
+        widen. With a target, a column counts by how much it tells, and this only sets the units
+        of `denoise` and of a schedule. Unless it is None, they see `y` divided by its spread.
     schedule : Schedule, default=None
         The published procedure's parameters. They replace `keep`, `evenness` and `denoise`.
     evenness : float, default=0.5
@@ -54,6 +61,7 @@ class TwoStepReducer(BaseEstimator):
         The group in which each row was thinned, or -1.
     passes_ : list of named tuples
         For each pass: eps, n_rows, n_clusters, n_noise, n_passed_on, n_discarded and n_kept.
+        This and the three before it are None after a fit on Dask.
 
     Examples
     --------
@@ -86,18 +94,46 @@ class TwoStepReducer(BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Choose rows by their distances in `X` and `y`. Integer weights act like repeated rows."""
-        found = reduce(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
+        """Choose the rows that teach `y`, or without it, rows that cover `X`.
+
+        Both may hold text and missing values, and `y` several targets. Integer weights act like
+        repeated rows. A Dask array or data frame is reduced on the current scheduler.
+        """
+        options = Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
+        y, found = y if self.target_weight else None, None
+        if is_dask(X):
+            from periclust.distributed import chunks, reduction
+
+            kept = reduction.reduce(*reduction.read_chunks(X, y, sample_weight), options)
+            self.indices_, self.weights_, notes = kept.indices, kept.weights, kept.notes
+            X = chunks.without_rows(X)
+        else:
+            found = reduce(read_columns(X, y), sample_weight, options)
+            self.indices_, self.weights_, notes = found.indices, found.weights, found.notes
         validate_data(self, X, skip_check_array=True)
-        self.indices_, self.weights_, self.passes_ = found.indices, found.weights, found.passes
-        self.representative_, self.discarded_ = found.representatives, found.discarded
-        self.groups_ = found.groups
-        if found.shortfall:
-            warnings.warn(found.shortfall, stacklevel=2)
+        self.passes_, self.groups_ = found and found.passes, found and found.groups
+        self.representative_ = found and found.representatives
+        self.discarded_ = found and found.discarded
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
         return self
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:
         """Fit, and return the kept rows of `X` and of `y`, each in the container it came in."""
         rows = self.fit(X, y, sample_weight).indices_
-        check_consistent_length(X, y)
-        return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
+        if not (is_dask(X) or is_dask(y)):
+            check_consistent_length(X, y)
+        return _take(X, rows), None if y is None else _take(y, rows)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _take(table: Any, rows: Integers) -> Any:
+    if is_dask(table):
+        from periclust.distributed.reduction import take
+
+        return take(table, rows)
+    return _safe_indexing(table, rows)

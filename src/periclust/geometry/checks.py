@@ -19,9 +19,9 @@ MAX_ROWS = 1_000_000_000
 MAX_INTEGER = 2**63 - 1
 
 
-def as_points(X: Any) -> tuple[Floats, Names]:
+def as_points(X: Any, names: Names = None, may_lack: bool = False) -> tuple[Floats, Names]:
     """`X` as a read-only, finite, C-ordered float64 matrix, and its column names if it has any."""
-    names = column_names(X)
+    names = names or column_names(X)
     shape = np.shape(X) if hasattr(X, "shape") else ()
     if shape and shape[0] > MAX_ROWS:
         raise InputError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
@@ -38,7 +38,7 @@ def as_points(X: Any) -> tuple[Floats, Names]:
             f"X has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
             "required."
         )
-    require_finite(points, "X", names)
+    require_finite(points, "X", names, may_lack)
     return read_only(points), names
 
 
@@ -91,8 +91,9 @@ def _first_non_number(array: Any, what: str, names: Names) -> Exception:
     return InputError(f"{what} must hold real numbers.")
 
 
-def require_finite(values: Floats, what: str, names: Names = None) -> None:
-    is_finite = np.isfinite(values)
+def require_finite(values: Floats, what: str, names: Names = None, may_lack: bool = False) -> None:
+    """With `may_lack`, NaN passes as a missing value."""
+    is_finite = ~np.isinf(values) if may_lack else np.isfinite(values)
     if not is_finite.all():
         index = np.unravel_index(is_finite.argmin(), values.shape)
         kind = "NaN" if np.isnan(values[index]) else "an infinite value (inf)"

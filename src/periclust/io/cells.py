@@ -68,6 +68,12 @@ class Cells:
         """N is 0, E is 0.25, and so on; None unless the column holds compass points."""
         return None
 
+    def distinct(self) -> tuple[list[Any], NDArray[np.int64]]:
+        """The different cells, and each row's place among them, which is -1 if it is missing."""
+        numbers = self.numbers()
+        values, places = np.unique(numbers, return_inverse=True)
+        return values[~np.isnan(values)].tolist(), np.where(np.isnan(numbers), -1, places)
+
     def holds(self, code: str) -> bool:
         """Whether a code for a missing value occurs."""
         return code in self.codes_met

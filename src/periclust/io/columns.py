@@ -27,6 +27,8 @@ _COUNTER = re.compile(
 _MEASURE = re.compile(
     r"[xyz]\d*|lat\w*|lon\w*|hour|day|week|month|doy|angle|theta|phi|w?dir\w*|depth|height|age"
 )
+_CLASS = re.compile(r"(?i)(.*[ _.])?(label|class)")
+FEW_VALUES = 100  # of a column that holds classes
 _ROWS_THAT_COUNT = 10  # fewer whole numbers may run 1, 2, 3 by chance
 
 
@@ -86,6 +88,25 @@ def default_columns(
             names = listed(list(unfit.values()))
             table.notes.append(f"Columns not used, as {reason}: {names}. --col takes any column.")
     return [own.column for own in numeric]
+
+
+def is_text(cells: Cells) -> bool:
+    """Whether a column holds words or flags, rather than numbers or times."""
+    is_single = cells.kind == "text" or str(cells.table.type(cells.column)) == "bool"
+    return is_single and not cells.holds_numbers and not cells.holds_times()
+
+
+def default_categories(cells: Sequence[Cells], is_part: bool) -> list[int]:
+    """Those of `cells` that hold a few words that recur, or the numbers of a few classes."""
+
+    def is_fit(own: Cells) -> bool:
+        is_class = _CLASS.fullmatch(own.name) and own.holds_numbers
+        if not (_are_whole(own.unchecked_numbers) if is_class else is_text(own)):
+            return False
+        n_values, n_rows = len(own.distinct()[0]), own.table.count_rows()
+        return (is_part or n_values > 1) and n_values <= min(FEW_VALUES, max(n_rows / 2, 1))
+
+    return [own.column for own in cells if not own.table.facts[own.column].is_index and is_fit(own)]
 
 
 def _is_mostly_empty(cells: Cells) -> bool:

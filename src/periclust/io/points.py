@@ -1,8 +1,9 @@
 """Picks the columns of a table that are to be clustered, and the rows that have them all."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,13 @@ from periclust.errors import InputError
 from periclust.io.angles import check_angles
 from periclust.io.cells import Cells, Spelling
 from periclust.io.codes import find_codes, spelled
-from periclust.io.columns import default_columns, named_columns
+from periclust.io.columns import (
+    FEW_VALUES,
+    default_categories,
+    default_columns,
+    is_text,
+    named_columns,
+)
 from periclust.io.cycles import DEGREES, Cycle
 from periclust.io.table import Table, listed
 from periclust.io.totals import rows_of_totals
@@ -29,6 +36,8 @@ class Points:
     used: NDArray[np.bool_]  # for each row of the table, whether it is in X
     units: list[str]  # as the file gives them beside the names
     masses: NDArray[np.float64] | None = None
+    n_targets: int = 0  # the last columns of X
+    categories: dict[int, list[Any]] = field(default_factory=dict)  # X has places in these lists
 
     @property
     def n_skipped(self) -> int:
@@ -54,11 +63,15 @@ def select_points(
     n_axes: int = 0,
     is_part: bool = False,
     blank_weight: float = math.nan,
+    targets: Sequence[str] = (),
+    is_mixed: bool = False,
+    categories: Collection[str] | None = None,
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else the default ones.
 
     `box` holds one cycle for all of them or one for each, and `n_axes` is that of a skewed cell.
-    A table that `is_part` of a larger one may have no points.
+    A table that `is_part` of a larger one may have no points. Points that `is_mixed` allows may
+    have gaps, and columns of words, or else the `categories`, take part.
     """
     spelling = spelling or Spelling()
     cells = [cells_of(table, i, spelling) for i in range(len(table.names))]
@@ -67,18 +80,36 @@ def select_points(
     chosen = chosen or [(i, table.facts[i].cycle) for i in table.positions]
     table.load([i for i, _ in chosen] or [own.column for own in cells if own.kind == "number"])
     totals = [] if is_part else rows_of_totals(cells)
-    if not chosen:
+    taught = [*dict.fromkeys(i for text in targets for i, _ in named_columns(table, text))]
+    if chosen:
+        uncycled = [i for i, cycle in chosen if is_mixed and not cycle]
+        worded = [i for i in uncycled if _is_category(cells[i], categories)]
+    else:
         free = [own for own in cells if own is not weighing and own is not massing]
-        n_periods = len(box) if len(box) > 1 else n_axes
-        found = default_columns(table, free, n_periods, is_part)
-        chosen = [(i, table.facts[i].cycle) for i in found]
-    indices = [i for i, _ in chosen]
+        free = [own for own in free if own.column not in taught]
+        worded = default_categories(free, is_part) if is_mixed else []
+        free = [own for own in free if own.column not in worded]
+        if not worded or any(own.holds_numbers for own in free):
+            found = default_columns(table, free, len(box) if len(box) > 1 else n_axes, is_part)
+            chosen = [(i, table.facts[i].cycle) for i in found]
+    chosen = [(i, cycle) for i, cycle in chosen if i not in worded + taught]
+    indices = [i for i, _ in chosen] + [i for i in worded if i not in taught] + taught
+    if len(indices) == len(taught):
+        raise InputError("every column is a target, so there is nothing to learn it from")
     names = [table.name(i) for i in indices]
-    cycles = _with_box(table, chosen, box, bool(n_axes))
+    cycles = _with_box(table, chosen, box, bool(n_axes)) + [None] * (len(indices) - len(chosen))
 
-    values = []
+    values, words = [], {}
     for axis, i in enumerate(indices):
-        coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
+        if axis < len(chosen):
+            coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
+        elif i in taught and not (
+            is_text(cells[i]) if categories is None else names[axis] in categories
+        ):
+            coordinates = _target_numbers(cells[i])
+        else:
+            words[axis], places = cells[i].distinct()
+            coordinates = np.where(places < 0, np.nan, places)
         values.append(coordinates)
     weights = None if weighing is None else weighing.numbers()
     if weighing is not None and weights is not None and (weights < 0).any():
@@ -88,7 +119,9 @@ def select_points(
 
     needed = dict(zip(indices, values, strict=True))
     needed |= {} if weighing is None or weights is None else {weighing.column: weights}
-    used = _complete_rows(table, needed)
+    used = _complete_rows(table, {i: needed[i] for i in needed if not is_mixed or i not in indices})
+    if is_mixed:
+        used &= ~np.logical_and.reduce([np.isnan(column) for column in values])
     used[totals] = False
     if not (used.any() or is_part):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
@@ -102,7 +135,20 @@ def select_points(
         None if weights is None else weights[rows],
         [table.facts[i].unit for i in indices],
     )
-    return Points(X, weights, names, cycles, indices, used, units, masses)
+    return Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
+
+
+def _is_category(cells: Cells, categories: Collection[str] | None) -> bool:
+    if categories is not None:
+        return cells.name in categories
+    return is_text(cells) and cells.compass_turns() is None
+
+
+def _target_numbers(cells: Cells) -> NDArray[np.float64]:
+    """Among a few whole numbers, a far one is a class like the others."""
+    values = cells.numbers()
+    are_classes = not (values % 1 > 0).any() and len(np.unique(values)) <= FEW_VALUES
+    return values if are_classes else _measurements(cells, None)
 
 
 def _with_box(

@@ -61,7 +61,6 @@ class TextCells(Cells):
         return self.checked(turns[places], "a compass point")
 
     def distinct(self) -> tuple[list[str], NDArray[np.int64]]:
-        """The different cells, and each row's place among them, which is -1 if it is missing."""
         coded = self.text.cast("large_string").combine_chunks().dictionary_encode()
         places = np.nan_to_num(to_floats(coded.indices), nan=-1).astype(np.int64)
         return coded.dictionary.to_pylist(), places

@@ -6,14 +6,16 @@ from typing import Any
 from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
-from periclust.geometry.checks import as_points
+from periclust.geometry.checks import Names, as_points
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.workers import Workers
 
 
-def read_columns(X: Any, box: Any, names: Sequence[str] | None) -> tuple[Floats, Cell, list[str]]:
-    X, own_names = as_points(X)
+def read_columns(
+    X: Any, box: Any, names: Sequence[str] | None, own_names: Names = None
+) -> tuple[Floats, Cell, list[str]]:
+    X, own_names = as_points(X, own_names)
     n_columns = X.shape[1]
     if names is not None and len(names) != n_columns:
         raise InputError(f"names has {len(names)} entries, but X has {n_columns} columns")

@@ -9,6 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
+from periclust.algorithms.reduction import columns
 from periclust.errors import InputError
 from periclust.plot.columns import first_columns, read_columns
 from periclust.plot.window import Window
@@ -24,20 +25,26 @@ def reduction(
     """Draw the density of all rows of `X` beside that of the rows `indices`.
 
     Two maps of the first two columns share one logarithmic colour scale. Below them, the first
-    six columns get a histogram each.
+    six columns get a histogram each. Categories are numbered, and missing values left out.
 
     >>> figure = reduction([[23.5], [0.5], [12.0]], [1, 2], box=24, names=["hour"])
     >>> figure.axes[0].get_xlabel()
     'hour'
     """
-    X, cell, texts = read_columns(X, box, names)
+    values, is_category, _, own_names = columns.read_columns(X)
+    values, is_gap = values.copy(), np.isnan(values)
+    for column, gaps in enumerate(is_gap.T):
+        if is_category[column]:
+            values[:, column] = np.unique(values[:, column], return_inverse=True)[1]
+        values[gaps, column] = 0 if gaps.all() else values[gaps.argmin(), column]
+    X, cell, texts = read_columns(values, box, names, own_names)
     (n_rows, n_columns), indices = X.shape, np.asarray(indices)
     is_integer = indices.ndim == 1 and indices.size and indices.dtype.kind in "iu"
     if not is_integer or not 0 <= indices.min() <= indices.max() < n_rows:
         raise InputError(f"indices must be row numbers from 0 to {n_rows - 1:,}")
     points, cell = first_columns(X, cell, _MOST_COLUMNS)
     window = Window.around(points, cell)
-    shown = window.fold(points)
+    shown = np.where(is_gap[:, : points.shape[1]], np.nan, window.fold(points))
     tables = {f"Before: {n_rows:,} rows": shown, f"After: {len(indices):,} rows": shown[indices]}
     lows = window.origin + window.vectors.clip(max=0).sum(axis=0)
     edges = np.linspace(lows, lows + abs(window.vectors).sum(axis=0), _BINS + 1, axis=1)
@@ -71,8 +78,8 @@ def _maps(figure: SubFigure, tables: dict[str, Floats], edges: Floats, texts: li
     figure.colorbar(mesh, ax=axes, label="rows in a bin")
 
 
-def _histograms(ax: Axes, columns: dict[str, Floats], edges: Floats) -> None:
-    for (name, values), colour in zip(columns.items(), ("#C8C8C8", "#332288"), strict=True):
+def _histograms(ax: Axes, tables: dict[str, Floats], edges: Floats) -> None:
+    for (name, values), colour in zip(tables.items(), ("#C8C8C8", "#332288"), strict=True):
         ax.stairs(np.histogram(values, edges)[0], edges, fill=True, color=colour, label=name)
     ax.set_xlim(edges[0], edges[-1])
     ax.spines[["top", "right"]].set_visible(False)

@@ -14,50 +14,71 @@ import numpy as np
 from periclust.algorithms.choosing.distances import measure
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.passes import Groups, History, Step
+from periclust.algorithms.reduction.sharing import quotas, share_out
+from periclust.algorithms.reduction.strata import Strata
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 MIN_SAMPLES = 16
-_RUNG = 1.5  # from one eps to the next
+_RUNG, _ROUGH_RUNG = 1.5, 2.5  # from one eps to the next
 _MOST_RUNGS = 24
 _FEWEST_KEPT = 32  # by a group that is not kept whole
 _SAMPLE = 2000  # points whose k-distances set the ladder
 _SAMPLE_PER_GROUP = 300
+# Times 1 - evenness, of what a band's weight alone would give it. In many columns, the volume of
+# the sparse bands would leave the others nothing.
+_LEAST_SHARE = 0.8
 _OUTLIER_FACTOR = 3.0  # times the k-distance that 95% of the points stay within
+
+
+def find_outliers(cloud: Cloud, denoise: bool | float, rng: np.random.Generator) -> History:
+    """A pass whose noise is to be discarded. `denoise` is its radius, or True."""
+    min_samples, history = min(MIN_SAMPLES, len(cloud.points)), History(cloud)
+    if isinstance(denoise, bool | np.bool_):
+        sample = _draw(np.zeros(len(cloud.points), np.intp), _SAMPLE, rng)
+        eps = _OUTLIER_FACTOR * float(np.quantile(_k_distances(cloud, min_samples, sample), 0.95))
+    else:
+        eps = denoise / cloud.frame.unit
+    next(history.run([Step(eps, min_samples, 0, is_weighted=True)]))
+    return history
 
 
 def group_by_size(
     cloud: Cloud,
     history: History,
+    strata: Strata,
     size: int,
     evenness: float,
-    denoise: bool | float,
     rng: np.random.Generator,
+    is_rough: bool = False,
+    plain_size: float | None = None,
 ) -> Groups:
+    """`is_rough` if more rows will follow where they are needed: bands are few, and may starve.
+
+    `plain_size` is what these points would keep by their weight alone, if they are part of a table.
+    """
     n_points = len(cloud.points)
-    min_samples = min(MIN_SAMPLES, n_points)
-    sample = _draw(np.zeros(n_points, np.intp), _SAMPLE, rng)
+    min_samples, is_wild = min(MIN_SAMPLES, n_points), strata.is_wild[strata.of_point]
+    sample = _draw(is_wild.astype(np.intp), _SAMPLE, rng) & ~is_wild
     curve = _k_distances(cloud, min_samples, sample)
-    steps = _ladder(curve, min_samples)
-    if denoise:
-        eps0 = _OUTLIER_FACTOR * float(np.quantile(curve, 0.95))
-        eps0 = eps0 if denoise is True else denoise / cloud.frame.unit
-        steps.insert(0, Step(eps0, min_samples, 0, is_weighted=True))
-    for _ in history.run(steps):
+    for _ in history.run(_ladder(curve, min_samples, _ROUGH_RUNG if is_rough else _RUNG)):
         pass
 
-    members = np.flatnonzero(history.last_pass >= bool(denoise))
-    of_point = np.full(n_points, -1)
-    if not len(members):
-        return Groups(of_point, np.empty(0, np.int64))
-    rungs = (history.last_pass + ~history.is_noise)[members]  # the last clusters are a band too
-    bands = (np.cumsum(np.bincount(rungs) > 0) - 1)[rungs]
+    rungs = np.where(is_wild, 0, 1 + history.last_pass + ~history.is_noise)
+    bands = (np.cumsum(np.bincount(rungs) > 0) - 1)[rungs]  # the last clusters are a band too
     dimension = _dimension(cloud, curve, min_samples, sample)
-    log_claims = _log_claims(cloud.subset(members), bands, dimension, evenness, rng)
-    sizes = np.bincount(bands)
-    ks = _share_out(size, log_claims, sizes)
-    group_of = _join_bands(ks, sizes)
-    of_point[members] = group_of[bands]
-    return Groups(of_point, np.bincount(group_of, ks).astype(np.int64))
+    log_claims = _log_claims(cloud, bands, dimension, evenness, rng)
+
+    shape = len(strata.is_wild), len(log_claims)
+    parts = np.ravel_multi_index((strata.of_point, bands), shape)
+    sizes = np.bincount(parts, minlength=math.prod(shape)).reshape(shape)
+    weights = np.bincount(parts, cloud.weights, sizes.size).astype(float).reshape(shape)
+    least = 0 if is_rough else min(_LEAST_SHARE * (1 - evenness) * (plain_size or size), size - 1)
+    ks = _share_among_parts(size, log_claims, weights, sizes, strata, least)
+    group_of, n_groups = np.empty(shape, np.intp), 0
+    for stratum in range(len(ks)):
+        group_of[stratum] = n_groups + _join_bands(ks[stratum], sizes[stratum])
+        n_groups = group_of[stratum, -1] + 1
+    return Groups(group_of.ravel()[parts], np.bincount(group_of.flat, ks.flat).astype(np.int64))
 
 
 def _draw(groups: Integers, count: int, rng: np.random.Generator) -> Flags:
@@ -73,10 +94,10 @@ def _k_distances(cloud: Cloud, k: int, chosen: Flags) -> Floats:
     return np.maximum(found, 1e-150)  # a lone point has 0, which is no radius
 
 
-def _ladder(curve: Floats, min_samples: int) -> list[Step]:
+def _ladder(curve: Floats, min_samples: int, rung: float) -> list[Step]:
     """Radii that fall geometrically through the k-distances."""
     low, high = np.quantile(curve, [0.02, 0.995])
-    n_rungs = np.clip(math.ceil(math.log(high / low) / math.log(_RUNG)), 1, _MOST_RUNGS)
+    n_rungs = np.clip(math.ceil(math.log(high / low) / math.log(rung)), 1, _MOST_RUNGS)
     *radii, last = np.geomspace(high, low, n_rungs, endpoint=False).tolist()
     steps = [Step(eps, min_samples, 0, is_weighted=False) for eps in radii]
     return [*steps, Step(last, min_samples, math.inf, is_weighted=False)]
@@ -105,21 +126,28 @@ def _log_claims(
     return np.asarray((1 - evenness) * log_weights + evenness * log_sizes + log_means)
 
 
-def _share_out(size: int, log_claims: Floats, n_points: Integers) -> Integers:
-    """Whole numbers up to `n_points` that add up to `size`, otherwise in proportion."""
-    if size >= n_points.sum():
-        return n_points
-
-    def quotas(log_factor: float) -> Floats:
-        return np.asarray(np.exp(np.minimum(log_factor + log_claims, np.log(n_points))))
-
-    low, high = -np.logaddexp.reduce(log_claims) - 1, math.log(size) - log_claims.min()
-    for _ in range(100):
-        middle = (low + high) / 2
-        low, high = (middle, high) if quotas(middle).sum() <= size else (low, middle)
-    ks = quotas(low).astype(np.int64)
-    remainders = np.where(ks < n_points, quotas(low) - ks, -1)
-    ks[np.argsort(-remainders, kind="stable")[: size - ks.sum()]] += 1
+def _share_among_parts(
+    size: int,
+    log_claims: Floats,
+    weights: Floats,
+    sizes: Integers,
+    strata: Strata,
+    reserved: float,
+) -> Integers:
+    """How many points to keep of each stratum in each band. Up to `reserved` go by weight."""
+    is_used = sizes > 0
+    shares = np.maximum(weights / weights.sum(), 1e-300) * is_used
+    least, most = strata.limits(size, shares.sum(axis=1), sizes.sum(axis=1))
+    with np.errstate(divide="ignore"):
+        of_parts = log_claims + np.log(shares / shares.sum(axis=0))
+    wanted = np.zeros(sizes.shape)
+    floors, ceilings = reserved * shares, np.minimum(sizes, most[:, None])
+    wanted[is_used] = quotas(size, of_parts[is_used], floors[is_used], ceilings[is_used])
+    wanted = np.maximum(wanted, 1e-300)
+    ks = np.zeros(sizes.shape, np.int64)
+    for stratum, k in enumerate(share_out(size, np.log(wanted.sum(axis=1)), least, most)):
+        used = stratum, is_used[stratum]
+        ks[used] = share_out(k, np.log(wanted[used]), 0, sizes[used])
     return ks
 
 
@@ -128,6 +156,6 @@ def _join_bands(ks: Integers, sizes: Integers) -> Integers:
     group_of, group, k, size = np.empty(len(ks), np.intp), 0, 0, 0
     for band in range(len(ks)):
         group_of[band], k, size = group, k + ks[band], size + sizes[band]
-        if k >= min(_FEWEST_KEPT, size):
+        if size and k >= min(_FEWEST_KEPT, size):
             group, k, size = group + 1, 0, 0
     return np.minimum(group_of, max(group - 1, 0))  # an unfinished group joins the one before

@@ -38,15 +38,20 @@ def merge_copies(
     coordinates: Floats, weights: Floats | None, frame: Frame, workers: Workers
 ) -> tuple[Cloud, Integers, Integers]:
     """Also return each point's first row, and each row's point: -1 if the row has no weight."""
-    n_rows = len(coordinates)
+    first_rows, point_of, totals = number_copies(coordinates, weights)
+    points = coordinates if len(first_rows) == len(coordinates) else coordinates.take(first_rows, 0)
+    return Cloud(read_only(points), read_only(totals), frame, workers), first_rows, point_of
+
+
+def number_copies(values: Floats, weights: Floats | None) -> tuple[Integers, Integers, Floats]:
+    """The first of each set of equal rows, each row's set, and each set's weight."""
+    n_rows = len(values)
     weights = read_only(np.ones(n_rows) if weights is None else weights)
-    patterns = (coordinates + 0.0).view(np.uint64)  # the sum turns -0.0 into 0.0
+    patterns = (values + 0.0).view(np.uint64)  # the sum turns -0.0 into 0.0
     table = np.full(1 << (2 * n_rows).bit_length(), -1, np.int32)
     point_of, first_rows = np.full(n_rows, -1, np.intp), np.empty(n_rows, np.intp)
     first_rows = first_rows[: _number_distinct(patterns, weights, table, point_of, first_rows)]
-    cloud = Cloud(coordinates, weights, frame, workers).subset(first_rows)
-    totals = np.bincount(point_of + 1, weights)[1:].astype(np.float64)
-    return cloud._replace(weights=read_only(totals)), first_rows, point_of
+    return first_rows, point_of, np.bincount(point_of + 1, weights)[1:].astype(np.float64)
 
 
 @kernel

@@ -1,20 +1,25 @@
 """Two-step reduction from a user's arguments to rows of the user's table."""
 
+import math
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.reduction.by_schedule import group_by_schedule
-from periclust.algorithms.reduction.by_size import group_by_size
-from periclust.algorithms.reduction.cloud import merge_copies
-from periclust.algorithms.reduction.passes import History, Pass
+from periclust.algorithms.reduction.by_size import find_outliers, group_by_size
+from periclust.algorithms.reduction.cloud import Cloud, merge_copies
+from periclust.algorithms.reduction.columns import Columns
+from periclust.algorithms.reduction.encoding import Scales, in_space
+from periclust.algorithms.reduction.lesson import study
+from periclust.algorithms.reduction.passes import Groups, History, Pass
 from periclust.algorithms.reduction.schedule import Schedule
-from periclust.algorithms.reduction.target import with_target
-from periclust.algorithms.reduction.thinning import thin
+from periclust.algorithms.reduction.strata import stratify
+from periclust.algorithms.reduction.teaching import teach
+from periclust.algorithms.reduction.thinning import Cells, thin
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import number_within
@@ -23,6 +28,31 @@ from periclust.runtime.workers import Workers
 
 DEFAULT_KEEP = 0.05
 MAX_TOTAL_WEIGHT = 1e308  # every part of it is then finite, in whatever order it is added
+_FIRST_SHARE = 0.5  # of the output, that the two steps choose when there is a target
+_NOISY_EVENNESS = 0.6  # times `evenness`: sparse cells hold too few rows to find a good one
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `periclust.TwoStepReducer`."""
+
+    keep: float = DEFAULT_KEEP
+    box: Any = None
+    scale: Any = "auto"
+    schedule: Schedule | None = None
+    evenness: float = 0.5
+    denoise: bool | float = False
+    target_weight: float = 1.0
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.schedule is not None and not isinstance(self.schedule, Schedule):
+            raise InputError(f"schedule must be a Schedule or None, not {self.schedule!r}.")
+        number_within(self.evenness, 0, 1, "evenness")
+        number_within(self.target_weight, 0, 1e6, "target_weight")
+        if not isinstance(self.denoise, bool | np.bool_):
+            checks.positive_number(self.denoise, "denoise, unless it is True or False,")
 
 
 class Reduction(NamedTuple):
@@ -31,81 +61,145 @@ class Reduction(NamedTuple):
     representatives: Integers  # per row, the kept row that stands for it, or -1
     groups: Integers  # per row, or -1
     passes: list[Pass]
-    n_wanted: int | None  # without a schedule
+    n_distinct: int  # rows that could have been kept
+    notes: list[str]  # on what was asked for and could not be done
+    divisors: Floats | None  # per column
+    importances: Floats | None  # per input, how much of the target it explains
 
     @property
     def discarded(self) -> Integers:
         return np.flatnonzero(self.representatives < 0)
 
-    @property
-    def shortfall(self) -> str | None:
-        if self.n_wanted is None or self.n_wanted <= len(self.indices):
-            return None
-        return (
-            f"keep asks for {Decimal(self.n_wanted):,.12g} rows, but only {len(self.indices):,} "
-            "distinct ones are there to be kept."
-        )
+
+class _Choice(NamedTuple):
+    history: History
+    groups: Groups
+    cells: Cells
+    n_lost_classes: int = 0
+    importances: Floats | None = None
 
 
 def reduce(
-    X: Any,
-    y: Any = None,
-    *,
-    keep: float = DEFAULT_KEEP,
-    box: Any = None,
-    scale: Any = "auto",
-    schedule: Schedule | None = None,
-    evenness: float = 0.5,
-    denoise: bool | float = False,
-    target_weight: float = 1.0,
-    sample_weight: Any = None,
-    random_state: Any = None,
-    n_jobs: int | None = None,
+    columns: Columns,
+    sample_weight: Any,
+    options: Options,
+    scales: Scales | None = None,
+    plain_size: float | None = None,
 ) -> Reduction:
-    """Thin the rows of `X`. The arguments are those of `periclust.TwoStepReducer`."""
-    if schedule is not None and not isinstance(schedule, Schedule):
-        raise InputError(f"schedule must be a Schedule or None, not {schedule!r}.")
-    evenness, rng = number_within(evenness, 0, 1, "evenness"), as_generator(random_state)
-    if isinstance(denoise, bool | np.bool_):
-        denoise = bool(denoise)
-    else:
-        denoise = checks.positive_number(denoise, "denoise, unless it is True or False,")
-    data, names = checks.as_points(X)
-    weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, 4 * data.size)
-    total = count_rows(len(data), weights)
-    n_wanted = None if schedule else read_keep(keep, total)
-    if y is not None and number_within(target_weight, 0, 1e6, "target_weight") > 0:
-        data, box, scale = with_target(data, names, y, target_weight, box, scale, weights, workers)
-        names = None
-    frame, coordinates = Frame.fit(data, names, weights, workers, box, scale)
+    """Thin the rows.
+
+    If they are part of a larger table, `scales` are those of the whole, and `plain_size` is the
+    part of its output that their weight alone would get.
+    """
+    n_rows, schedule = len(columns.values), options.schedule
+    rng = as_generator(options.random_state)
+    weights = checks.as_masses(sample_weight, n_rows)
+    workers, total = Workers(options.n_jobs, 4 * columns.values.size), count_rows(n_rows, weights)
+    size = 0 if schedule else read_keep(options.keep, total)
+    columns.require_few_categories()
+    scales = scales or Scales.fit(
+        columns, weights, total, options.box, options.scale, workers, has_fences=not schedule
+    )
+    frame, coordinates = in_space(columns, scales, options.target_weight, weights, workers)
     cloud, first_rows, point_of = merge_copies(coordinates, weights, frame, workers)
-    del data, coordinates
+    del coordinates
+    n_copies, passes = np.bincount(point_of + 1)[1:], []
 
-    if schedule is not None:
-        history = History(cloud)
-        groups = group_by_schedule(cloud, history, schedule)
+    if options.denoise and not schedule:
+        history = find_outliers(_in_rows(cloud), options.denoise, rng)
+        is_left = ~history.is_noise
+        left = np.flatnonzero(is_left)
+        _require_rows(len(left), "denoise")
+        passes = [history.denoising_record(n_copies)]
+        point_of = np.append(np.where(is_left, is_left.cumsum() - 1, -1), -1)[point_of]
+        cloud, first_rows, n_copies = cloud.subset(left), first_rows[left], n_copies[left]
+
+    masses, n_kept = cloud.weights, min(size, len(first_rows))
+    distinct = columns if len(first_rows) == n_rows else columns.of_rows(first_rows)
+    if schedule:
+        choice = _by_schedule(cloud, schedule)
+    elif columns.has_target and n_kept < len(first_rows):
+        del cloud  # the target makes a space of its own
+        choice = _by_target(distinct, scales, masses, n_kept, options, rng, workers)
     else:
-        assert n_wanted is not None
-        # Weights too small to count rows would leave no core point for denoising.
-        counted = cloud._replace(weights=read_only(cloud.weights / min(cloud.weights.mean(), 1)))
-        history = History(counted)
-        groups = group_by_size(counted, history, n_wanted, evenness, denoise, rng)
-    if not len(groups.ks):
-        raise InputError(
-            "The denoising pass found no cluster and would discard every row. Raise its radius, "
-            f"{'eps0' if schedule else 'denoise'}, which is in scaled units."
+        history = History(cloud)
+        strata = stratify(distinct, masses, scales.is_wild(distinct), n_kept)
+        groups = group_by_size(
+            cloud, history, strata, n_kept, options.evenness, rng, plain_size=plain_size
         )
-    representatives = thin(cloud, groups)
+        choice = _Choice(history, groups, thin(cloud, groups))
 
+    representatives = choice.cells.representatives(len(first_rows))
     kept = np.flatnonzero(representatives == np.arange(len(representatives)))
     return Reduction(
         first_rows[kept],
-        np.bincount(representatives + 1, cloud.weights)[kept + 1].astype(np.float64),
+        np.bincount(representatives + 1, masses)[kept + 1].astype(np.float64),
         np.append(np.append(first_rows, -1)[representatives], -1)[point_of],
-        np.append(groups.of_point, -1)[point_of],
-        history.records(np.bincount(point_of + 1)[1:], groups, kept),
-        n_wanted,
+        np.append(choice.groups.of_point, -1)[point_of],
+        passes + choice.history.records(n_copies, choice.groups, kept),
+        len(first_rows),
+        shortfalls(size, len(kept), choice.n_lost_classes),
+        scales.divisors,
+        choice.importances,
     )
+
+
+def _in_rows(cloud: Cloud) -> Cloud:
+    """Weights too small to count rows would leave no core point for denoising."""
+    return cloud._replace(weights=read_only(cloud.weights / min(cloud.weights.mean(), 1)))
+
+
+def _by_schedule(cloud: Cloud, schedule: Schedule) -> _Choice:
+    history = History(cloud)
+    groups = group_by_schedule(cloud, history, schedule)
+    _require_rows(len(groups.ks), "eps0")
+    return _Choice(history, groups, thin(cloud, groups))
+
+
+def _by_target(
+    columns: Columns,
+    scales: Scales,
+    weights: Floats,
+    size: int,
+    options: Options,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> _Choice:
+    lesson, cloud, classes, examples, importances = study(
+        columns, scales, weights, size, options.target_weight, rng, workers
+    )
+    strata = stratify(columns, weights, scales.is_wild(columns), size, classes, examples)
+    n_first = max(math.ceil(_FIRST_SHARE * size), len(strata.classes))
+    evenness = options.evenness * (_NOISY_EVENNESS + (1 - _NOISY_EVENNESS) * lesson.trust)
+    history = History(cloud)
+    groups = group_by_size(cloud, history, strata, n_first, evenness, rng, is_rough=True)
+    is_wild = strata.is_wild[strata.of_point]
+    cells = teach(cloud, lesson, thin(cloud, groups), is_wild, size, options.evenness, rng)
+    kept = cells.members[cells.kept]
+    n_lost = sum(len(np.setdiff1d(each[~np.isnan(each)], each[kept])) for each in classes)
+    return _Choice(history, groups, cells, n_lost, importances)
+
+
+def _require_rows(n_left: int, radius: str) -> None:
+    if not n_left:
+        raise InputError(
+            "The denoising pass found no cluster and would discard every row. Raise its radius, "
+            f"{radius}, which is in scaled units."
+        )
+
+
+def shortfalls(n_wanted: int, n_kept: int, n_lost_classes: int = 0) -> list[str]:
+    notes = []
+    if n_kept < n_wanted:
+        notes.append(
+            f"keep asks for {Decimal(n_wanted):,.12g} rows, but only {n_kept:,} distinct ones are "
+            "there to be kept."
+        )
+    if n_lost_classes:
+        notes.append(
+            f"keep={n_wanted:,} is too few for every class; {n_lost_classes:,} got no row."
+        )
+    return notes
 
 
 def count_rows(n_rows: int, weights: Floats | None) -> float:

@@ -81,6 +81,12 @@ class History:
                 return
             members, cloud = members[passed_on], cloud.subset(passed_on)
 
+    def denoising_record(self, n_copies: Integers) -> Pass:
+        """Of a lone pass that discards its noise, and whose clusters go on to other passes."""
+        ((eps, n_clusters),), n_rows = self._passes, int(n_copies.sum())
+        n_noise, eps = int(n_copies[self.is_noise].sum()), eps * self._cloud.frame.unit
+        return Pass(eps, n_rows, n_clusters, n_noise, n_rows - n_noise, n_noise, 0)
+
     def records(self, n_copies: Integers, groups: Groups, kept: Integers) -> list[Pass]:
         """`n_copies` holds the rows at each point, and `kept` the points of the output."""
 

@@ -39,8 +39,19 @@ _N_DOUBLE_STEPS = 8
 _LEAST_WEIGHT = 1e-100  # beside the greatest: products with squared steps must not vanish
 
 
-def thin(cloud: Cloud, groups: Groups) -> Integers:
-    """Each point's representative among the points, or -1 if it is in no group."""
+class Cells(NamedTuple):
+    members: Integers  # the points that are in a group, with near ones close together
+    labels: Integers  # per member, its cell
+    kept: Integers  # per cell, the member that stands for it
+
+    def representatives(self, n_points: int) -> Integers:
+        """Each point's representative among the points, or -1 if it is in no group."""
+        representatives = np.full(n_points, -1)
+        representatives[self.members] = self.members[self.kept][self.labels]
+        return representatives
+
+
+def thin(cloud: Cloud, groups: Groups) -> Cells:
     cloud = cloud._replace(weights=np.maximum(cloud.weights / cloud.weights.max(), _LEAST_WEIGHT))
     start, frame = split(cloud, groups), cloud.frame
     points = read_only(cloud.points.take(start.members, axis=0))
@@ -50,9 +61,7 @@ def thin(cloud: Cloud, groups: Groups) -> Integers:
     centers, _ = lloyd.run(problem, start.centers, MAX_ITER, tolerance=0.0)
     labels = np.empty(len(points), np.int64)
     _require_distances(assigner.assign(centers, labels).squares[np.bincount(labels) > 1])
-    representatives = np.full(len(cloud.points), -1)
-    representatives[start.members] = start.members[assigner.closest][labels]
-    return representatives
+    return Cells(start.members, labels, assigner.closest)
 
 
 def _require_distances(scatters: Floats) -> None:

@@ -1,0 +1,185 @@
+"""Turns columns into coordinates: categories and gaps get axes, and wild values set no scale."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.algorithms.kmeans.frame import Frame
+from periclust.algorithms.reduction.columns import Columns
+from periclust.errors import InputError
+from periclust.geometry.box import Box, as_box
+from periclust.geometry.cell import Cell
+from periclust.geometry.scaling import resolve_scale, spreads
+from periclust.runtime.arrays import Flags, Floats, read_only
+from periclust.runtime.workers import Workers
+
+_TAIL = 0.01  # the share of the rows, at each end of a column, that has no say in its fences
+_TAIL_ROWS = 5  # in a small table, up to a tenth of it
+_LINEAR_REACH = 100.0  # in distances between the fences; beyond it only the logarithm counts
+_TARGET_SLACK = 2.0  # likewise; a model is judged by the long tail of its target too
+_FARTHEST = 1e6  # in spreads, for learning
+MOST_AXES = 8  # of a category
+
+
+class Scales(NamedTuple):
+    """Per column. A value outside `low..high` is wild."""
+
+    box: Box  # of the inputs
+    cell: Cell  # of the inputs
+    low: Floats
+    high: Floats
+    spreads: Floats  # of the values held to that range
+    divisors: Floats | None  # what the `scale` argument asks for
+    is_auto: bool
+
+    @classmethod
+    def fit(
+        cls,
+        columns: Columns,
+        weights: Floats | None,
+        n_rows: float,
+        box: Any,
+        scale: Any,
+        workers: Workers,
+        has_fences: bool = True,
+    ) -> "Scales":
+        values, is_category, n_inputs, names = columns
+        cell, is_auto = as_box(box).resolve(n_inputs, names), isinstance(scale, str)
+        if cell.vectors is not None and not _is_plain(columns):
+            raise InputError(
+                "A skewed cell has no room for further axes: X must hold numbers without gaps, "
+                "and y cannot join them; set target_weight=0."
+            )
+        # One row is enough to check the argument.
+        divisors = resolve_scale(scale, np.zeros((1, n_inputs)), names, cell, None, workers)
+        tail = min(max(_TAIL, _TAIL_ROWS / n_rows), 0.1)
+
+        def measure(column: int, _stop: int) -> tuple[float, float, float]:
+            low, high, present = -math.inf, math.inf, ~np.isnan(values[:, column])
+            known, shares = values[present, column], None if weights is None else weights[present]
+            if is_category[column] or not (len(known) if shares is None else shares.any()):
+                return low, high, 1.0
+            if has_fences and _period(cell, column) == math.inf and cell.vectors is None:
+                low, high = _fences(known, shares, tail)
+            axis = Box([_axis(cell, column)]).resolve(1)
+            held = read_only(known.clip(low, high)[:, None])
+            return low, high, spreads(held, axis, shares, Workers(1, 0))[0]
+
+        low, high, sizes = np.array(workers.map("Scaling", measure, len(is_category), 1)).T
+        if divisors is not None:
+            divisors = sizes if is_auto else np.append(divisors, sizes[n_inputs:])
+        return cls(as_box(box), cell, low, high, sizes, divisors, is_auto)
+
+    def is_wild(self, columns: Columns) -> Flags:
+        """Per row, by its inputs."""
+        inputs = slice(columns.n_inputs)
+        values = columns.values[:, inputs]
+        return np.asarray(((values < self.low[inputs]) | (values > self.high[inputs])).any(axis=1))
+
+
+def _fences(values: Floats, weights: Floats | None, tail: float) -> tuple[float, float]:
+    """As far outside the range of most values as that is wide: 7 deviations of a normal column."""
+    shares = None if weights is None else weights / weights.max()
+    low, high = np.quantile(
+        values, [tail, 1 - tail], weights=shares, method="inverted_cdf"
+    ).tolist()
+    return (low - (high - low), high + (high - low)) if low < high else (-math.inf, math.inf)
+
+
+def _is_plain(columns: Columns) -> bool:
+    return not (columns.has_target or columns.is_category.any() or np.isnan(columns.values).any())
+
+
+def _period(cell: Cell, column: int) -> float:
+    return float(cell.periods[column]) if column < len(cell.periods) else math.inf
+
+
+def _axis(cell: Cell, column: int) -> tuple[float, float] | None:
+    wraps = _period(cell, column) < math.inf
+    return (float(cell.low[column]), float(cell.high[column])) if wraps else None
+
+
+def category_axes(values: Floats, most: int = MOST_AXES) -> Floats:
+    """An indicator for each category, or if they are many, a direction of its own."""
+    categories, numbers = np.unique(values, return_inverse=True)  # a gap is one more
+    if len(categories) <= most:
+        return np.eye(len(categories))[numbers]
+    directions = np.random.default_rng(0).normal(size=(len(categories), most))
+    return np.asarray(directions / np.linalg.norm(directions, axis=1, keepdims=True))[numbers]
+
+
+def _filled(values: Floats) -> list[Floats]:
+    """A column with a middling value in its gaps, and if it has any, an indicator of them."""
+    is_gap = np.isnan(values)
+    if not is_gap.any():
+        return [values]
+    middle = 0.0 if is_gap.all() else np.quantile(values[~is_gap], 0.5, method="lower")
+    return [np.where(is_gap, middle, values), is_gap.astype(float)]
+
+
+def in_space(
+    columns: Columns,
+    scales: Scales,
+    target_weight: float,
+    weights: Floats | None,
+    workers: Workers,
+) -> tuple[Frame, Floats]:
+    """All columns as coordinates, in which only equal rows coincide."""
+    values = _drawn_in(columns.values, scales) if scales.is_auto else columns.values
+    if _is_plain(columns):
+        return Frame.fit(values, columns.names, weights, workers, scales.box, scales.divisors)
+    parts: list[tuple[Floats, tuple[float, float] | None, float]] = []
+    for column, is_category in enumerate(columns.is_category):
+        is_target = column >= columns.n_inputs
+        factor = target_weight if is_target else 1.0
+        divisor = (1.0 if scales.divisors is None else scales.divisors[column]) / factor
+        if not is_category:
+            numbers, *gaps = _filled(values[:, column])
+            parts += [(numbers, _axis(scales.cell, column), divisor)]
+            parts += [(gap, None, 1 / factor) for gap in gaps]
+        elif is_target and scales.divisors is not None:
+            axes = read_only(category_axes(values[:, column], len(values)))
+            sizes = spreads(axes, Box().resolve(axes.shape[1]), weights, workers)
+            parts += [(axis, None, size / factor) for axis, size in zip(axes.T, sizes, strict=True)]
+        else:
+            parts += [(axis, None, divisor) for axis in category_axes(values[:, column]).T]
+    axes_values, ranges, divisors = zip(*parts, strict=True)
+    return Frame.fit(
+        read_only(np.column_stack(axes_values)), None, weights, workers, ranges, divisors
+    )
+
+
+def _drawn_in(values: Floats, scales: Scales) -> Floats:
+    """Far values set no scale, and so might lie too far out for floats to hold their squares."""
+    with np.errstate(over="ignore"):
+        reach = _LINEAR_REACH * (scales.high - scales.low)
+        low, high = scales.low - reach, scales.high + reach
+    rows, places = np.nonzero((values < low) | (values > high))
+    if not len(rows):
+        return values
+    values, far, reach = values.copy(), values[rows, places], reach[places]
+    ends = far.clip(low[places], high[places])
+    logarithms = np.logaddexp(0, np.log(abs(far / 2 - ends / 2)) - np.log(reach / 2))
+    values[rows, places] = ends + np.sign(far / 2 - ends / 2) * reach * logarithms
+    return read_only(values)
+
+
+def standardised(columns: Columns, scales: Scales, column: int) -> list[tuple[Floats, float]]:
+    """A column's axes for learning, each with its period: near 0, of spread 1, and none wild."""
+    values = columns.values[:, column]
+    if columns.is_category[column]:
+        return [(axis, math.inf) for axis in category_axes(values).T]
+    low, high = float(scales.low[column]), float(scales.high[column])
+    slack = _TARGET_SLACK * (high - low) if column >= columns.n_inputs else 0
+    numbers, *gaps = _filled(values.clip(low - slack, high + slack))
+    spread, period = scales.spreads[column], _period(scales.cell, column)
+    if period == math.inf:
+        middle = np.quantile(numbers[:: 1 + len(numbers) // 1000], 0.5, method="lower")
+        with np.errstate(over="ignore"):  # rows of next to no weight have no say in the spread
+            numbers = ((numbers - middle) / spread).clip(-_FARTHEST, _FARTHEST)
+    else:  # the seam goes opposite the rows, wherever the box has it
+        spread = max(spread, period / _FARTHEST)
+        turns = np.exp(2j * np.pi * (numbers % period / period))
+        numbers = np.angle(turns * turns.sum().conjugate()) / (2 * np.pi) * (period / spread)
+    return [(numbers, period / spread), *((gap, math.inf) for gap in gaps)]
