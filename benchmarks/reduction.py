@@ -94,7 +94,7 @@ def tuning():
 
 
 def classes():
-    """Real tables with classes, 20 times smaller; the first two served for tuning"""
+    """Real tables with classes, 20 times smaller; the first three served for tuning"""
     compare(tables.CLASSES_TUNING | tables.CLASSES_HELD_OUT, surrogates.table_task, METHODS)
 
 

@@ -117,8 +117,10 @@ def network(X, y, seed):
 
 
 def error(found, y):
-    """The share of wrong classes, or the root mean square error."""
-    return np.mean(found != y) if has_classes(y) else np.sqrt(np.mean((found - y) ** 2))
+    """The root mean square error, or the share of wrong classes, which is never quite 0."""
+    if has_classes(y):
+        return (np.sum(found != y) + 0.5) / len(y)
+    return np.sqrt(np.mean((found - y) ** 2))
 
 
 def errors(task, rows, seed, models=(trees, boosted, network)):

@@ -78,9 +78,9 @@ HELD_OUT = {
     ),
     "rail riders": (of_r("modeldata", "Chicago"), "ridership", None),
 }
-CLASSES_TUNING = {name: (of_keel(name), "label", None) for name in ("magic", "penbased")}
+CLASSES_TUNING = {name: (of_keel(name), "label", None) for name in ("magic", "penbased", "letter")}
 CLASSES_HELD_OUT = {
-    name: (of_keel(name), "label", None) for name in ("letter", "satimage", "spambase")
+    name: (of_keel(name), "label", None) for name in ("satimage", "spambase", "optdigits")
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.columns import MAX_CLASSES, Columns
-from periclust.algorithms.reduction.encoding import Scales, category_axes, standardised
+from periclust.algorithms.reduction.encoding import MOST_AXES, Scales, category_axes, standardised
 from periclust.algorithms.reduction.trees import Features, boost, predict_by_forest
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -56,7 +56,8 @@ def study(
     targets, classes, counts = _read_targets(columns, scales, features, rng, workers)
     shares = np.minimum(weights, _HEAVIEST * float(np.median(weights))) / np.median(weights)
     # The fit has to be finer than what the kept rows can teach.
-    depth = max(round(math.log2(size / _KEPT_PER_LEAF)), _MIN_DEPTH)
+    n_outputs = min(targets.shape[1], MOST_AXES)
+    depth = round(max(math.log2(size / _KEPT_PER_LEAF), _MIN_DEPTH) + math.log2(n_outputs))
     fit, gains = boost(features, targets, shares.clip(min=1e-6), depth, rng, workers)
     sizes = np.nan_to_num(abs(targets - fit))
     known = np.einsum("i,ij->j", shares, ~np.isnan(targets)).clip(min=1e-300)
@@ -64,7 +65,8 @@ def study(
     lesson = Lesson(features, fit, targets - fit, 1 / (1 + (misfit / _EXACT) ** 4))
 
     factors = (gains / gains.max() if gains.any() else gains + 1) ** _GAIN_POWER
-    chosen = np.argsort(-factors, kind="stable")[: min(_INPUT_AXES, np.count_nonzero(factors))]
+    n_chosen = min(max(_INPUT_AXES, 2 * n_outputs), np.count_nonzero(factors))
+    chosen = np.argsort(-factors, kind="stable")[:n_chosen]
     factors /= np.linalg.norm(factors[chosen])
     trend = _main_axes(fit) * _TARGET_FACTOR * target_weight
     # Rows that differ only in what the space leaves out must not coincide in it.

@@ -53,13 +53,14 @@ def teach(
     noise = ((given - truth) ** 2).sum(axis=1)
     noise += (_GAP_COST * noise.mean() + 1e-9) * (~is_known).mean(axis=1)
 
+    n_outputs = fit.shape[1]  # the more they are, the less the model knows of each
     off_centre = squares(np.arange(len(labels)), cells.kept[labels])
-    costs = _CENTRALITY * off_centre / (cell_means(off_centre) + 1e-300)
+    costs = _CENTRALITY * n_outputs * off_centre / (cell_means(off_centre) + 1e-300)
     costs += (1 - trust[:, 0]) * noise / (cell_means(noise) + 1e-300)
     kept = _best_in_cells(labels, -costs)
 
     # Many rows can teach more than the model knows, so they must not merely agree with it.
-    noise_cost = _NOISE_COST * min(_FEW * len(labels) / size, 1) ** 2
+    noise_cost = _NOISE_COST / n_outputs * min(_FEW * len(labels) / size, 1) ** 2
     rounds_left, errors, most_wild = _ROUNDS, truth, 2 * is_wild[kept].sum()
     while len(kept) < size:
         if rounds_left:
