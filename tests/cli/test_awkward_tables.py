@@ -135,6 +135,9 @@ def test_degrees_near_the_equator_are_not_taken_for_radians(run):
         ("height_m,pressure_hPa", "", True),
         ("income,age", "", True),
         ("lat,depth", "", True),
+        ("Nov,Dec", "--box 900", False),
+        ("x (m),z (meters)", "", False),
+        ("pos_x,height", "", False),
         ("x,y", "", False),
         ("x,y", "--col x:360 --col y", False),
         ("x (km),y (m)", "", True),
@@ -202,3 +205,17 @@ def test_masses_weigh_centres_and_never_decide_membership(run, unit):
 def test_a_row_without_a_mass_is_refused(run):
     Path("a.csv").write_text("x,m\n1,1\n2,\n3,1\n")
     assert "row 2 of column 'm' has no mass" in run("dbscan a.csv --eps 1 --mass m").err
+
+
+def test_a_matrix_of_distances_is_taken_as_it_is(run):
+    gaps = np.abs(np.arange(12) - np.arange(12)[:, None])
+    for matrix in (gaps, np.where(gaps > 4, 9999, gaps)):
+        np.savetxt("a.csv", matrix, "%d", ",")
+        found = run("dbscan a.csv --metric precomputed --eps 1 --min-samples 2 --json").json
+        assert found["sizes"] == [12]
+
+
+def test_a_counter_stays_if_the_options_have_an_axis_for_it(run):
+    pd.DataFrame({"k": range(12), "v": [1.5, 2.5] * 6}).to_csv("a.csv", index=False)
+    for options, n_columns in [("", 1), ("--scale 1,2", 2), ("--box 12,open", 2)]:
+        assert len(run("kmeans a.csv -k 2 --json", options).json["columns"]) == n_columns

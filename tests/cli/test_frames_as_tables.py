@@ -78,3 +78,10 @@ def test_a_zipped_dump_is_not_taken_for_a_table(run):
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.write(FILES / "seam.lammpstrj", "seam")
     assert "simulation" in run("dbscan a.zip --eps 1").err
+
+
+def test_a_dumps_own_names_for_its_coordinates_keep_the_cell(run):
+    text = (FILES / "seam.lammpstrj").read_text()
+    Path("a.dump").write_text(text.replace(" x y z", " xu yu zu"))
+    assert sorted(run("dbscan a.dump --col xu --col yu", LINKING, "1.2").json["sizes"]) == [1, 2]
+    assert "cell is not used" in run("dbscan a.dump --col id", LINKING, "1.2").json["notes"][-2]

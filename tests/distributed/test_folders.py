@@ -148,3 +148,20 @@ def test_a_code_in_a_later_file_is_missing_and_named(run, table, cluster):
     found = run(f"kmeans parts --col y -k 2 --json --scheduler {cluster.scheduler_address}")
     assert found["n_skipped"] == 6
     assert "-9999" in found["notes"][0]
+
+
+@pytest.mark.parametrize("command", ["kmeans -k 2", "reduce --keep 6"])
+def test_codes_and_angles_are_judged_over_the_whole_folder(run, cluster, command):
+    Path("days").mkdir()
+    for day, values in enumerate([[350, 0, 10, 170, 180, 190] * 4, [999] * 24, [0.3, 6.0, 353.7]]):
+        pd.DataFrame({"wdir": values}, dtype=float).to_parquet(f"days/{day}.parquet")
+    found = run(f"{command} days --col wdir:deg --json --scheduler {cluster.scheduler_address}")
+    assert (found["n_points"], found["n_skipped"]) == (27, 24)
+    assert "999 in 'wdir'" in found["notes"][0]
+
+
+def test_an_option_is_idle_only_if_it_is_so_in_every_file(run, table, cluster):
+    table.assign(y=7.0).to_parquet("parts/part.11.parquet")
+    line = f"kmeans parts --col y -k 2 --json --scheduler {cluster.scheduler_address}"
+    notes = run(f"{line} --na 7 --na 8 --sep ;")["notes"]
+    assert [note[:6] for note in notes] == ["--sep ", "--na 8"]

@@ -79,7 +79,7 @@ def dbscan(
 
             with folder_job.start(source, reading, results, has_distance=True) as files:
                 files.notes.extend(
-                    check_counts(files.first, source.weight, min_samples, min_cluster_size)
+                    check_counts(files.folder.first, source.weight, min_samples, min_cluster_size)
                 )
                 found = fit(
                     files.chunks, box=files.box, scale=files.scale, n_jobs=jobs, **facts, **options

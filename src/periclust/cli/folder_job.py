@@ -1,8 +1,7 @@
 """What a command on Dask does before and after its algorithm. Each Parquet file is one chunk."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from periclust.cli.folder_parts import Folder, Part, Picker, survey
 from periclust.cli.inputs import point_picker
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.scaling import default_scale, given_scale
@@ -22,18 +22,11 @@ from periclust.distributed.graphs import as_parts, each, fetch, fold
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
 from periclust.geometry.box import Box
-from periclust.io.folders import parquet_files, partition_of, whole_folder
+from periclust.io.folders import parquet_files, whole_folder
 from periclust.io.points import Points
-from periclust.io.read import open_table
-from periclust.io.table import Table
 from periclust.io.write import write_table
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
-
-Picker = Callable[[Table], Points]
-Part = tuple[Path, Path]  # a file, and its name within the folder
-
-_NOTES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -63,9 +56,7 @@ class FolderJob:
     box: Box | None
     scale: Floats | None
     notes: list[str]
-    first: Points  # of the first file with rows
-    files: dict[Path, Path]  # each one's place in the output
-    pick: Picker
+    folder: Folder
     results: Results
     draft: Path | None
     closing: ExitStack  # ends the progress display and puts the output in place
@@ -83,16 +74,16 @@ class FolderJob:
             assert centers is not None
             sizes = np.trim_zeros(fold(sum, each(np.bincount, parts, minlength=len(centers))), "b")
             centers = centers[: len(sizes)]
-        targets = [self.draft and self.draft / name for name in self.files.values()]
-        for target in filter(None, targets):  # not by the workers, which may go on after Ctrl-C
-            target.parent.mkdir(parents=True, exist_ok=True)
-        report("Writing", 0)
-        parts = parts if self.draft else [None] * len(parts)
-        finished = fetch(each(_finish_file, self.files.items(), targets, parts, pick=self.pick))
-        self.notes.extend(merged_notes([notes for _, notes in finished]))
-        n_points, n_rows = len(labels), sum(n_rows for n_rows, _ in finished)
+        if self.draft is not None:
+            report("Writing", 0)
+            targets = [self.draft / part.name for part in self.folder.parts]
+            for target in targets:  # not by the workers, which may go on after Ctrl-C
+                target.parent.mkdir(parents=True, exist_ok=True)
+            written = each(_write, self.folder.parts, targets, parts, pick=self.folder.pick)
+            self.notes.extend(dict.fromkeys(chain(*fetch(written))))
+        n_points, n_rows = len(labels), self.folder.n_rows
         self.closing.close()
-        sample = replace(self.first, X=self.chunks.sample, weights=None)
+        sample = replace(self.folder.first, X=self.chunks.sample, weights=None)
         shared = sample, self.box, self.scale, labels, facts, centers
         found = _Totals(*shared, sizes, n_points, n_rows - n_points)
         if self.results.json:
@@ -115,63 +106,28 @@ def start(
         draft = results.output and closing.enter_context(whole_folder(results.output, source.file))
         closing.enter_context(progress_bar())
         report("Reading", 0)
-        first, notes = first_points(files, partial(point_picker(source, reading), is_part=True))
-        picker = point_picker(replace(source, col=source.col or first.names), reading)
-        pick = partial(picker, is_part=True)
-        chunks = Chunks.of_pairs(each(_read, files.items(), pick=pick), first.names)
+        folder = survey(files, source, reading, _picker)
+        first, notes = folder.first, folder.notes
+        chunks = Chunks.of_pairs(each(_read, folder.parts, pick=folder.pick), first.names)
         box, rule = box_of(first, skewed), source.scale
         if rule is None and skewed is None:
             sample = replace(first, X=chunks.sample)
             rule = default_scale(sample, bool(source.box), has_distance, notes)
         divisors = divisors_for(chunks, box, given_scale(rule, first))
-        yield FolderJob(chunks, box, divisors, notes, first, files, pick, results, draft, closing)
+        yield FolderJob(chunks, box, divisors, notes, folder, results, draft, closing)
 
 
-def first_points(files: dict[Path, Path], pick: Picker) -> tuple[Points, list[str]]:
-    """The first file with rows decides the columns, so that all files give the same ones."""
-    filled = (part for part in files.items() if _count_rows(part[0]))
-    with open_part(next(filled, next(iter(files.items())))) as table:
-        points = pick(table)
-        return points, [note for note in table.notes if note.startswith("Columns")]  # others follow
-
-
-def open_part(part: Part) -> AbstractContextManager[Table]:
-    return open_table(part[0], partition=partition_of(part[1]))
-
-
-def _count_rows(path: Path) -> int:
-    with open_table(path) as table:
-        return table.count_rows()
-
-
-def read_part(part: Part, pick: Picker) -> Points:
-    with open_part(part) as table:
-        try:
-            return pick(table)
-        except InputError as error:
-            raise InputError(f"in {part[0]}: {error}") from None
+def _picker(source: Source, reading: Reading, _first: Points | None) -> Picker:
+    return partial(point_picker(source, reading), is_part=True)
 
 
 def _read(part: Part, pick: Picker) -> tuple[Floats, Floats | None]:
-    points = read_part(part, pick)
+    points = part.points(pick)
     return points.X, points.weights
 
 
-def _finish_file(
-    part: Part, target: Path | None, labels: Integers | None, pick: Picker
-) -> tuple[int, list[str]]:
-    """Write a file's copy if there is one to write. Give its rows and the notes on it."""
-    with open_part(part) as table:
-        points = pick(table)
-        if target is not None and labels is not None:
-            write_table(target, table, points, {"cluster": labels})
-        return table.count_rows(), table.notes
-
-
-def merged_notes(notes_by_file: Sequence[list[str]]) -> list[str]:
-    """Each note once. An option is idle only if it is so in every file."""
-    counts = Counter(chain(*map(dict.fromkeys, notes_by_file)))
-    kept = [n for n in counts if not n.startswith("--") or counts[n] == len(notes_by_file)]
-    return kept[:_NOTES_SHOWN] + [f"{len(kept) - _NOTES_SHOWN:,} more notes on single files."] * (
-        len(kept) > _NOTES_SHOWN
-    )
+def _write(part: Part, target: Path, labels: Integers, pick: Picker) -> list[str]:
+    with part.open() as table:
+        points, n_earlier = pick(table), len(table.notes)
+        write_table(target, table, points, {"cluster": labels})
+        return table.notes[n_earlier:]

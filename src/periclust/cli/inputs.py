@@ -1,6 +1,6 @@
 """From the options to a file's table and its points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -25,18 +25,25 @@ def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
         reading.timezone,
         reading.keep_codes,
     )
-    n_axes = 3 if source.cell else len(source.vector or ())
+    n_vectors = 3 if source.cell else len(source.vector or ())
+    n_listed = max(len(periods), (source.scale or "").count(",") + 1)
     return partial(
         select_points,
         columns=source.col or (),
         box=periods,
-        n_axes=n_axes,
+        is_skewed=n_vectors > 0,
+        n_axes=n_vectors or n_listed * (n_listed > 1),
         weight=source.weight,
         spelling=spelling,
     )
 
 
-def read(file: Path, reading: Reading, wanted: Sequence[str] = ()) -> AbstractContextManager[Table]:
+def read(
+    file: Path,
+    reading: Reading,
+    wanted: Sequence[str] = (),
+    partition: Mapping[str, str | None] | None = None,
+) -> AbstractContextManager[Table]:
     report("Reading", 0)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
@@ -52,5 +59,6 @@ def read(file: Path, reading: Reading, wanted: Sequence[str] = ()) -> AbstractCo
         frame=reading.frame,
         select=reading.select,
         wanted=wanted,
+        partition=partition,
         na=reading.na or (),
     )

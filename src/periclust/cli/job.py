@@ -103,17 +103,22 @@ def start(
             f"cannot read {source.file}: it is a folder. dbscan and kmeans read a folder of "
             "Parquet files with --workers or --scheduler"
         )
-    picker = point_picker(source, reading)
+    is_matrix = metric == "precomputed"  # whose every cell is a distance, however it looks
+    picker = point_picker(source, replace(reading, keep_codes=reading.keep_codes or is_matrix))
 
     def pick(table: Table) -> Points:
         has_own_masses = results.clusters and table.positions and "mass" in table.names
         own = "mass" if has_own_masses and not source.weight else None
+        if is_matrix:
+            return picker(table, mass=results.mass, n_axes=table.count_rows())
         return picker(table, mass=results.mass or own)
 
     with opened(source, reading, results, pick) as job:
         table, points, rule = job.table, job.points, source.scale
         if results.mass and not results.clusters:
-            table.notes.append("--mass has no effect without --clusters.")
+            table.notes.append(
+                "--mass has no effect but to leave its column out; it weighs --clusters."
+            )
         if metric == "haversine":
             check_radians_on_sphere(points.X)
         check_room(results.output, table, len(points.used))

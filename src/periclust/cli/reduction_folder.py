@@ -10,7 +10,7 @@ import pyarrow as pa
 from periclust.algorithms.reduction.fitting import Options
 from periclust.algorithms.reduction.passes import Pass
 from periclust.cli import reduced
-from periclust.cli.folder_job import Part, first_points, merged_notes, open_part, read_part
+from periclust.cli.folder_parts import Part, survey
 from periclust.cli.options import Results
 from periclust.cli.reduction_input import Picker, columns_of, with_space
 from periclust.cli.space import box_of, skewed_cell
@@ -44,23 +44,18 @@ def reduce_folder(pick: Picker, options: Options, results: Results) -> None:
                 raise InputError(f"cannot write {output}: it would be part of the input")
         end_progress = closing.enter_context(progress_bar())
         report("Reading", 0)
-        first, notes = first_points(files, pick := replace(pick, is_part=True))
-        pick = replace(
-            pick,
-            source=replace(source, col=source.col or first.names),
-            categories=[first.names[axis] for axis in first.categories],
-        )
+        folder = survey(files, source, pick.reading, pick.for_parts)
+        first, notes = folder.first, folder.notes
         box, columns = box_of(first, skewed_cell(source)), columns_of(first)
-        pairs = each(_read, files.items(), pick=pick)
+        pairs = each(_read, folder.parts, pick=folder.pick)
         chunks = Chunks.of_pairs(pairs, first.names, lambda values, _: values)
         kept = reduction.reduce(chunks, columns, with_space(options, first, box, source.scale))
 
         report("Writing", 0)
         wanted = reduction.by_chunk(kept.indices, chunks.lengths)
-        found = fetch(each(_kept_rows, files.items(), wanted, pick=pick))
-        pieces, n_rows, notes_by_file = zip(*found, strict=True)
-        notes += merged_notes(notes_by_file) + kept.notes
+        notes += kept.notes
         if output:
+            pieces = fetch(each(_kept_rows, folder.parts, wanted, pick=folder.pick))
             if output == STANDARD_STREAM:
                 end_progress()
             with _joined(pieces) as table:
@@ -71,24 +66,24 @@ def reduce_folder(pick: Picker, options: Options, results: Results) -> None:
                 notes += table.notes
     n_points, none = int(chunks.lengths.sum()), np.empty(0, np.intp)
     passes: list[Pass] = []  # each block has its own
-    counted = n_points, sum(n_rows) - n_points, len(kept.indices), passes, none, kept.importances
+    counted = n_points, folder.n_rows - n_points, len(kept.indices), passes, none, kept.importances
     reduced.Outcome(first, box, kept.divisors, none, {}, None, *counted).show(results, notes)
 
 
 def _read(part: Part, pick: Picker) -> tuple[Floats, Floats | None]:
-    points = read_part(part, pick)
+    points = part.points(pick)
     return columns_of(points).values, points.weights
 
 
-def _kept_rows(part: Part, wanted: Integers, pick: Picker) -> tuple[Any, int, list[str]]:
-    """The wanted points with all their columns, the file's number of rows, and the notes on it."""
-    with open_part(part) as table:
+def _kept_rows(part: Part, wanted: Integers, pick: Picker) -> Any:
+    """The wanted points with all their columns."""
+    with part.open() as table:
         rows = np.flatnonzero(pick(table).used)[wanted]
         cells = [table.column(i).take(rows) for i in range(len(table.names))]
-        return pa.Table.from_arrays(cells, table.names), table.count_rows(), table.notes
+        return pa.Table.from_arrays(cells, table.names)
 
 
-def _joined(pieces: tuple[Any, ...]) -> Table:
+def _joined(pieces: list[Any]) -> Table:
     try:
         whole = pa.concat_tables(
             [piece for piece in pieces if len(piece)], promote_options="permissive"

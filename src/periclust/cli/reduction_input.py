@@ -55,6 +55,11 @@ class Picker:
             _refuse_if_ours(cells_of(table, earlier, Spelling()))
         return points
 
+    def for_parts(self, source: Source, reading: Reading, first: Points | None) -> "Picker":
+        """For each file of a folder, with the categories of the `first`."""
+        categories = [first.names[axis] for axis in first.categories] if first else None
+        return replace(self, source=source, reading=reading, is_part=True, categories=categories)
+
     def old_weights(self, table: Table) -> int | None:
         """The column that the new weights replace."""
         earlier = None if self.first_round else _last_weight_column(table)

@@ -25,6 +25,12 @@ class Suspect(NamedTuple):
     n_rows: int
     is_code: bool  # or else it is merely repeated and far out
 
+    def note(self, name: str) -> str:
+        finding = f"{spelled(self.value)} in {name!r} lies far from the other values"
+        if self.is_code:
+            return f"{finding}, and counts as missing; --keep-codes keeps it."
+        return f"{finding}; if it is missing, give --na {name}={spelled(self.value)}."
+
 
 def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
     """The extremes of a column that lie far from the rest, and recur or have a telling form."""
@@ -54,6 +60,19 @@ def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
         elif n_rows > 1 and not cycle and _gap(value, rest) > 10 * _usual_step(rest):
             found.append(Suspect(value, n_rows, False))
     return found
+
+
+def telling_rows(X: NDArray[np.float64]) -> NDArray[np.intp]:
+    """A few rows in which `find_codes` finds what it would in all: a sample, and the extremes."""
+    rows = [np.arange(0, len(X), len(X) // 100 + 1)]
+    for column in X.T:
+        for extreme in (np.fmin, np.fmax):
+            rest = column.copy()
+            for _ in range(_MOST_CODES // 2):
+                is_extreme = rest == extreme.reduce(rest, initial=np.nan)
+                rows.append(np.flatnonzero(is_extreme)[:3])
+                rest[is_extreme] = np.nan
+    return np.unique(np.concatenate(rows))
 
 
 def spelled(value: float) -> str:

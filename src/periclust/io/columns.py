@@ -52,12 +52,10 @@ def _run_of(table: Table, text: str) -> range | None:
     return None
 
 
-def default_columns(
-    table: Table, cells: Sequence[Cells], n_periods: int, is_part: bool
-) -> list[int]:
+def default_columns(table: Table, cells: Sequence[Cells], n_axes: int, is_part: bool) -> list[int]:
     """Those of `cells` that hold numbers, less what only names rows or is mostly empty.
 
-    `n_periods` is the number of axes that the user has given, if any. A table that `is_part` of a
+    `n_axes` is the number of axes that the user has given, if any. A table that `is_part` of a
     larger one does not show which columns are mostly empty.
     """
     if table.doubt:
@@ -83,7 +81,7 @@ def default_columns(
         (lambda own: not is_part and _is_mostly_empty(own), "they are mostly empty"),
     ]:
         unfit = {own.column: own.name for own in numeric if is_unfit(own)}
-        if 0 < len(unfit) < len(numeric) != n_periods:
+        if 0 < len(unfit) < len(numeric) != n_axes:
             numeric = [own for own in numeric if own.column not in unfit]
             names = listed(list(unfit.values()))
             table.notes.append(f"Columns not used, as {reason}: {names}. --col takes any column.")

@@ -20,7 +20,9 @@ def frame_table(path: Path, number: int | None, select: str | None) -> ArrayTabl
         return table
     # In a rectangular cell each axis wraps by itself, so any of them may be chosen.
     for axis in cell.periodic.nonzero()[0]:
-        table.facts[table.positions[axis]].cycle = Cycle(
-            float(cell.low[axis]), float(cell.high[axis])
-        )
+        name, cycle = frame.coordinates[axis], Cycle(float(cell.low[axis]), float(cell.high[axis]))
+        # A dump may also have it unwrapped, or as a fraction of the cell.
+        forms = {name: cycle, f"{name}u": cycle, f"{name}s": Cycle(0, 1), f"{name}su": Cycle(0, 1)}
+        for form in forms.keys() & frame.columns.keys():
+            table.facts[table.names.index(form)].cycle = forms[form]
     return table

@@ -9,17 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
-from periclust.io.angles import check_angles
 from periclust.io.cells import Cells, Spelling
-from periclust.io.codes import find_codes, spelled
 from periclust.io.columns import (
-    FEW_VALUES,
     default_categories,
     default_columns,
     is_text,
     named_columns,
 )
-from periclust.io.cycles import DEGREES, Cycle
+from periclust.io.coordinates import are_classes, coordinates_of, measurements
+from periclust.io.cycles import Cycle
 from periclust.io.table import Table, listed
 from periclust.io.totals import rows_of_totals
 
@@ -60,6 +58,7 @@ def select_points(
     weight: str | None = None,
     mass: str | None = None,
     spelling: Spelling | None = None,
+    is_skewed: bool = False,
     n_axes: int = 0,
     is_part: bool = False,
     blank_weight: float = math.nan,
@@ -69,7 +68,8 @@ def select_points(
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else the default ones.
 
-    `box` holds one cycle for all of them or one for each, and `n_axes` is that of a skewed cell.
+    `box` holds one cycle for all of them or one for each. `n_axes` is the number of columns that
+    the user's other options imply, if any.
     A table that `is_part` of a larger one may have no points. Points that `is_mixed` allows may
     have gaps, and columns of words, or else the `categories`, take part.
     """
@@ -90,30 +90,31 @@ def select_points(
         worded = default_categories(free, is_part) if is_mixed else []
         free = [own for own in free if own.column not in worded]
         if not worded or any(own.holds_numbers for own in free):
-            found = default_columns(table, free, len(box) if len(box) > 1 else n_axes, is_part)
+            found = default_columns(table, free, n_axes, is_part)
             chosen = [(i, table.facts[i].cycle) for i in found]
     chosen = [(i, cycle) for i, cycle in chosen if i not in worded + taught]
     indices = [i for i, _ in chosen] + [i for i in worded if i not in taught] + taught
     if len(indices) == len(taught):
         raise InputError("every column is a target, so there is nothing to learn it from")
     names = [table.name(i) for i in indices]
-    cycles = _with_box(table, chosen, box, bool(n_axes)) + [None] * (len(indices) - len(chosen))
+    cycles = _with_box(table, chosen, box, is_skewed) + [None] * (len(indices) - len(chosen))
 
     values, words = [], {}
     for axis, i in enumerate(indices):
         if axis < len(chosen):
-            coordinates, cycles[axis] = _coordinates(cells[i], cycles[axis])
+            coordinates, cycles[axis] = coordinates_of(cells[i], cycles[axis], is_part)
         elif i in taught and not (
             is_text(cells[i]) if categories is None else names[axis] in categories
         ):
-            coordinates = _target_numbers(cells[i])
+            if not are_classes(coordinates := cells[i].numbers()):
+                coordinates = measurements(cells[i], None, is_part)
         else:
             words[axis], places = cells[i].distinct()
             coordinates = np.where(places < 0, np.nan, places)
         values.append(coordinates)
     weights = None if weighing is None else weighing.numbers()
     if weighing is not None and weights is not None and (weights < 0).any():
-        weights = _measurements(weighing, None)  # counts may be as large as any code
+        weights = measurements(weighing, None, is_part)  # counts may be as large as any code
     if weights is not None:
         weights = np.where(np.isnan(weights), blank_weight, weights)
 
@@ -129,7 +130,8 @@ def select_points(
     rows = slice(None) if used.all() else used
     masses = None if massing is None else _masses(massing, used)
     read = [*needed, *([massing.column] if massing else [])]
-    table.notes += _idle_options(table, spelling, [cells[i] for i in read], cycles)
+    table.idle = _idle_options(table, spelling, [cells[i] for i in read], cycles)
+    table.notes += table.idle
     X = np.column_stack([column[rows] for column in values])
     weights, units = (
         None if weights is None else weights[rows],
@@ -144,13 +146,6 @@ def _is_category(cells: Cells, categories: Collection[str] | None) -> bool:
     return is_text(cells) and cells.compass_turns() is None
 
 
-def _target_numbers(cells: Cells) -> NDArray[np.float64]:
-    """Among a few whole numbers, a far one is a class like the others."""
-    values = cells.numbers()
-    are_classes = not (values % 1 > 0).any() and len(np.unique(values)) <= FEW_VALUES
-    return values if are_classes else _measurements(cells, None)
-
-
 def _with_box(
     table: Table,
     chosen: Sequence[tuple[int, Cycle | None]],
@@ -160,6 +155,9 @@ def _with_box(
     """A box or cell that the user gives takes the place of the file's own periods."""
     if not (box or is_skewed):
         table.notes += filter(None, [table.cell_caveat])
+        has_cell = table.box or any(table.facts[i].cycle for i in table.positions)
+        if has_cell and not any(cycle or i in table.positions for i, cycle in chosen):
+            table.notes.append("The file's cell is not used, as none of x, y and z is.")
         return [cycle for _, cycle in chosen]
     own = [None if cycle is table.facts[i].cycle else cycle for i, cycle in chosen]
     if table.box or any(table.facts[i].cycle for i, _ in chosen):
@@ -172,48 +170,6 @@ def _with_box(
         names = [table.name(i) for i, _ in chosen]
         raise InputError(f"--box has {len(box)} periods for the {len(names)} columns {names}")
     return list(box) * (len(chosen) // len(box))
-
-
-def _coordinates(cells: Cells, cycle: Cycle | None) -> tuple[NDArray[np.float64], Cycle | None]:
-    """A column's values, and its cycle, which compass points bring with them."""
-    if cycle and cycle.is_time:
-        from periclust.io.times import positions_in
-
-        return positions_in(cycle.unit, cells), cycle
-    if cells.holds_numbers:
-        values = _measurements(cells, cycle)
-        if cycle and cycle is not cells.table.facts[cells.column].cycle:
-            cells.table.notes += check_angles(cells.name, values, cycle)
-        return values, cycle
-    if (turns := cells.compass_turns()) is not None:
-        cycle = cycle or DEGREES
-        return turns * cycle.period, cycle
-    if cells.holds_times():
-        raise InputError(
-            f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"
-        )
-    return cells.numbers(), cycle  # which names the first cell that is no number
-
-
-def _measurements(cells: Cells, cycle: Cycle | None) -> NDArray[np.float64]:
-    """The numbers, less any that are plainly codes for a missing value."""
-    values, table = cells.numbers(), cells.table
-    for code in sorted(cells.codes_met & {*table.facts[cells.column].codes}):
-        table.notes.append(f"{code} in {cells.name!r} is this format's code for a missing value.")
-    if cells.spelling.keep_codes or table.positions:
-        return values
-    for value, n_rows, is_code in find_codes(values, cycle):
-        where = (
-            f"{spelled(value)} in {cells.name!r} ({n_rows:,} of the rows) lies far from the rest"
-        )
-        if is_code:
-            values = np.where(values == value, np.nan, values)
-            table.notes.append(f"{where}, and counts as missing; --keep-codes keeps it.")
-        else:
-            table.notes.append(
-                f"{where}; if it is missing, give --na {cells.name}={spelled(value)}."
-            )
-    return values
 
 
 def _complete_rows(table: Table, columns: dict[int, NDArray[np.float64]]) -> NDArray[np.bool_]:

@@ -71,6 +71,7 @@ class Table:
         self.arrays: list[Any] = []
         self.facts: defaultdict[int, Facts] = defaultdict(Facts)
         self.notes: list[str] = []  # what the reader decided, for the summary
+        self.idle: list[str] = []  # those of the notes that say an option matched nothing
         self.separator: str | None = None  # of a text file
         self.doubt: str | None = None  # about the layout, which naming a column settles
         self.positions: list[int] = []  # the columns of a simulation's coordinates
