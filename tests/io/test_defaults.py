@@ -146,6 +146,7 @@ def test_what_is_a_code(load, values, column, n_skipped):
 
 
 def test_a_repeated_far_value_of_no_known_form_is_named(notes):
+    assert "--na h=99" in notes(lines("h", [1.1, 1.3, 1.2, 1.6, 1.5, 99]))
     assert "--na p=0" in notes(lines("p", [1001, 1003, 1012, 1007, 1020, 0, 0]))
 
 
@@ -165,6 +166,9 @@ def test_a_code_for_one_column_spares_the_others(load):
         ('#"Step"', range(0, 1200, 100), False),
         ("frame", [0, 1, 2] * 4, False),
         ("OBJECTID", range(500, 524, 2), False),
+        ("customerid", range(500, 524, 2), False),
+        ("Sample_No", range(500, 524, 2), False),
+        ("atomic number", range(500, 524, 2), True),
         ("hour", range(12), True),
         ("T", range(100, 220, 10), True),
         ("NO", [70, 12, 33] * 4, True),

@@ -57,7 +57,7 @@ def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
         judged = max(kin, key=lambda other: (_is_customary(other), other == value))
         if _is_code(judged, sum(map(counts.__getitem__, kin)), rest, cycle):
             found.append(Suspect(value, n_rows, True))
-        elif n_rows > 1 and not cycle and _gap(value, rest) > 10 * _usual_step(rest):
+        elif not cycle and _gap(value, rest) > (10 if n_rows > 1 else 100) * _usual_step(rest):
             found.append(Suspect(value, n_rows, False))
     return found
 

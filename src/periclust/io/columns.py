@@ -17,9 +17,10 @@ from periclust.io.words import words_of
 # Row numbers that data frames write, and the results of an earlier run.
 _NOT_DATA = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\d+)(_\d+)?")
 # Patterns for a name's words, joined by spaces.
-_IDENTIFIER = re.compile(
-    r"(.* )?(id|idx|label|frame)|id .*|index|class|(object|user|sample|row|station|run|f|u)id|"
-    r"(frame|record|row|sample|serial|case|run) (no|nr|num|number)"
+_IDENTIFIER = re.compile(r"(.* )?(id|idx|label|frame)|id .*|index|class|(frame|run) n(o|r|um.*)")
+_KEY = re.compile(  # if no value recurs
+    r"(?!.*(ac|lip|liqu|sol|flu|hum|gr|centro)id$).*id|(?!wave|.*ic |mach |mass ).+ n(o|r|um|umber)|"
+    r"serial|key|station|subject|patient"
 )
 _COUNTER = re.compile(
     r"|no|nr|num(ber)?|row|record|(time ?)?step|time( ?stamp| \w+)?|sample|obs|epoch"
@@ -124,6 +125,8 @@ def _names_rows(cells: Cells) -> bool:
     values = cells.unchecked_numbers
     if _IDENTIFIER.fullmatch(name):
         return _are_whole(values)
+    if _KEY.fullmatch(name) and _are_whole(values) and len(np.unique(values)) == len(values):
+        return True
     if (_COUNTER.fullmatch(name) or cells.name in ("t", "n")) and _rises_evenly(values):
         return True
     if len(values) < _ROWS_THAT_COUNT or not float(values[0]).is_integer():

@@ -8,6 +8,7 @@ from periclust.errors import InputError
 from periclust.io.cycles import parse_cycle
 from periclust.io.layout import SPACES
 from periclust.io.table import Table
+from periclust.io.units import unit_in
 
 
 class Dialect(NamedTuple):
@@ -60,6 +61,9 @@ def _xvg(table: Table, text: str) -> None:
     width = 1 + (len(errors[1]) // 2 if errors else 0)
     names |= {int(new or old) * width + 1: name for new, old, name in legends}
     table.names = [names.get(i) or f"column{i}" for i in range(len(table.names))]
+    if axes.get("y", "").count("(") == 1:  # gmx energy lists several units there
+        for i in range(1, len(table.names)):
+            table.facts[i].unit = unit_in(axes["y"])
     table.facts[0].is_index = bool(re.match(r"(?i)time|frame|step|atom|residue", names[0]))
 
 
