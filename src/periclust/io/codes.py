@@ -57,7 +57,7 @@ def find_codes(values: NDArray[Any], cycle: Cycle | None) -> list[Suspect]:
         judged = max(kin, key=lambda other: (_is_customary(other), other == value))
         if _is_code(judged, sum(map(counts.__getitem__, kin)), rest, cycle):
             found.append(Suspect(value, n_rows, True))
-        elif not cycle and _gap(value, rest) > (10 if n_rows > 1 else 100) * _usual_step(rest):
+        elif not cycle and _is_detached(value, n_rows, rest):
             found.append(Suspect(value, n_rows, False))
     return found
 
@@ -104,6 +104,11 @@ def _usual_step(rest: NDArray[Any]) -> float:
     return float(np.median(steps)) if len(steps) else math.inf
 
 
+def _is_detached(value: float, n_rows: int, rest: NDArray[Any]) -> bool:
+    gap = _gap(value, rest)
+    return gap > 10 * _usual_step(rest) and (n_rows > 1 or gap > np.ptp(rest))
+
+
 def _is_code(value: float, n_rows: int, rest: NDArray[Any], cycle: Cycle | None) -> bool:
     is_long = _is_customary(value) and abs(value) > 500
     if len(rest) < _FEWEST_OTHERS:
@@ -116,15 +121,13 @@ def _is_code(value: float, n_rows: int, rest: NDArray[Any], cycle: Cycle | None)
         return gap > 1e6 * float(np.abs(rest).max()) and (n_rows > 1 or span > 0)
     if n_rows == 1:
         return is_long and gap > (1 if value < 0 else 10) * span
-    if value > 0 and (rest[:10_000] % 10 == 9).mean() > 0.5:  # prices
+    if value > 0 and np.mean([spelled(v)[-1] == "9" for v in rest[:100].tolist()]) > 0.5:  # prices
         return False
     if value < 0 <= rest.min() and gap <= span:  # the only negative value need not lie as far out
         return (is_long or n_rows > 2) and gap > max(10 * _usual_step(rest), span / 100)
-    return (
-        gap > span
-        and bool(span or is_long)
-        and (value < 0 or gap > 10 * _usual_step(rest) or is_long)
-    )
+    if value > 0 and not is_long:  # 99 is also a score, a pulse or a purity
+        return gap > max((1 if rest.min() < 0 else 10) * span, 10 * _usual_step(rest))
+    return gap > span and bool(span or is_long)
 
 
 def _if_stray(value: float, values: NDArray[Any]) -> Iterator[Suspect]:

@@ -19,8 +19,8 @@ _NOT_DATA = re.compile(r"|Unnamed: \d+|__index_level_\d+__|(cluster|membership_\
 # Patterns for a name's words, joined by spaces.
 _IDENTIFIER = re.compile(r"(.* )?(id|idx|label|frame)|id .*|index|class|(frame|run) n(o|r|um.*)")
 _KEY = re.compile(  # if no value recurs
-    r"(?!.*(ac|lip|liqu|sol|flu|hum|gr|centro)id$).*id|(?!wave|.*ic |mach |mass ).+ n(o|r|um|umber)|"
-    r"serial|key|station|subject|patient"
+    r"(?!.*(ac|lip|liqu|sol|flu|hum|gr|centro)id$).*id|(?!wave|.*ic |mach |mass ).+ n(o|r|um|umber)"
+    r"|serial|key|station|subject|patient"
 )
 _COUNTER = re.compile(
     r"|no|nr|num(ber)?|row|record|(time ?)?step|time( ?stamp| \w+)?|sample|obs|epoch"
