@@ -181,6 +181,37 @@ def test_large_input_is_judged_at_the_scale_of_its_clusters(
     assert sweep.noise_share[sweep.eps == found.eps] == pytest.approx((labels < 0).mean(), abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("n_clumps", "per_clump", "has_blobs"),
+    [(500, 20, False), (100, 20, False), (7200, 25, False), (2500, 40, True)],
+    ids=["in a background", "a hundredth of the rows", "most rows", "beside large blobs"],
+)
+def test_small_clusters_of_a_large_input(n_clumps, per_clump, has_blobs, rng):
+    n_others = 200_000 - n_clumps * per_clump
+    clumps = np.arange(n_clumps).repeat(per_clump)
+    X = rng.random((n_clumps, 3))[clumps] + rng.normal(0, 2e-4, (len(clumps), 3))
+    blobs = rng.integers(1 + has_blobs, size=n_others)
+    others = rng.normal(blobs / 2, 0.005, (3, n_others)) if has_blobs else rng.random((3, n_others))
+    assert score(np.vstack([X, others.T]), np.append(clumps, -1 - blobs), box=1) > 0.95
+
+
+@pytest.mark.parametrize("n_axes", [1, 2])
+def test_the_windows_of_a_large_input_are_no_clusters(n_axes, rng):
+    assert not suggest_eps(rng.random((130_000, n_axes))).clear
+
+
+def test_row_order_does_not_matter_in_a_large_input(separated_blobs, rng):
+    X, _ = separated_blobs(0, 2, n_rows=130_000)
+    found, shuffled = suggest_eps(X, box=1), suggest_eps(rng.permutation(X), box=1)
+    assert found[:2] == shuffled[:2]
+    np.testing.assert_array_equal(found.curve, shuffled.curve)
+
+
+def test_one_cloud_with_a_heavy_tail_is_seldom_clear(rng):
+    clouds = [*rng.lognormal(0, 1.5, (10, 2000, 2)), *rng.standard_cauchy((10, 2000, 2))]
+    assert sum(suggest_eps(X).clear for X in clouds) <= 2
+
+
 @pytest.mark.parametrize("step", [10, 22.5, 0.1])
 @pytest.mark.parametrize("min_samples", [None, 5])
 @pytest.mark.parametrize("scale", [None, [7, 1]])
@@ -194,6 +225,35 @@ def test_eps_links_the_steps_of_a_column(step, min_samples, scale, rng):
     assert found.eps_by_column[0] >= step
     _, labels = dbscan(X, found.eps, min_samples=found.min_samples, **options)
     assert oracle.same_partition(labels, truth)
+
+
+def count_clusters(X, **options):
+    found = suggest_eps(X, **options)
+    return dbscan(X, found.eps, min_samples=found.min_samples, **options)[1].max() + 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("seed", range(4))
+def test_steps_are_linked_although_another_column_varies(metric, seed):
+    rng = np.random.default_rng(seed)
+    directions, speeds = rng.normal(90, 25, 2000), rng.normal(5, 1, 2000)
+    for column in 10 * rng.integers(36, size=2000), directions.round(-1) % 360:
+        assert count_clusters(np.c_[column, speeds], box=[360, None], metric=metric) == 1
+
+
+def test_steps_are_found_beside_a_dominant_value(rng):
+    speeds, is_calm = rng.normal(5, 0.1, 3000), rng.random(3000) < 0.6
+    coarse = 45 * np.round(rng.normal(90, 25, 3000) / 45)
+    with_calms = rng.normal(rng.choice([120, 240], 3000), 12).round(-1) * ~is_calm
+    counts = rng.poisson(3, 3000) * (rng.random(3000) < 0.1)
+    for column, step, n_clusters in (coarse, 45, 1), (with_calms, 10, 3), (counts, 1, 1):
+        assert suggest_eps(np.c_[column, speeds]).steps.tolist() == [step, 0]
+        assert count_clusters(np.c_[column, speeds]) == n_clusters
+    assert not suggest_eps(np.c_[speeds * ~is_calm, speeds]).steps.any()
+
+
+def test_values_far_from_zero_have_no_steps(separated_blobs):
+    assert not suggest_eps(separated_blobs(0, 2)[0] + 1e9).steps.any()
 
 
 def test_a_column_of_two_values_is_no_scale_of_steps(rng):

@@ -7,18 +7,19 @@ import numpy as np
 
 from periclust.algorithms.choosing.distances import require_rows
 from periclust.algorithms.choosing.ladder import Ladder, Sweep, round_up
-from periclust.algorithms.choosing.lasting import clear_score, knee_of, score_rungs
-from periclust.algorithms.choosing.places import CURVE_SIZE, MOST_PLACES, Places
-from periclust.algorithms.choosing.steps import recorded_step
+from periclust.algorithms.choosing.lasting import clear_score, is_one_cloud, knee_of, score_rungs
+from periclust.algorithms.choosing.places import CURVE_SIZE, Places
+from periclust.algorithms.choosing.steps import FEW_STACKS, recorded_step
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.metric import Metric, fit_metric
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
 
+MOST_PLACES = 120_000  # of more, samples are judged
 SAMPLE_SIZE, _SAMPLE_SHARE = 30_000, 1 / 40  # a sample has the larger of the two
-_FEW_STACKS = 16  # so few places of many rows each are taken for the clusters themselves
-_SMALL_SHARE = 0.05  # of the windows; a larger cluster may be one that they cut
+_FEWEST_SAMPLED = 32  # places of a cluster, for a sample to tell how many rows it has
+_STRIDE = 1.1  # times the step: a row of the next step lies a little aside in the other columns
 
 
 class _Sweeper:
@@ -56,12 +57,10 @@ class _Choice(NamedTuple):
     score: float
     eps: float
     k: int  # min_samples
+    is_clear: bool
     largest_share: float
+    clustered_share: float
     dimension: float
-
-    @property
-    def is_clear(self) -> bool:
-        return self.score >= clear_score(self.dimension)
 
 
 def suggest_eps(
@@ -115,26 +114,23 @@ def suggest(
     some = places.sample(CURVE_SIZE)
     steps = np.array([recorded_step(column, some.counts) for column in some.points.T])
     least = float((steps / divisors).max())
-    if (steps % 1).any() or (divisors != 1).any():  # rounding may lengthen some of the steps
+    if points.shape[1] > 1:
+        least *= _STRIDE
+    elif (steps % 1).any() or (divisors != 1).any():  # rounding may lengthen some of the steps
         least *= 1 + 1e-9
 
     # A min_samples of our choosing grows with the rows that one judged row stands for, its grain.
     k = None if min_samples is None else needed
-    if len(places) < _FEW_STACKS and np.median(places.counts) >= max(k or 4, 2):
+    if len(places) < FEW_STACKS and np.median(places.counts) >= max(k or 4, 2):
         choice, grain = _between_stacks(places, k or 4, least), 1
     else:
         grain = 1 if k else max(places.usual_count // 4, places.heavy_count // 16, 1)
         places = places.thinned(grain)
-        size = max(SAMPLE_SIZE, int(len(places) * _SAMPLE_SHARE))
-        is_large = len(places) > MOST_PLACES
-        choice = _best_rung(places.windows(size) if is_large else places, k, least)
-        if is_large and not (choice.is_clear and choice.largest_share < _SMALL_SHARE):
-            if k:
-                choice = _at_full_density(places, places.sample(size), k, least)
-            else:
-                factor = places.n_rows // size
-                places, grain = places.thinned(factor), grain * factor
-                choice = _best_rung(places, None, least)
+        if len(places) <= MOST_PLACES:
+            choice = _best_rung(places, k, least)
+        else:
+            choice, places, factor = _best_of_many(places, k, least)
+            grain *= factor
 
     eps, curve = choice.eps, places.curve(choice.k)
     sweeper = _Sweeper(places, choice.k, eps, least, choice.dimension)
@@ -155,11 +151,16 @@ def _between_stacks(places: Places, min_samples: int, least: float) -> _Choice:
     """An eps that leaves each place a cluster of its own, unless they are steps of one scale."""
     gaps = Ladder.of(places, 1).edges.weights
     eps = round_up(max(least, gaps[0] / 2)) if len(gaps) else 0.0
-    return _Choice(0.0, eps or 1.0, min_samples, 1.0, places.dimension)
+    return _Choice(0.0, eps or 1.0, min_samples, False, 1.0, 1.0, places.dimension)
 
 
-def _best_rung(places: Places, min_samples: int | None, least: float) -> _Choice:
-    """The best of all rungs from `least` up, on the ladder of each `min_samples` worth trying."""
+def _best_rung(
+    places: Places, min_samples: int | None, least: float, known_share: float = 0
+) -> _Choice:
+    """The best of all rungs from `least` up, on the ladder of each `min_samples` worth trying.
+
+    The `known_share` of the rows lies in large clusters, and had better not be left as noise.
+    """
     dimension = places.dimension
     few, many = min(max(len(places) // 8, 2), 4), min(max(len(places) // 4, 2), 16)
     ks = {few * places.usual_count, many * places.usual_count, many * places.heavy_count}
@@ -168,19 +169,41 @@ def _best_rung(places: Places, min_samples: int | None, least: float) -> _Choice
         ladder = Ladder.of(places, k)
         rungs = ladder.rungs(least, dimension)
         scores, sweep = score_rungs(ladder, rungs, places, k)
-        best = scores.argmax()
-        score, eps, largest = (
-            float(values[best]) for values in (scores, rungs, sweep.largest_share)
+        shares = 1 - sweep.noise_share
+        best = int((scores * (1 + np.minimum(shares, known_share))).argmax())
+        score, eps, largest, share = (
+            float(values[best]) for values in (scores, rungs, sweep.largest_share, shares)
         )
-        choices.append(_Choice(score, eps, k, largest, dimension))
+        is_clear = score >= clear_score(dimension) and not is_one_cloud(sweep, best, places)
+        choices.append(_Choice(score, eps, k, is_clear, largest, share, dimension))
     return max(choices)
 
 
-def _at_full_density(places: Places, sample: Places, min_samples: int, least: float) -> _Choice:
-    """Choose on a thin sample, and find the eps at which as large a share of all rows is core."""
-    factor = len(places) / len(sample)
-    k = max(round(min_samples / factor), min(min_samples, 16 * sample.usual_count))
-    choice = _best_rung(sample, k, least)
+def _best_of_many(places: Places, k: int | None, least: float) -> tuple[_Choice, Places, int]:
+    """A thin sample shows the large clusters and windows show the small ones; the better wins.
+
+    Also the places that the choice is for, and the rows that each of theirs stands for.
+    """
+    size = max(SAMPLE_SIZE, int(len(places) * _SAMPLE_SHARE))
+    factor = places.n_rows // size
+    sample = places.sample(size) if k else places.thinned(factor)
+    thin_k = k and max(round(k * size / len(places)), min(k, 16 * sample.usual_count))
+    coarse = _best_rung(sample, thin_k, least)
+    fine = _best_rung(places.windows(size), k, least, coarse.clustered_share * coarse.is_clear)
+    is_faint = coarse.largest_share * len(sample) < _FEWEST_SAMPLED
+    if fine.is_clear and (is_faint or fine.score > coarse.score + clear_score(fine.dimension)):
+        return fine, places, 1
+    if k or is_faint:
+        min_samples = k or 16 * places.usual_count
+        return _at_full_density(coarse, sample, places, min_samples, least), places, 1
+    return coarse, sample, factor
+
+
+def _at_full_density(
+    choice: _Choice, sample: Places, places: Places, min_samples: int, least: float
+) -> _Choice:
+    """The eps at which as large a share of all rows is core as the choice makes of the sample."""
+    k, factor = choice.k, places.n_rows / sample.n_rows
     share = (sample.curve(k) <= choice.eps).mean()
     by_share = np.quantile(places.curve(min_samples), share)
     by_volume = choice.eps * (min_samples / k / factor) ** (1 / choice.dimension)

@@ -18,11 +18,28 @@ _CHANCE = 36  # places times squared lifetime, of the clumps that chance makes
 _SPECK_PENALTY = 0.6  # for the share of rows in such clumps
 _SMOOTHNESS = 0.06  # a power of min_samples, so that the larger of two wins a tie
 _KNEE_BONUS, _KNEE_SCORE = 0.05, 0.01  # a share, and an amount that decides where nothing lasts
+_FEW_OTHERS = 0.12  # of the largest cluster's rows; with no more in others, it is alone
+_PAUSE, _PAUSE_SIGMAS = 0.75, 2.3  # for how long either way it must grow slower, and by how much
 
 
 def clear_score(dimension: float) -> float:
     """Points without groups stay below it. Along a line, any chance gap parts two clusters."""
     return 0.22 * max(2 / dimension, 1)
+
+
+def is_one_cloud(sweep: Sweep, rung: int, places: Places) -> bool:
+    """Whether a lone cluster has no edge, and lasts only because a heavy tail comes in slowly.
+
+    At an edge it pauses: it grows faster both before, and later when it reaches a background.
+    """
+    largest = sweep.largest_share
+    if 1 - sweep.noise_share[rung] > largest[rung] * (1 + _FEW_OTHERS):
+        return False
+    volumes = np.log(sweep.eps) * places.dimension
+    before, after = (np.interp(volumes + shift, volumes, largest, 0) for shift in (-_PAUSE, _PAUSE))
+    gains = (after - before) * len(places)
+    faster = min(gains[: rung + 1].max(), gains[rung:].max())
+    return bool((faster - gains[rung]) ** 2 <= _PAUSE_SIGMAS**2 * (faster + gains[rung]))
 
 
 def score_rungs(
@@ -32,6 +49,9 @@ def score_rungs(
     dimension = places.dimension
     k = max(min_samples / places.heavy_count, 2)  # in places; 1 gives the groups that 2 does
     sweep, clusters = ladder.climb(rungs, fewest_places=2)
+    # What becomes of a cluster on the rim of a window is unknown, so its life ends before that.
+    is_cut = clusters.n_on_rim > 0
+    clusters.successors[is_cut[clusters.successors] & ~is_cut] = -1
     widths = np.minimum(np.diff(np.log(rungs), prepend=np.log(rungs[0])) * dimension, 1)
     past, future = widths[clusters.rungs], np.zeros(len(clusters.rungs))
     _add_lifetimes(clusters, widths, past, future)
@@ -43,7 +63,8 @@ def score_rungs(
     future += _HEAD_START
     lasting = past / (past + _LONG_LIFE) * future / (future + _LONG_LIFE)
     # Of clusters that last alike, the finer say more; one that holds every row says nothing.
-    telling = (1 - np.log(shares)) ** 2 * np.sqrt(1 - shares)
+    of_whole = clusters.sizes / places.n_rows_of_whole
+    telling = (1 - np.log(of_whole)) ** 2 * np.sqrt(1 - of_whole) * ~is_cut
 
     worth = np.bincount(clusters.rungs, real_shares * lasting * telling, len(widths))
     in_specks = 1 - sweep.noise_share - np.bincount(clusters.rungs, real_shares, len(widths))

@@ -13,8 +13,8 @@ from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index
 
 CURVE_SIZE = 20_000  # rows on the curve of k-distances; their neighbours are sought among all rows
-MOST_PLACES = 120_000  # of more, samples are judged
-_N_WINDOWS = 4
+_N_WINDOWS = 16
+_NEAR = 8  # neighbours that mark a rim: fewer miss it along a line, more leave small clusters
 
 
 class Places:
@@ -24,25 +24,18 @@ class Places:
         self.points, self.counts = read_only(points), counts
         self.metric, self.workers = metric, workers
         self.n_rows = int(counts.sum())
+        # Windows are part of a greater whole, and on their rim a place has lost a near neighbour.
+        self.n_rows_of_whole, self.on_rim = self.n_rows, np.zeros(len(points), bool)
         self._kth: dict[tuple[int, bool], Floats] = {}
 
     @classmethod
     def of(
         cls, points: Floats, weights: Floats | None, metric: Metric, workers: Workers
     ) -> "Places":
-        """Weights count rows, and their fractions carry over to the next place."""
-        if weights is None and len(points) > MOST_PLACES:
-            rows = cls(points.copy(), np.ones(len(points), np.int64), metric, workers)
-            sample = rows.sample(CURVE_SIZE)
-            if len(group_equal_rows(sample.points)[1]) == len(sample):
-                return rows  # repeats are too rare to be worth a sort of all rows
-        return cls._distinct(points, weights, metric, workers)
+        """In an order that is as good as random, and does not depend on that of the rows.
 
-    @classmethod
-    def _distinct(
-        cls, points: Floats, weights: Floats | None, metric: Metric, workers: Workers
-    ) -> "Places":
-        """In an order that is as good as random, and does not depend on that of the rows."""
+        Weights count rows, and their fractions carry over to the next place.
+        """
         if weights is not None and not weights.all():
             points, weights = read_only(points[weights > 0]), weights[weights > 0]
         rows, starts = group_equal_rows(metric.coordinates(points, workers))
@@ -125,7 +118,14 @@ class Places:
         by_leaf = tree.rows.reshape(-1, WIDTH)[: tree.n_leaves]
         length = max(len(by_leaf) * size // len(self) // _N_WINDOWS, 1)
         starts = (np.arange(_N_WINDOWS) + 0.5) / _N_WINDOWS * (len(by_leaf) - length)
-        return self._at(np.unique(by_leaf[starts.astype(int)[:, None] + np.arange(length)]))
+        is_inside = np.zeros(len(self), bool)
+        is_inside[by_leaf[starts.astype(int)[:, None] + np.arange(length)]] = True
+        windows = self._at(np.flatnonzero(is_inside))
+        among_all = self.distances(reduced_kth(self.index, _NEAR, len(self), is_inside))
+        among_own = windows.distances(windows.reduced_kth(_NEAR, counted=False))
+        windows.n_rows_of_whole = self.n_rows
+        windows.on_rim = among_own > 1.001 * among_all  # the two trees may round differently
+        return windows
 
     def _at(self, rows: Integers) -> "Places":
         return Places(self.points.take(rows, axis=0), self.counts[rows], self.metric, self.workers)
