@@ -80,6 +80,14 @@ def test_pictures_show_the_evidence_and_the_choice(separated_blobs):
         assert (list(ax.lines[0].get_ydata()), ax.lines[1].get_xdata()[0]) == (list(values), k.k)
 
 
+def test_an_outlier_does_not_stretch_the_picture_of_the_sweep(separated_blobs):
+    X, _ = separated_blobs(0, 2, n_rows=300)
+    found = suggest_eps(np.vstack([X, [-9999, 0]]))
+    low, high = plot.sweep(found).axes[0].get_xlim()
+    assert low <= found.sweep.eps[0]
+    assert found.sweep.eps[found.sweep.clusters > 1].max() < high < 3
+
+
 def grid_of_blobs(rng, n_blobs, per_blob, spacing=12):
     truth, side = np.arange(n_blobs).repeat(per_blob), int(np.ceil(n_blobs**0.5))
     X = spacing * np.c_[truth // side, truth % side] + rng.standard_normal((len(truth), 2))
@@ -102,6 +110,31 @@ def test_groups_at_unequal_distances(n_axes, width, rng):
     X[:, 0] += np.repeat([0, 10, 100], 100)
     found = suggest_k(X, random_state=0)
     assert (found.k, found.clear) == (3, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_at_unequal_distances_in_a_background(seed):
+    rng = np.random.default_rng(seed)
+    truth = np.arange(600) % 3
+    X = np.array([[0, 0], [10, 0], [100, 0]])[truth] + rng.standard_normal((600, 2))
+    found = suggest_k(np.vstack([X, rng.uniform([-10, -55], [110, 55], (30, 2))]), random_state=0)
+    assert (found.k, found.clear) == (3, True)
+    assert oracle.same_partition(KMeans(3, init=found.centers).fit_predict(X), truth)
+
+
+@pytest.mark.parametrize("digits", [2, 15])
+def test_copies_of_rows_are_no_groups(digits, rng):
+    found = suggest_k(rng.random((200, 2)).round(digits).repeat(5, axis=0), random_state=0)
+    assert found.k <= 10
+    assert not found.clear
+
+
+def test_groups_of_copied_or_rounded_rows_are_clear(rng):
+    copied = grid_of_blobs(rng, 3, 40)[0].repeat(5, axis=0)
+    rounded = rng.normal([0, 10, 25], 1, (400, 3)).reshape(-1, 1).round()
+    for X in copied, rounded:
+        found = suggest_k(X, random_state=0)
+        assert (found.k, found.clear) == (3, True)
 
 
 def test_many_groups_in_two_far_regions(rng):

@@ -19,6 +19,8 @@ _ABOVE: dict[str, Any] = {
     "frameon": False,
 }
 _MOST_EPS_SHOWN = 10  # far outliers run off the top, so that the knee stays visible
+# The sweep is shown to this multiple of the eps that leaves only one cluster and a few outliers.
+_ROOM_AFTER, _OUTLIER_SHARE = 3, 0.05
 
 
 def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
@@ -57,6 +59,9 @@ def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     ]
     ax.axvline(suggestion.eps, color=_CHOICE, linestyle="--")
     ax.set(xscale="log", xlabel="eps", ylabel="Share of points", ylim=(-0.03, 1.03))
+    is_open = (found.clusters > 1) | (found.noise_share > _OUTLIER_SHARE)
+    if (end := _ROOM_AFTER * found.eps[is_open].max(initial=suggestion.eps)) < found.eps[-1]:
+        ax.set_xlim(found.eps[0] / 1.1, end)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     counts.set(yscale="log", ylim=(0.9, 1.2 * max(found.clusters.max(), 3)))
     counts.set_ylabel("Clusters", color=_COUNT)

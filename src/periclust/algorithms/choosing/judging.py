@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.steps import recorded_step
+from periclust.algorithms.choosing.steps import FEW_STACKS, fill_their_grid, recorded_step
 from periclust.algorithms.choosing.valleys import parted_clusters
+from periclust.algorithms.distinct import group_equal_rows
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.scores.silhouette import silhouette_score
@@ -13,7 +14,7 @@ from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.displacement import pairwise_distances
 from periclust.geometry.scaling import resolve_scale
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.workers import Workers
 
 SAMPLE_SIZE = 3000  # rows for the silhouette, which measures every pair
@@ -25,9 +26,13 @@ FITTED_PER_CLUSTER = 100
 class Trial(NamedTuple):
     inertia: float
     silhouette: float
-    n_parted: int  # clusters with valleys all round
+    is_parted: Flags  # per cluster, whether it has valleys all round
     parted_share: float  # of the rows
     centers: Floats
+
+    @property
+    def n_parted(self) -> int:
+        return int(self.is_parted.sum())
 
 
 class Judge:
@@ -58,14 +63,21 @@ class Judge:
         steps = [recorded_step(column, np.ones(len(rows), int)) for column in rows.T]
         self._spread = rows + self._rng.uniform(-0.5, 0.5, rows.shape) * steps
 
-    def trial(self, k: int, n_init: int) -> Trial:
+        # Copies of a row are no further evidence, unless it is the steps that made rows equal.
+        distinct = rows[np.take(*group_equal_rows(rows))]
+        are_copies = FEW_STACKS <= len(distinct) < len(rows) and not fill_their_grid(
+            distinct, steps
+        )
+        self._worth = len(distinct if are_copies else np.unique(self._judged)) / len(rows)
+
+    def trial(self, k: int, n_init: int, init: Floats | None = None) -> Trial:
         points, weights = self.points, self._weights
         if len(points) > (size := max(FITTED_ROWS, FITTED_PER_CLUSTER * k)):
             if size not in self._fitted:
                 self._fitted = {size: _sample(len(points), weights, size, self._rng)}
             if len(self._fitted[size]) == size:  # otherwise few rows have any weight
                 points, weights = points[self._fitted[size]], None
-        fit = self._fit(points, weights, k, n_init)
+        fit = self._fit(points, weights, k, n_init, init)
         labels, inertia, frame = fit.labels, fit.inertia, fit.frame
         if points is not self.points:
             n_jobs = self._geometry["n_jobs"]
@@ -73,19 +85,21 @@ class Judge:
                 frame, fit.centers, self.points, self._weights, n_jobs
             )
         if fit.n_found < k or np.isnan(silhouette := self.silhouette(labels)):
-            return Trial(inertia, np.nan, 0, 0.0, fit.centers)
+            return Trial(inertia, np.nan, np.zeros(k, bool), 0.0, fit.centers)
         spread, centers = (frame.coordinates(P, self._workers) for P in (self._spread, fit.centers))
-        worth = len(np.unique(self._judged)) / len(self._judged)
-        is_parted, shares = parted_clusters(spread, centers, frame.cell, worth)
-        parted = int(is_parted.sum()), float(shares @ is_parted)
-        return Trial(inertia, silhouette, *parted, fit.centers)
+        is_parted, shares = parted_clusters(spread, centers, frame.cell, self._worth)
+        return Trial(inertia, silhouette, is_parted, float(shares @ is_parted), fit.centers)
 
-    def _fit(self, points: Floats, weights: Floats | None, k: int, n_init: int) -> fitting.Fit:
+    def _fit(
+        self, points: Floats, weights: Floats | None, k: int, n_init: int, init: Floats | None
+    ) -> fitting.Fit:
         """A poor start would give its k an undeserved low score, so one more is made.
 
         It has centres to spare, which leave no group out, and merges those that cost least.
         """
         options = {"sample_weight": weights, "random_state": self._rng, **self._geometry}
+        if init is not None:
+            return fitting.fit(points, k, init=init, **options)
         fit = fitting.fit(points, k, n_init=n_init, **options)
         if points.shape[1] == 1 or (n_spare := min(k // 2 + 1, len(points) - k)) == 0:
             return fit  # it is exact

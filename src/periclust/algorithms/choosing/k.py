@@ -70,6 +70,7 @@ def suggest_k(
         )
     while ks is None and (more := _worth_trying(trials, min(n_rows // _ROWS_PER_K, _MOST_K))):
         trials = dict(sorted({**trials, **{k: judge.trial(k, n_init) for k in more}}.items()))
+    _drop_stray_centers(trials, judge)
 
     k = _choose(trials, is_default=ks is None)
     inertia, silhouette = np.array([trial[:2] for trial in trials.values()]).T
@@ -91,6 +92,19 @@ def _choose(trials: dict[int, Trial], is_default: bool) -> int:
     good = [k for k in scores if scores[k] >= least or trials[k].parted_share >= 1 - _STRAY_SHARE]
     # Of many clusters of stray points, some are parted by chance.
     return max(good, key=lambda k: trials[k].n_parted - k / 4)
+
+
+def _drop_stray_centers(trials: dict[int, Trial], judge: Judge) -> None:
+    """Start smaller ks from the parted clusters of larger ones, and keep what is better parted.
+
+    The least inertia may spend a centre on a background, and leave two near groups with one.
+    """
+    for k in reversed(trials):
+        trial, fewer = trials[k], trials[k].n_parted
+        if trial.parted_share > 2 / 3 and fewer in trials and trials[fewer].n_parted < fewer < k:
+            other = judge.trial(fewer, 1, trial.centers[trial.is_parted])
+            if other.n_parted > trials[fewer].n_parted:
+                trials[fewer] = other
 
 
 def _worth_trying(trials: dict[int, Trial], most: int) -> list[int]:
