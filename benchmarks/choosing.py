@@ -75,14 +75,15 @@ def k():
 
 
 def no_groups():
-    """How often a choice is called clear on uniform points or on one Gaussian blob"""
+    """How often a choice is called clear on points without groups"""
     rng = np.random.default_rng(SEED)
     shapes = [(n_rows, n_axes) for n_rows in (30, 100, 500, 3000) for n_axes in (1, 2, 3, 5, 10)]
     draws = [draw(shape) for shape in shapes * 3 for draw in (rng.random, rng.standard_normal)]
-    table = Table("Call", "Sets", "Clear")
-    for call in (suggest_eps, partial(suggest_k, random_state=0)):
-        name = getattr(call, "func", call).__name__
-        table.row(name, len(draws), sum(call(X).clear for X in draws))
+    skewed = [rng.lognormal(0, sigma, shape) for shape in shapes for sigma in (1, 1.5, 2)]
+    table = Table("Data", "Sets", "suggest_eps", "suggest_k")
+    calls = suggest_eps, partial(suggest_k, random_state=0)
+    for label, sets in {"Uniform or Gaussian": draws, "Lognormal": skewed}.items():
+        table.row(label, len(sets), *(sum(call(X).clear for X in sets) for call in calls))
 
 
 def cost():
