@@ -40,9 +40,9 @@ _OVERHEAD = 4  # the memory that a row takes beside its axes, in axes
 _SAMPLE_ROWS = 200_000
 _SAMPLE_PER_BLOCK = 500
 _TRIAL_PER_BLOCK = 30  # rows that the trial keeps at least, so that the shares mean something
-# A block keeps a row of each class, so it needs a share to spare. A smaller output is made in two
-# steps, of which the first keeps several times this.
-_FEWEST_PER_BLOCK = 200
+_FEWEST_PER_BLOCK = 200  # a block keeps a row of each class, so it needs a share to spare
+_FINE_PER_BLOCK = 5000  # with fewer, cells are so wide that the cuts show as empty slabs
+_SURPLUS, _LEAST_SURPLUS = 16, 4  # times the output, that blocks keep for one last reduction
 
 
 class Kept(NamedTuple):
@@ -130,20 +130,27 @@ def reduce(chunks: Chunks, columns: Columns, options: Options) -> Kept:
     if n_blocks > 1:
         sample, workers = _as_columns(rows, columns), Workers(options.n_jobs, rows.values.size)
         scales = Scales.fit(sample, rows.weights, n_rows, options.box, options.scale, workers)
-        is_last = size >= _FEWEST_PER_BLOCK * n_blocks
-        n_kept = min(size if is_last else 4 * _FEWEST_PER_BLOCK * n_blocks, n_rows)
+        n_kept = min(_kept_by_blocks(size, n_blocks, block_rows), n_rows)
         n_tried = max(round(n_kept * share), _TRIAL_PER_BLOCK * n_blocks)
         trial = fitting.reduce(sample, rows.weights, replace(options, keep=n_tried), scales)
         cut, claims = _plan(rows, trial, scales, n_blocks)
         whole = _Whole(columns, scales, n_kept, totals.sum())
         rows = _reduce_blocks(chunks, whole, cut, claims, options)
-        if is_last:
+        if n_kept <= size:
             notes = fitting.shortfalls(size, len(rows.places))
             return Kept(rows.places, rows.weights, notes, trial.divisors, trial.importances)
     options = replace(options, keep=size)
     found = fitting.reduce(_as_columns(rows, columns), rows.weights, options, scales)
     places = rows.places[found.indices]
     return Kept(places, found.weights, found.notes, found.divisors, found.importances)
+
+
+def _kept_by_blocks(size: int, n_blocks: int, block_rows: int) -> int:
+    """The output, or if that is small, a surplus that one process can hold."""
+    fewest = _LEAST_SURPLUS * _FEWEST_PER_BLOCK * n_blocks
+    surplus = max(min(_SURPLUS * size, block_rows), fewest)
+    is_small = size < _FINE_PER_BLOCK * n_blocks and _LEAST_SURPLUS * size <= surplus
+    return surplus if is_small else size
 
 
 def _plan(
