@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from periclust.distributed.graphs import each, fetch
 from periclust.errors import InputError
 from periclust.io.angles import check_angles
 from periclust.io.codes import find_codes, telling_rows
+from periclust.io.columns import FEW_VALUES, are_few
 from periclust.io.coordinates import are_classes
 from periclust.io.folders import partition_of
 from periclust.io.points import Points
-from periclust.io.table import Table
+from periclust.io.table import Table, listed
 from periclust.runtime.arrays import Floats
 
 Picker = Callable[[Table], Points]
@@ -52,7 +53,16 @@ class Folder:
     pick: Picker  # gives the same columns, with the same codes missing, in every file
     first: Points  # of the first file with rows
     n_rows: int
+    categories: dict[str, set[Any]]  # of all files, where they are few
     notes: list[str]
+
+
+class _Glance(NamedTuple):
+    sample: Floats
+    n_rows: int
+    categories: dict[int, list[Any]]
+    notes: list[str]
+    idle: list[str]
 
 
 def survey(
@@ -61,14 +71,29 @@ def survey(
     reading: Reading,
     picker: Callable[[Source, Reading, Points | None], Picker],
 ) -> Folder:
-    """The first file with rows decides the columns. `picker` is then given its points."""
+    """The first file with rows proposes the columns, and all decide which are categories.
+
+    `picker` is then given the points of that file.
+    """
     parts = [Part(path, name, reading) for path, name in files.items()]
-    with next(filter(_has_rows, parts), parts[0]).open() as table:
+    leader = next(filter(_has_rows, parts), parts[0])
+    with leader.open() as table:
         first = picker(source, reading, None)(table)
         notes = [note for note in table.notes if note not in table.idle]
-    source = replace(source, col=source.col or first.names)
+    is_default, source = not source.col, replace(source, col=source.col or first.names)
     found = fetch(each(_look_at, parts, pick=picker(source, reading, first)))
-    samples, n_rows, own_notes, idle = zip(*found, strict=True)
+    n_rows = sum(own.n_rows for own in found)
+    words = {i: {word for own in found for word in own.categories[i]} for i in first.categories}
+    numeric, unfit = _no_categories(first, words, n_rows, is_default)
+    left = {axis: own for axis, own in first.categories.items() if axis not in numeric + unfit}
+    by_name = {first.names[axis]: words[axis] for axis in left if len(words[axis]) <= FEW_VALUES}
+    if numeric or unfit:
+        dropped = [first.names[axis] for axis in unfit]
+        notes += [f"Columns not used: {listed(dropped)}."] if dropped else []
+        source = replace(source, col=[name for name in source.col or () if name not in dropped])
+        first = leader.points(picker(source, reading, replace(first, categories=left)))
+        found = fetch(each(_look_at, parts, pick=picker(source, reading, first)))
+    samples, _, _, own_notes, idle = zip(*found, strict=True)
     notes += [note for note, n in Counter(chain(*idle)).items() if n == len(parts)]
 
     codes, sample = [], np.concatenate(samples)
@@ -83,7 +108,19 @@ def survey(
                 values = values[values != suspect.value]
         notes += check_angles(name, values, cycle) if cycle else []
     pick = picker(source, replace(reading, na=[*(reading.na or ()), *codes]), first)
-    return Folder(parts, pick, first, sum(n_rows), _shortened(chain(notes, *own_notes)))
+    return Folder(parts, pick, first, n_rows, by_name, _shortened(chain(notes, *own_notes)))
+
+
+def _no_categories(
+    first: Points, words: dict[int, set[Any]], n_rows: int, is_default: bool
+) -> tuple[list[int], list[int]]:
+    """The axes that are blank in the first file and numbers in others, and those to leave out."""
+    blank = [axis for axis, own in first.categories.items() if not own]
+    numeric = [axis for axis in blank if any(isinstance(word, float) for word in words[axis])]
+    n_inputs = len(first.names) - first.n_targets
+    unasked = [axis for axis in words if is_default and axis < n_inputs and axis not in numeric]
+    unfit = [axis for axis in unasked if not are_few(len(words[axis]), n_rows)]
+    return numeric, unfit if len(unfit) < n_inputs else []
 
 
 def _has_rows(part: Part) -> bool:
@@ -91,11 +128,13 @@ def _has_rows(part: Part) -> bool:
         return table.count_rows() > 0
 
 
-def _look_at(part: Part, pick: Picker) -> tuple[Floats, int, list[str], list[str]]:
+def _look_at(part: Part, pick: Picker) -> _Glance:
     with part.open() as table:
-        X = part.picked(table, pick).X
+        points = part.picked(table, pick)
+        words = {axis: own[: FEW_VALUES + 1] for axis, own in points.categories.items()}
         notes = [note for note in table.notes if note not in table.idle]
-        return X[telling_rows(X)], table.count_rows(), notes, table.idle
+        sample = points.X[telling_rows(points.X)]
+        return _Glance(sample, table.count_rows(), words, notes, table.idle)
 
 
 def _shortened(notes: Iterable[str]) -> list[str]:

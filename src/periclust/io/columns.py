@@ -90,22 +90,30 @@ def default_columns(table: Table, cells: Sequence[Cells], n_axes: int, is_part: 
 
 
 def is_text(cells: Cells) -> bool:
-    """Whether a column holds words or flags, rather than numbers or times."""
-    is_single = cells.kind == "text" or str(cells.table.type(cells.column)) == "bool"
+    """Whether a column holds words or flags, or nothing at all, rather than numbers or times."""
+    is_single = cells.kind == "text" or str(cells.table.type(cells.column)) in ("bool", "null")
     return is_single and not cells.holds_numbers and not cells.holds_times()
 
 
 def default_categories(cells: Sequence[Cells], is_part: bool) -> list[int]:
-    """Those of `cells` that hold a few words that recur, or the numbers of a few classes."""
+    """Those of `cells` that hold a few words that recur, or the numbers of a few classes.
+
+    A table that `is_part` of a larger one shows only which have too many.
+    """
 
     def is_fit(own: Cells) -> bool:
         is_class = _CLASS.fullmatch(own.name) and own.holds_numbers
         if not (_are_whole(own.unchecked_numbers) if is_class else is_text(own)):
             return False
-        n_values, n_rows = len(own.distinct()[0]), own.table.count_rows()
-        return (is_part or n_values > 1) and n_values <= min(FEW_VALUES, max(n_rows / 2, 1))
+        n_values = len(own.distinct()[0])
+        return n_values <= FEW_VALUES if is_part else are_few(n_values, own.table.count_rows())
 
     return [own.column for own in cells if not own.table.facts[own.column].is_index and is_fit(own)]
+
+
+def are_few(n_values: int, n_rows: int) -> bool:
+    """Whether so many different values are categories."""
+    return 1 < n_values <= min(FEW_VALUES, n_rows / 2)
 
 
 def _is_mostly_empty(cells: Cells) -> bool:
