@@ -71,6 +71,33 @@ def test_wild_rows_are_kept_but_do_not_take_the_budget(fit, rng, has_target, siz
     assert KDTree(X[kept[kept >= 100]]).query(X[100:])[0].mean() < (0.2 if has_target else 0.11)
 
 
+@pytest.mark.parametrize("has_target", [False, True])
+@pytest.mark.parametrize("n_wild", [200, 500, 1500])
+def test_wild_rows_beyond_a_hundredth_keep_about_their_share(fit, rng, has_target, n_wild):
+    X = rng.random((10_000, 4))
+    X[:n_wild] *= 1000
+    y = np.sin(6 * X[:, 0]) if has_target else None
+    assert n_wild / 20 <= (fit(X, y).indices_ < n_wild).sum() <= n_wild / 20 + 22
+
+
+@pytest.mark.parametrize("n_coded", [80, 600])
+def test_a_frequent_code_does_not_hide_its_column(fit, rng, n_coded):
+    X = rng.random((4000, 2))
+    X[:n_coded, 0] = -9999
+    assert abs(X - X[fit(X).representative_])[n_coded:].mean(axis=0).max() < 0.025
+
+
+def test_a_thin_background_round_one_clump_is_covered(fit, rng):
+    X = np.vstack([rng.random((500, 3)), rng.normal(0.5, 0.01, (9500, 3))])
+    assert (fit(X).indices_ < 500).sum() > 200
+
+
+def test_a_column_that_is_mostly_zero_has_no_wild_values(fit, rng):
+    X = rng.random((4000, 2))
+    X[400:, 0] = 0
+    assert (fit(X).indices_ < 400).sum() > 60
+
+
 def test_one_wild_value_does_not_hide_its_column(fit, rng):
     X = rng.random((4000, 2))
     X[0, 0] = 1e6
@@ -142,7 +169,7 @@ def test_a_twentieth_teaches_more_than_random_rows(fit):
 )
 def test_ten_rounds_do_not_drift_from_one_reduction(fit, shape, is_fraction):
     ratios = []
-    for seed in range(1, 5):  # one table's ratio is good to a tenth only
+    for seed in range(1, 11):  # one table's ratio is good to a tenth only
         X, y, tests = make_task(seed, **shape)
         keep = 0.05 if is_fraction else len(X) // 20
         rows, weights = np.empty(0, int), np.empty(0)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from reduction_oracle import groups_and_ks
 
@@ -134,3 +135,21 @@ def test_a_schedule_that_discards_everything_is_refused():
 def test_a_bad_parameter_is_named(change):
     with pytest.raises(ValueError, match=f"^{next(iter(change))}"):
         replace(BASE, **change)
+
+
+@pytest.mark.parametrize("scale", [None, "auto"])
+def test_a_target_of_text_is_an_indicator_for_each_class(fit, rng, scale):
+    X, y = blobs(2000), rng.integers(12, size=2000).astype(str)
+    schedule = Schedule(0.3, 0.2, 0.05, 0.05, 5, 0.2, 0.5, 0.5, 1e-4, 5, 300)
+    options = {"scale": scale, "schedule": schedule, "target_weight": 0.05}
+    plain = fit(X, (y[:, None] == np.unique(y)).astype(float), **options)
+    np.testing.assert_array_equal(fit(X, y, **options).representative_, plain.representative_)
+
+
+def test_numbers_of_a_categorical_type_are_numbers(fit):
+    X = blobs(2000, 3) * [1, 30, 5]
+    X[:, 1:] = X[:, 1:].round()
+    schedule = Schedule(0.3, 0.2, 0.05, 0.05, 5, 0.2, 0.5, 0.5, 1e-4, 5, 300)
+    frame = pd.DataFrame({"a": X[:, 0], "b": pd.Categorical(X[:, 1])})
+    typed = fit(frame, pd.Series(X[:, 2].astype(int), dtype="category"), schedule=schedule)
+    np.testing.assert_array_equal(typed.indices_, fit(X, schedule=schedule).indices_)

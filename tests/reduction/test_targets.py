@@ -92,6 +92,71 @@ def test_too_few_rows_for_the_classes_warn(rng):
         TwoStepReducer(2).fit(rng.random((90, 2)), ["a", "b", "c"] * 30)
 
 
+@pytest.mark.parametrize(("n_classes", "skew", "keep"), [(40, 0, 100), (100, 1.2, 0.05)])
+def test_whole_numbers_that_cannot_be_learnt_are_classes(fit, rng, n_classes, skew, keep):
+    shares = np.arange(1.0, n_classes + 1) ** -skew
+    y = rng.choice(n_classes, 6000, p=shares / shares.sum())
+    model = fit(rng.normal(size=(6000, 3)), y, keep=keep)
+    np.testing.assert_array_equal(y[model.representative_], y)
+
+
+def test_each_grade_keeps_a_row_or_is_reported(fit, rng):
+    X = rng.random((6000, 2))
+    y = (60 * X[:, 0]).astype(int)
+    assert len(set(y[fit(X, y, keep=70).indices_])) == 60
+    with pytest.warns(UserWarning, match="too few for every class"):
+        fit(X, y, keep=50)
+
+
+@pytest.mark.parametrize("keep", [24, 100, 300])
+@pytest.mark.parametrize("kind", [int, str])
+def test_each_class_of_several_targets_keeps_a_row(fit, rng, keep, kind):
+    Y = rng.integers([10, 10, 3], size=(6000, 3))
+    Y[:2, 2] = 5
+    kept = Y[fit(rng.normal(size=(6000, 3)), Y.astype(kind), keep=keep).indices_]
+    assert [len(set(column)) for column in kept.T] == [10, 10, 4]
+
+
+@pytest.mark.parametrize("kind", ["claims", "counts", "lognormal", "rare class"])
+def test_the_kept_targets_have_the_tables_mean(fit, rng, kind):
+    X = rng.normal(size=(20_000, 3))
+    level = np.exp(X[:, 0] / 3)
+    y = {
+        "claims": (rng.random(len(X)) < 0.15 * level) * rng.gamma(2, 100, len(X)),
+        "counts": rng.poisson(0.4 * level),
+        "lognormal": rng.lognormal(0, 1.5, len(X)) * level,
+        "rare class": rng.random(len(X)) < 0.03 * level,
+    }[kind]
+    model = fit(X, y)
+    rows, weights = model.indices_, model.weights_
+    assert np.average(y[rows], weights=weights) == pytest.approx(y.mean(), rel=0.05)
+    is_high = X[rows, 0] > 0
+    high = np.average(y[rows][is_high], weights=weights[is_high])
+    assert high == pytest.approx(y[X[:, 0] > 0].mean(), rel=0.15)
+    assert y[rows].mean() > 0.65 * y.mean()
+
+
+def test_a_distant_region_is_taught_like_a_near_one(fit, rng):
+    X = rng.uniform(-1, 1, (10_000, 2))
+    truth = response(X)
+    y = truth + rng.normal(0, 0.3, len(X))
+    X[:1500] += 1000
+    ours, plain = (
+        error(X, y, rows, X[:1500], truth[:1500])
+        for rows in (fit(X, y).indices_, slice(0, None, 20))
+    )
+    assert ours < 0.8 * plain
+
+
+def test_a_row_without_a_class_is_represented_by_a_neighbour_with_one(fit, rng):
+    X = rng.normal(size=(6000, 3))
+    truth = np.where(X[:, 0] > 0, "a", "b")
+    y = np.where(rng.random(6000) < 0.3, None, truth)
+    model = fit(X, y)
+    assert pd.isna(y[model.indices_]).sum() <= 3
+    assert (y[model.representative_] == truth).mean() > 0.97
+
+
 def test_a_category_that_decides_the_target_is_learnt(fit, rng):
     X = pd.DataFrame({"x": rng.random(6000), "site": rng.choice([*"abcdefghijkl"], 6000)})
     truth = X.site.map(dict(zip("abcdefghijkl", rng.normal(0, 3, 12), strict=True))).to_numpy()

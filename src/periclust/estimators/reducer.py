@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from periclust.algorithms.reduction.columns import read_columns
+from periclust.algorithms.reduction.columns import read_columns, read_for_schedule
 from periclust.algorithms.reduction.fitting import Options, reduce
 from periclust.algorithms.reduction.schedule import Schedule
 from periclust.distributed import is_dask
@@ -108,7 +108,9 @@ class TwoStepReducer(BaseEstimator):
             self.indices_, self.weights_, notes = kept.indices, kept.weights, kept.notes
             X = chunks.without_rows(X)
         else:
-            found = reduce(read_columns(X, y), sample_weight, options)
+            y, weights = (each.compute() if is_dask(each) else each for each in (y, sample_weight))
+            read = read_for_schedule if self.schedule else read_columns
+            found = reduce(read(X, y), weights, options)
             self.indices_, self.weights_, notes = found.indices, found.weights, found.notes
         validate_data(self, X, skip_check_array=True)
         self.passes_, self.groups_ = found and found.passes, found and found.groups

@@ -29,6 +29,7 @@ class Problem(NamedTuple):
     space: Space
     assigner: Assigner
     workers: Workers
+    has_fixed_order: bool = False  # of adding; then rounding errors decide ties alike every time
 
     def exact_means(self, centers: Floats) -> Floats:
         """The best mean of each centre's points."""
@@ -60,6 +61,10 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
         size = np.abs(cell.vectors).sum(axis=0)
     scratch, spreads = np.empty((2, len(size))), np.empty(len(centers))
 
+    def round_off(means: Floats, weights: Floats, totals: Totals) -> None:
+        if not problem.has_fixed_order:
+            _round_off(means, weights, totals, cell.low, cell.high, size)
+
     def has_settled(moved: Floats, totals: Totals) -> bool:
         variance = tolerance and _mean_variance(space, moved, totals, np.inf, spreads, scratch)
         is_settled = _has_settled(
@@ -81,18 +86,18 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
             repaired = problem.repaired(centers, np.flatnonzero(totals.weights == 0))
             if repaired is not None:
                 centers, weights = repaired
-                _round_off(centers, weights, totals, cell.low, cell.high, size)
+                round_off(centers, weights, totals)
                 continue
         # The mean step to the nearest images never raises the cost, and needs no sorting.
         moved = np.empty_like(centers)
         _move(centers, totals, cell.low, cell.high, cell.periods, moved)
-        _round_off(moved, totals.weights, totals, cell.low, cell.high, size)
+        round_off(moved, totals.weights, totals)
         if cell.vectors is not None:
             moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
         if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
             exact = problem.exact_means(centers)
-            _round_off(exact, totals.weights, totals, cell.low, cell.high, size)
+            round_off(exact, totals.weights, totals)
             moved, is_done = exact, has_settled(exact, totals)
         centers = moved
         if is_done:

@@ -11,12 +11,13 @@ import math
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import measure
+from periclust.algorithms.choosing.distances import index_of, reduced_kth
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.passes import Groups, History, Step
 from periclust.algorithms.reduction.sharing import quotas, share_out
 from periclust.algorithms.reduction.strata import Strata
 from periclust.runtime.arrays import Flags, Floats, Integers
+from periclust.spatial.nearest import Index
 
 MIN_SAMPLES = 16
 _RUNG, _ROUGH_RUNG = 1.5, 2.5  # from one eps to the next
@@ -24,6 +25,7 @@ _MOST_RUNGS = 24
 _FEWEST_KEPT = 32  # by a group that is not kept whole
 _SAMPLE = 2000  # points whose k-distances set the ladder
 _SAMPLE_PER_GROUP = 300
+_ROUGH_SHARE = 0.25  # of those samples
 # Times 1 - evenness, of what a band's weight alone would give it. In many columns, the volume of
 # the sparse bands would leave the others nothing.
 _LEAST_SHARE = 0.8
@@ -35,7 +37,8 @@ def find_outliers(cloud: Cloud, denoise: bool | float, rng: np.random.Generator)
     min_samples, history = min(MIN_SAMPLES, len(cloud.points)), History(cloud)
     if isinstance(denoise, bool | np.bool_):
         sample = _draw(np.zeros(len(cloud.points), np.intp), _SAMPLE, rng)
-        eps = _OUTLIER_FACTOR * float(np.quantile(_k_distances(cloud, min_samples, sample), 0.95))
+        index = index_of(cloud.points, cloud.metric, cloud.workers)
+        eps = _OUTLIER_FACTOR * float(np.quantile(_k_distances(index, min_samples, sample), 0.95))
     else:
         eps = denoise / cloud.frame.unit
     next(history.run([Step(eps, min_samples, 0, is_weighted=True)]))
@@ -58,15 +61,21 @@ def group_by_size(
     """
     n_points = len(cloud.points)
     min_samples, is_wild = min(MIN_SAMPLES, n_points), strata.is_wild[strata.of_point]
-    sample = _draw(is_wild.astype(np.intp), _SAMPLE, rng) & ~is_wild
-    curve = _k_distances(cloud, min_samples, sample)
+    index, share = (
+        index_of(cloud.points, cloud.metric, cloud.workers),
+        _ROUGH_SHARE if is_rough else 1,
+    )
+    sample = _draw(is_wild.astype(np.intp), share * _SAMPLE, rng) & ~is_wild
+    curve, fewer = (_k_distances(index, k, sample) for k in (min_samples, min_samples // 4 + 1))
     for _ in history.run(_ladder(curve, min_samples, _ROUGH_RUNG if is_rough else _RUNG)):
         pass
 
     rungs = np.where(is_wild, 0, 1 + history.last_pass + ~history.is_noise)
     bands = (np.cumsum(np.bincount(rungs) > 0) - 1)[rungs]  # the last clusters are a band too
-    dimension = _dimension(cloud, curve, min_samples, sample)
-    log_claims = _log_claims(cloud, bands, dimension, evenness, rng)
+    dimension = _dimension(cloud.count_axes(), curve / fewer, min_samples)
+    chosen = _draw(bands, share * _SAMPLE_PER_GROUP, rng)
+    log_volumes = dimension * np.log(_k_distances(index, MIN_SAMPLES, chosen))
+    log_claims = _log_claims(cloud, bands, chosen, log_volumes, evenness)
 
     shape = len(strata.is_wild), len(log_claims)
     parts = np.ravel_multi_index((strata.of_point, bands), shape)
@@ -81,7 +90,7 @@ def group_by_size(
     return Groups(group_of.ravel()[parts], np.bincount(group_of.flat, ks.flat).astype(np.int64))
 
 
-def _draw(groups: Integers, count: int, rng: np.random.Generator) -> Flags:
+def _draw(groups: Integers, count: float, rng: np.random.Generator) -> Flags:
     """About `count` points of each group, and at least its first."""
     sizes = np.bincount(groups)
     chosen = rng.random(len(groups)) * sizes[groups] < count
@@ -89,8 +98,8 @@ def _draw(groups: Integers, count: int, rng: np.random.Generator) -> Flags:
     return chosen
 
 
-def _k_distances(cloud: Cloud, k: int, chosen: Flags) -> Floats:
-    found = measure(cloud.points, cloud.metric, min(k, len(chosen)), cloud.workers, chosen=chosen)
+def _k_distances(index: Index, k: int, chosen: Flags) -> Floats:
+    found = index.ruler.distances(reduced_kth(index, min(k, len(chosen)), len(chosen), chosen))
     return np.maximum(found, 1e-150)  # a lone point has 0, which is no radius
 
 
@@ -103,24 +112,21 @@ def _ladder(curve: Floats, min_samples: int, rung: float) -> list[Step]:
     return [*steps, Step(last, min_samples, math.inf, is_weighted=False)]
 
 
-def _dimension(cloud: Cloud, curve: Floats, k: int, sample: Flags) -> float:
+def _dimension(n_axes: int, growths: Floats, k: int) -> float:
     """In how many directions the points spread: the power by which counts grow with distance."""
-    n_axes, fewer = cloud.count_axes(), k // 4 + 1
-    growth = float(np.log(curve / _k_distances(cloud, fewer, sample)).mean())
+    fewer, growth = k // 4 + 1, float(np.log(growths).mean())
     # Among random points in D dimensions, log(distance) grows by 1 / (D j) after the j-th nearest.
     expected = sum(1 / rank for rank in range(max(fewer - 1, 1), k - 1))
     return float(np.clip(expected / growth, 1, n_axes)) if growth > 0 else n_axes
 
 
 def _log_claims(
-    cloud: Cloud, groups: Integers, dimension: float, evenness: float, rng: np.random.Generator
+    cloud: Cloud, groups: Integers, chosen: Flags, log_volumes: Floats, evenness: float
 ) -> Floats:
     """Each group's weight^(1 - evenness) * volume^evenness, up to a common factor."""
-    chosen = _draw(groups, _SAMPLE_PER_GROUP, rng)
-    log_radii = np.log(_k_distances(cloud, MIN_SAMPLES, chosen))
     log_means = []
     for group in range(groups.max() + 1):
-        powers = evenness * dimension * log_radii[groups[chosen] == group]
+        powers = evenness * log_volumes[groups[chosen] == group]
         log_means.append(np.logaddexp.reduce(powers) - math.log(len(powers)))
     log_weights, log_sizes = np.log(np.bincount(groups, cloud.weights)), np.log(np.bincount(groups))
     return np.asarray((1 - evenness) * log_weights + evenness * log_sizes + log_means)

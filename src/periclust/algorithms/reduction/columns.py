@@ -1,5 +1,6 @@
 """Reads inputs and targets, which may hold text and gaps, into one matrix of floats."""
 
+from contextlib import suppress
 from hashlib import blake2b
 from numbers import Number
 from typing import Any, NamedTuple
@@ -46,9 +47,13 @@ class Columns(NamedTuple):
 
 def code_of(category: Any) -> float:
     """A number that depends on the category alone, so that all parts of a table agree on it."""
-    is_whole = isinstance(category, float) and category.is_integer()  # a gap makes floats of ints
-    text = str(int(category) if is_whole else category).encode(errors="surrogatepass")
+    text = text_of(category).encode(errors="surrogatepass")
     return float(int.from_bytes(blake2b(text, digest_size=6).digest()))
+
+
+def text_of(category: Any) -> str:
+    is_whole = isinstance(category, float) and category.is_integer()  # a gap makes floats of ints
+    return str(int(category) if is_whole else category)
 
 
 def read_columns(X: Any, y: Any = None) -> Columns:
@@ -62,6 +67,25 @@ def read_columns(X: Any, y: Any = None) -> Columns:
         values = read_only(np.hstack([values, targets]))
         is_category = np.append(is_category, of_targets)
     return Columns(values, is_category, n_inputs, names)
+
+
+def read_for_schedule(X: Any, y: Any = None) -> Columns:
+    """Whatever can be read as a number is one, but a lone target of text has classes, in order."""
+    labels = _as_array(y)
+    is_lone = labels is not None and labels.ndim > 0 and labels.size == len(labels) > 0
+    is_text = is_lone and all(isinstance(label, str) for label in labels.flat)
+    if is_text:
+        y = np.unique(labels.ravel().astype(str), return_inverse=True)[1]
+    columns = read_columns(_numbers_if_all(X), None if y is None else _numbers_if_all(y))
+    columns.is_category[-1] |= is_text
+    return columns._replace(names=checks.column_names(X))
+
+
+def _numbers_if_all(table: Any) -> Any:
+    with suppress(InputError):
+        if np.isfinite(numbers := checks.as_floats(table, "X", checks.column_names(table))).all():
+            return numbers
+    return table
 
 
 def read_targets(y: Any, is_category: Flags | None = None) -> tuple[Floats, Flags]:
@@ -85,15 +109,7 @@ def with_codes(table: Any, what: str, is_category: Flags | None = None) -> tuple
 
     Unless `is_category` says, the columns' types and values decide.
     """
-    names, columns = checks.column_names(table), []
-    if names is not None:
-        by_place = getattr(table, "iloc", None)
-        columns = [table[x] if by_place is None else by_place[:, i] for i, x in enumerate(names)]
-    elif not checks.is_sparse(table) and (array := _as_array(table)) is not None:
-        if array.ndim == 1 and what == "y":
-            columns = [table if hasattr(table, "dtype") else array]
-        elif array.ndim == 2 and array.dtype.kind in "OUST":
-            columns = list(array.T)
+    names, columns = checks.column_names(table), columns_in(table, what)
     if not columns:
         return table, False
     read = [
@@ -103,6 +119,18 @@ def with_codes(table: Any, what: str, is_category: Flags | None = None) -> tuple
         for i, column in enumerate(columns)
     ]
     return np.column_stack([values for values, _ in read]), [flag for _, flag in read]
+
+
+def columns_in(table: Any, what: str) -> list[Any]:
+    """The table's own columns, or none if it cannot hold categories."""
+    if (names := checks.column_names(table)) is not None:
+        by_place = getattr(table, "iloc", None)
+        return [table[x] if by_place is None else by_place[:, i] for i, x in enumerate(names)]
+    if checks.is_sparse(table) or (array := _as_array(table)) is None:
+        return []
+    if array.ndim == 1 and what == "y":
+        return [table if hasattr(table, "dtype") else array]
+    return list(array.T) if array.ndim == 2 and array.dtype.kind in "OUST" else []
 
 
 def _as_array(table: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.reduction.columns import Columns
+from periclust.algorithms.reduction.fences import fences, is_near, quantiles, tail_of
 from periclust.errors import InputError
 from periclust.geometry.box import Box, as_box
 from periclust.geometry.cell import Cell
@@ -14,10 +15,9 @@ from periclust.geometry.scaling import resolve_scale, spreads
 from periclust.runtime.arrays import Flags, Floats, read_only
 from periclust.runtime.workers import Workers
 
-_TAIL = 0.01  # the share of the rows, at each end of a column, that has no say in its fences
-_TAIL_ROWS = 5  # in a small table, up to a tenth of it
 _LINEAR_REACH = 100.0  # in distances between the fences; beyond it only the logarithm counts
-_TARGET_SLACK = 2.0  # likewise; a model is judged by the long tail of its target too
+TARGET_SLACK = 2.0  # likewise; a model is judged by the long tail of its target too
+_WILD_ROOM = 3.0  # in spreads, beyond a fence, in which a model sees the wild inputs
 _FARTHEST = 1e6  # in spreads, for learning
 MOST_AXES = 8  # of a category
 
@@ -53,7 +53,6 @@ class Scales(NamedTuple):
             )
         # One row is enough to check the argument.
         divisors = resolve_scale(scale, np.zeros((1, n_inputs)), names, cell, None, workers)
-        tail = min(max(_TAIL, _TAIL_ROWS / n_rows), 0.1)
 
         def measure(column: int, _stop: int) -> tuple[float, float, float]:
             low, high, present = -math.inf, math.inf, ~np.isnan(values[:, column])
@@ -61,7 +60,10 @@ class Scales(NamedTuple):
             if is_category[column] or not (len(known) if shares is None else shares.any()):
                 return low, high, 1.0
             if has_fences and _period(cell, column) == math.inf and cell.vectors is None:
-                low, high = _fences(known, shares, tail)
+                if column < n_inputs:  # a target's rare peaks are what it has to teach
+                    near = is_near(known, shares)
+                    known, shares = known[near], None if shares is None else shares[near]
+                low, high = fences(known, shares, tail_of(n_rows))
             axis = Box([_axis(cell, column)]).resolve(1)
             held = read_only(known.clip(low, high)[:, None])
             return low, high, spreads(held, axis, shares, Workers(1, 0))[0]
@@ -76,15 +78,6 @@ class Scales(NamedTuple):
         inputs = slice(columns.n_inputs)
         values = columns.values[:, inputs]
         return np.asarray(((values < self.low[inputs]) | (values > self.high[inputs])).any(axis=1))
-
-
-def _fences(values: Floats, weights: Floats | None, tail: float) -> tuple[float, float]:
-    """As far outside the range of most values as that is wide: 7 deviations of a normal column."""
-    shares = None if weights is None else weights / weights.max()
-    low, high = np.quantile(
-        values, [tail, 1 - tail], weights=shares, method="inverted_cdf"
-    ).tolist()
-    return (low - (high - low), high + (high - low)) if low < high else (-math.inf, math.inf)
 
 
 def _is_plain(columns: Columns) -> bool:
@@ -114,7 +107,7 @@ def _filled(values: Floats) -> list[Floats]:
     is_gap = np.isnan(values)
     if not is_gap.any():
         return [values]
-    middle = 0.0 if is_gap.all() else np.quantile(values[~is_gap], 0.5, method="lower")
+    middle = 0.0 if is_gap.all() else quantiles(values[~is_gap], None, 0.5)[0]
     return [np.where(is_gap, middle, values), is_gap.astype(float)]
 
 
@@ -138,9 +131,11 @@ def in_space(
             numbers, *gaps = _filled(values[:, column])
             parts += [(numbers, _axis(scales.cell, column), divisor)]
             parts += [(gap, None, 1 / factor) for gap in gaps]
-        elif is_target and scales.divisors is not None:
+        elif is_target:
             axes = read_only(category_axes(values[:, column], len(values)))
-            sizes = spreads(axes, Box().resolve(axes.shape[1]), weights, workers)
+            sizes = np.ones(axes.shape[1])
+            if scales.divisors is not None:
+                sizes = spreads(axes, Box().resolve(axes.shape[1]), weights, workers)
             parts += [(axis, None, size / factor) for axis, size in zip(axes.T, sizes, strict=True)]
         else:
             parts += [(axis, None, divisor) for axis in category_axes(values[:, column]).T]
@@ -171,11 +166,18 @@ def standardised(columns: Columns, scales: Scales, column: int) -> list[tuple[Fl
     if columns.is_category[column]:
         return [(axis, math.inf) for axis in category_axes(values).T]
     low, high = float(scales.low[column]), float(scales.high[column])
-    slack = _TARGET_SLACK * (high - low) if column >= columns.n_inputs else 0
-    numbers, *gaps = _filled(values.clip(low - slack, high + slack))
     spread, period = scales.spreads[column], _period(scales.cell, column)
+    is_target = column >= columns.n_inputs
+    slack = TARGET_SLACK * (high - low) if is_target else 0
+    held = values.clip(low - slack, high + slack)
+    if not is_target:  # they may be a distant region, so they keep their order
+        for sign, is_beyond in (-1, values < low), (1, values > high):
+            if is_beyond.any():
+                ranks = 1 + np.unique(sign * values[is_beyond], return_inverse=True)[1]
+                held[is_beyond] += sign * _WILD_ROOM * spread * (ranks / ranks.max())
+    numbers, *gaps = _filled(held)
     if period == math.inf:
-        middle = np.quantile(numbers[:: 1 + len(numbers) // 1000], 0.5, method="lower")
+        (middle,) = quantiles(numbers[:: 1 + len(numbers) // 1000], None, 0.5)
         with np.errstate(over="ignore"):  # rows of next to no weight have no say in the spread
             numbers = ((numbers - middle) / spread).clip(-_FARTHEST, _FARTHEST)
     else:  # the seam goes opposite the rows, wherever the box has it

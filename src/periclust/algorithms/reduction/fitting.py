@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.reduction.balancing import balance
 from periclust.algorithms.reduction.by_schedule import group_by_schedule
 from periclust.algorithms.reduction.by_size import find_outliers, group_by_size
 from periclust.algorithms.reduction.cloud import Cloud, merge_copies
@@ -165,7 +166,7 @@ def _by_target(
     rng: np.random.Generator,
     workers: Workers,
 ) -> _Choice:
-    lesson, cloud, classes, examples, importances = study(
+    lesson, cloud, classes, examples, labels, importances = study(
         columns, scales, weights, size, options.target_weight, rng, workers
     )
     strata = stratify(columns, weights, scales.is_wild(columns), size, classes, examples)
@@ -174,9 +175,12 @@ def _by_target(
     history = History(cloud)
     groups = group_by_size(cloud, history, strata, n_first, evenness, rng, is_rough=True)
     is_wild = strata.is_wild[strata.of_point]
-    cells = teach(cloud, lesson, thin(cloud, groups), is_wild, size, options.evenness, rng)
+    cells = teach(
+        cloud, lesson, thin(cloud, groups, is_rough=True), is_wild, size, options.evenness, rng
+    )
+    cells = balance(cloud, lesson, cells)
     kept = cells.members[cells.kept]
-    n_lost = sum(len(np.setdiff1d(each[~np.isnan(each)], each[kept])) for each in classes)
+    n_lost = sum(len(np.setdiff1d(each[~np.isnan(each)], each[kept])) for each in labels)
     return _Choice(history, groups, cells, n_lost, importances)
 
 

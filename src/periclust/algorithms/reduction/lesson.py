@@ -8,9 +8,16 @@ import numpy as np
 from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.columns import MAX_CLASSES, Columns
-from periclust.algorithms.reduction.encoding import MOST_AXES, Scales, category_axes, standardised
+from periclust.algorithms.reduction.encoding import (
+    MOST_AXES,
+    TARGET_SLACK,
+    Scales,
+    category_axes,
+    standardised,
+)
+from periclust.algorithms.reduction.fences import fences, is_near, tail_of
 from periclust.algorithms.reduction.trees import Features, boost, predict_by_forest
-from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
 _INPUT_AXES, _TARGET_AXES = 8, 3  # that the space keeps
@@ -19,23 +26,34 @@ _EXACT = 0.07  # a mean residual, in spreads of the target, below which the tabl
 _HEAVIEST = 10.0  # times the median weight
 _MIN_DEPTH, _KEPT_PER_LEAF = 7, 12  # of the model's trees
 _GAIN_POWER = 0.375  # from what a column explains to its factor in the space
-_TRIAL_ROWS = 4000
-_CHANCE = 0.1  # a correlation that shows nothing
+_TRIAL_ROWS, _TRIAL_DEPTH = 4000, 5
+_FAINT = 0.1  # a correlation too weak to tell classes from a count that is mostly 0
+_CHANCE = 2.5  # standard errors of a correlation, within which it shows nothing
 
 
 class Lesson(NamedTuple):
     features: Features
     fit: Floats  # per point, the model's targets, whose spread is about 1
     residuals: Floats  # NaN where a target is missing
+    is_tame: Flags  # per point and output, whether the target is there and not wild
     trust: float  # from 0, where the residuals are noise, to 1, where they may be the model's fault
 
 
 class Study(NamedTuple):
     lesson: Lesson
     cloud: Cloud  # the points in the space of the inputs that matter, and of the model
-    classes: list[Floats]  # of each target that has them
+    classes: list[Floats]  # of each target that has them, with the model's guess in its gaps
     examples: list[Integers]  # of each target that counts: a point for each of its few values
+    labels: list[Floats]  # the targets of both kinds, as they are
     importances: Floats  # per input column
+
+
+class _Target(NamedTuple):
+    values: Floats
+    outputs: Floats  # as the model learns it, of spread 1; NaN where it is missing
+    is_tame: Flags
+    has_classes: bool
+    is_count: bool
 
 
 def study(
@@ -53,8 +71,14 @@ def study(
     inputs, periods = zip(*(axis for each in axes for axis in each), strict=True)
     features = np.stack(inputs, axis=1, dtype=np.float32)
 
-    targets, classes, counts = _read_targets(columns, scales, features, rng, workers)
-    shares = np.minimum(weights, _HEAVIEST * float(np.median(weights))) / np.median(weights)
+    read = [
+        _read_target(columns, scales, column, features, rng, workers)
+        for column in range(columns.n_inputs, len(columns.is_category))
+    ]
+    targets = np.hstack([each.outputs for each in read]) / math.sqrt(len(read))
+    widths = [each.outputs.shape[1] for each in read]
+    usual = float(np.median(weights))
+    shares = np.minimum(weights, _HEAVIEST * usual) / usual
     # The fit has to be finer than what the kept rows can teach.
     n_outputs = min(targets.shape[1], MOST_AXES)
     depth = round(max(math.log2(size / _KEPT_PER_LEAF), _MIN_DEPTH) + math.log2(n_outputs))
@@ -62,7 +86,8 @@ def study(
     sizes = np.nan_to_num(abs(targets - fit))
     known = np.einsum("i,ij->j", shares, ~np.isnan(targets)).clip(min=1e-300)
     misfit = math.hypot(*(np.einsum("i,ij->j", shares, sizes) / known).tolist())
-    lesson = Lesson(features, fit, targets - fit, 1 / (1 + (misfit / _EXACT) ** 4))
+    is_tame = np.column_stack([each.is_tame for each in read]).repeat(widths, axis=1)
+    lesson = Lesson(features, fit, targets - fit, is_tame, 1 / (1 + (misfit / _EXACT) ** 4))
 
     factors = (gains / gains.max() if gains.any() else gains + 1) ** _GAIN_POWER
     n_chosen = min(max(_INPUT_AXES, 2 * n_outputs), np.count_nonzero(factors))
@@ -75,27 +100,60 @@ def study(
     box = [periods[axis] * factors[axis] for axis in chosen] + [math.inf] * trend.shape[1]
     frame, coordinates = Frame.fit(points, None, None, workers, box, None)
     cloud = Cloud(coordinates, weights, frame, workers)
-    examples = [_one_of_each(values, sizes.sum(axis=1)) for values in counts]
-    return Study(lesson, cloud, classes, examples, np.bincount(sources, gains).astype(float))
+    fits = np.split(fit, np.cumsum(widths)[:-1], axis=1)
+    return Study(
+        lesson,
+        cloud,
+        [
+            _with_guesses(each, own)
+            for each, own in zip(read, fits, strict=True)
+            if each.has_classes
+        ],
+        [_one_of_each(each.values, sizes.sum(axis=1)) for each in read if each.is_count],
+        [each.values for each in read if each.has_classes or each.is_count],
+        np.bincount(sources, gains).astype(float),
+    )
 
 
-def _read_targets(
-    columns: Columns, scales: Scales, features: Features, rng: np.random.Generator, workers: Workers
-) -> tuple[Floats, list[Floats], list[Floats]]:
-    """All targets as numbers, of spread 1 together; those of classes; and those of counts."""
-    outputs, classes, counts = [], [], []
-    for column in range(columns.n_inputs, len(columns.is_category)):
-        values, is_class = columns.values[:, column], columns.is_category[column]
-        output = standardised(columns, scales, column)[0][0][:, None]
-        if not is_class and (n_values := _count_whole_values(values)):
-            is_class = n_values <= 3 or not _order_matters(features, values, output, rng, workers)
-            counts += [] if is_class else [values]
-        if is_class:
-            classes.append(values)
-            output = category_axes(values)
-            output /= math.sqrt(output.var(axis=0).sum()) or 1
-        outputs.append(np.where(np.isnan(values)[:, None], np.nan, output))
-    return np.hstack(outputs) / math.sqrt(len(outputs)), classes, counts
+def _read_target(
+    columns: Columns,
+    scales: Scales,
+    column: int,
+    features: Features,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> _Target:
+    values, has_classes = columns.values[:, column], bool(columns.is_category[column])
+    outputs, is_count = standardised(columns, scales, column)[0][0][:, None], False
+    if not has_classes and (n_values := _count_whole_values(values)):
+        is_count = n_values > 3 and _order_matters(features, values, outputs, rng, workers)
+        has_classes = not is_count
+    is_gap = np.isnan(values)
+    is_tame, known = ~is_gap, values[~is_gap]
+    if has_classes:
+        outputs = category_axes(values)
+        outputs /= math.sqrt(outputs.var(axis=0).sum()) or 1
+    elif len(known):
+        low, high = fences(known[is_near(known, None)], None, tail_of(len(known)))
+        slack = TARGET_SLACK * (high - low)
+        is_tame = (values >= low - slack) & (values <= high + slack)
+    outputs = np.where(is_gap[:, None], np.nan, outputs)
+    return _Target(values, outputs, is_tame, has_classes, is_count)
+
+
+def _with_guesses(target: _Target, fit: Floats) -> Floats:
+    """A point without a class joins the likeliest, so that a row of that can stand for it."""
+    is_gap = np.isnan(target.values)
+    if is_gap.all() or not is_gap.any():
+        return target.values
+    classes, firsts = np.unique(target.values, return_index=True)
+    values, fit = target.values.copy(), fit[is_gap]
+    best, guesses = np.full((2, len(fit)), -math.inf)
+    for label, axes in zip(classes[:-1], target.outputs[firsts[:-1]], strict=True):
+        scores = np.einsum("ij,j->i", fit, axes)
+        best, guesses = np.maximum(best, scores), np.where(scores > best, label, guesses)
+    values[is_gap] = guesses
+    return values
 
 
 def _count_whole_values(values: Floats) -> int:
@@ -108,19 +166,24 @@ def _count_whole_values(values: Floats) -> int:
 def _order_matters(
     features: Features, values: Floats, numbers: Floats, rng: np.random.Generator, workers: Workers
 ) -> bool:
-    """Whether whole numbers are counts or grades: easier to learn as numbers than as classes."""
+    """Whether whole numbers are counts or grades: easier to learn as numbers than as classes.
+
+    In doubt they are classes. As numbers, those would lose nearly all rows to the middle ones.
+    """
     rows = rng.permutation(np.flatnonzero(~np.isnan(values)))[:_TRIAL_ROWS]
     half = len(rows) // 2
 
     def correlation(targets: Floats) -> float:
         guesses = predict_by_forest(
-            features[rows], np.arange(half), targets[:half], 4, rng, workers
+            features[rows], np.arange(half), targets[:half], 4, rng, workers, _TRIAL_DEPTH
         )
         found, given = (each[half:] - each[half:].mean(axis=0) for each in (guesses, targets))
         return float((found * given).sum() / (math.sqrt((found**2).sum() * (given**2).sum()) or 1))
 
-    as_classes = correlation(category_axes(values[rows]))
-    return as_classes < max(0.75 * correlation(numbers[rows]), _CHANCE)
+    as_numbers = correlation(numbers[rows])
+    if as_numbers < _CHANCE / math.sqrt(half):
+        return False
+    return correlation(category_axes(values[rows])) < max(0.75 * as_numbers, _FAINT)
 
 
 def _main_axes(values: Floats) -> Floats:

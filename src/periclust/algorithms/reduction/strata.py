@@ -10,7 +10,6 @@ from periclust.runtime.arrays import Flags, Floats, Integers
 
 _FEW_KEPT = 10  # a category that can expect fewer rows than this might get none
 _SPARE_ROWS, _SPARE_SHARE = 10, 0.004  # for wild points: the more of these rows and this share
-_ALWAYS_SINGLED = 20  # more points than this are singled out only if the output has room to spare
 
 
 class Strata(NamedTuple):
@@ -46,26 +45,32 @@ def stratify(
     classes: Sequence[Floats] = (),
     singled_out: Sequence[Integers] = (),
 ) -> Strata:
-    """Part the points by each criterion in turn, unless `size` is too small for so many strata.
+    """Part the points by each criterion in turn, as far as `size` leaves room for so many strata.
 
     `classes` has a label for each point and target. Each of `singled_out` lists points to keep.
     """
     of_point = np.zeros(len(weights), np.intp)
-    for labels in classes:
-        of_point = _parted(of_point, labels, size)
+    numbered = [np.unique(labels, return_inverse=True)[1] for labels in classes]
+    owed = sum(each.max() + 1 for each in numbered) + sum(map(len, singled_out))
+    for numbers in numbered:
+        # Combinations of classes must leave a row for each class of the later targets.
+        owed -= (n_classes := numbers.max() + 1)
+        most = max(size - owed, min(of_point.max() + 1 + n_classes, size))
+        of_point = _parted(of_point, numbers, most)
     class_of = of_point
     for points in singled_out:
-        labels = np.zeros(len(weights))
-        labels[points] = 1 + np.arange(len(points))
-        of_point = _parted(of_point, labels, min(max(size // 3, _ALWAYS_SINGLED), size))
-    room = min(of_point.max() + max(size // 10, min(size // 2, 10)), size)
+        if len(points) <= size:  # or else they would be all of the output, and still too few
+            numbers = np.zeros(len(weights), np.intp)
+            numbers[points] = 1 + np.arange(len(points))
+            of_point = _parted(of_point, numbers, size)
+    room = min(of_point.max() + 1 + max(size // 10, min(size // 2, 10)), size)
     if is_wild.any():
-        of_point = _parted(of_point, is_wild, room)
+        of_point = _parted(of_point, is_wild.astype(np.intp), room)
     for column in np.flatnonzero(columns.is_category[: columns.n_inputs]):
         numbers = np.unique(columns.values[:, column], return_inverse=True)[1]
         is_rare = np.bincount(numbers, weights / weights.sum()) * size < _FEW_KEPT
-        if is_rare.any():
-            of_point = _parted(of_point, np.where(is_rare[numbers], numbers, -1), room)
+        if 0 < is_rare.sum() <= room - of_point.max():
+            of_point = _parted(of_point, np.where(is_rare[numbers], numbers + 1, 0), room)
 
     class_of_stratum = np.empty(of_point.max() + 1, np.intp)
     class_of_stratum[of_point] = class_of
@@ -73,8 +78,23 @@ def stratify(
     return Strata(of_point, class_of_stratum, are_wild & ~are_wild.all())
 
 
-def _parted(of_point: Integers, labels: Floats | Integers, most: int) -> Integers:
-    distinct, numbers = np.unique(labels, return_inverse=True)
-    pairs = of_point * len(distinct) + numbers
-    is_used = np.bincount(pairs) > 0
-    return (is_used.cumsum() - 1)[pairs] if is_used.sum() <= most else of_point
+def _parted(of_point: Integers, labels: Integers, most: int) -> Integers:
+    """Part every stratum by the labels. If that makes more than `most`, each label gets only one.
+
+    It is cut from the stratum that holds most of that label, for the commonest labels first.
+    """
+    shape = of_point.max() + 1, labels.max() + 1
+    pairs = of_point * shape[1] + labels
+    counts = np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
+    is_apart = counts > 0
+    if is_apart.sum() <= most:
+        return np.asarray((is_apart.cumsum() - 1)[pairs])
+    is_apart &= is_apart.sum(axis=1, keepdims=True) == 1
+    totals, n_strata = counts.sum(axis=0), shape[0]
+    for label in np.argsort(-totals, kind="stable"):
+        if n_strata < most and totals[label] and not is_apart[:, label].any():
+            home = counts[:, label].argmax()
+            is_apart[home, label] = True
+            n_strata += counts[home, ~is_apart[home]].any()
+    keys = np.where(is_apart.ravel()[pairs], shape[0] + pairs, of_point)
+    return np.unique(keys, return_inverse=True)[1]

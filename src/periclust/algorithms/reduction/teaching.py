@@ -15,8 +15,9 @@ from periclust.geometry.displacement import displacements
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 _ROUNDS, _TREES = 6, 6
+_FEWEST_ADDED = 10  # in a round
 _CENTRALITY = 0.15  # what a cell's first row pays for its distance from the middle, beside noise
-_SPARSE = 0.5  # of the mean weight of a cell
+_SPARSE = 1.5  # times the mean weight of a cell
 _GAP_COST = 4.0  # a missing target counts as so many times the mean noise
 _NOISE_COST = 3.0  # what a further row pays for noise, beside the error that it would mend
 _FEW = 0.07  # the share of the points up to which that holds in full
@@ -57,11 +58,13 @@ def teach(
     off_centre = squares(np.arange(len(labels)), cells.kept[labels])
     costs = _CENTRALITY * n_outputs * off_centre / (cell_means(off_centre) + 1e-300)
     costs += (1 - trust[:, 0]) * noise / (cell_means(noise) + 1e-300)
-    kept = _best_in_cells(labels, -costs)
+    gaps = (~is_known).mean(axis=1)
+    kept = _best_in_cells(labels, -(costs + 2 * n_outputs * costs.max() * gaps))
 
     # Many rows can teach more than the model knows, so they must not merely agree with it.
     noise_cost = _NOISE_COST / n_outputs * min(_FEW * len(labels) / size, 1) ** 2
-    rounds_left, errors, most_wild = _ROUNDS, truth, 2 * is_wild[kept].sum()
+    rounds_left = min(math.ceil((size - len(kept)) / _FEWEST_ADDED), _ROUNDS)
+    errors, most_wild = truth, 2 * is_wild[kept].sum()
     while len(kept) < size:
         if rounds_left:
             guesses = predict_by_forest(features, kept, given[kept], _TREES, rng, cloud.workers)

@@ -32,10 +32,7 @@ from periclust.runtime.lanes import (
     where,
 )
 
-MAX_ITER = 15
-# At first a centre goes twice the way to its mean. Its points are then as near as before, so the
-# cost cannot rise, and the centres leave the shallow minimum in which the cuts have put them.
-_N_DOUBLE_STEPS = 8
+MAX_ITER, _ROUGH_ITER = 15, 6
 _LEAST_WEIGHT = 1e-100  # beside the greatest: products with squared steps must not vanish
 
 
@@ -51,14 +48,18 @@ class Cells(NamedTuple):
         return representatives
 
 
-def thin(cloud: Cloud, groups: Groups) -> Cells:
+def thin(cloud: Cloud, groups: Groups, is_rough: bool = False) -> Cells:
+    """`is_rough` if the cells will be divided further."""
+    n_steps = _ROUGH_ITER if is_rough else MAX_ITER
     cloud = cloud._replace(weights=np.maximum(cloud.weights / cloud.weights.max(), _LEAST_WEIGHT))
     start, frame = split(cloud, groups), cloud.frame
     points = read_only(cloud.points.take(start.members, axis=0))
     weights = read_only(cloud.weights[start.members])
-    assigner = _WithinPieces(cloud._replace(points=points, weights=weights), start)
-    problem = lloyd.Problem(points, weights, frame.cell, frame.space, assigner, cloud.workers)
-    centers, _ = lloyd.run(problem, start.centers, MAX_ITER, tolerance=0.0)
+    assigner = _WithinPieces(cloud._replace(points=points, weights=weights), start, n_steps)
+    problem = lloyd.Problem(
+        points, weights, frame.cell, frame.space, assigner, cloud.workers, has_fixed_order=True
+    )
+    centers, _ = lloyd.run(problem, start.centers, n_steps, tolerance=0.0)
     labels = np.empty(len(points), np.int64)
     _require_distances(assigner.assign(centers, labels).squares[np.bincount(labels) > 1])
     return Cells(start.members, labels, assigner.closest)
@@ -97,13 +98,15 @@ class _Scratch(NamedTuple):
 class _WithinPieces:
     """An assigner for Lloyd's iteration. No centre gives up its last point."""
 
-    def __init__(self, cloud: Cloud, start: Start) -> None:
+    def __init__(self, cloud: Cloud, start: Start, n_steps: int) -> None:
         self._cloud, self._start, self._sizes = cloud, start, np.diff(start.edges)
         labels = np.arange(len(self._sizes)).repeat(self._sizes)
         self._points = _Points(cloud.points, as_blocks(cloud.points), cloud.weights, labels)
         self._centers = np.full(start.centers.shape, np.nan)
         self._totals = Totals.zeros(*start.centers.shape)
-        self._strides = iter([2] * _N_DOUBLE_STEPS)
+        # At first a centre goes twice the way to its mean. Its points are then as near as before,
+        # so the cost cannot rise, and it leaves the shallow minimum in which the cuts have put it.
+        self._strides = iter([2] * math.ceil(n_steps / 2))
         self.closest = np.empty(len(self._sizes), np.int64)
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:

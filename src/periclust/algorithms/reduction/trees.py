@@ -17,7 +17,9 @@ from periclust.runtime.workers import Workers
 
 Features: TypeAlias = NDArray[np.float32]
 
-_BOOSTED_TREES, _RATE = 50, 0.22
+_MOST_TREES, _FEWEST_TREES = 40, 16
+_ROWS_PER_TREE, _TREES_PER_COLUMN = 30, 20  # a smaller table is learnt by fewer
+_RATE = 0.275  # of each of the most trees; fewer take longer steps
 _DAMPING = 5.0  # rows of no residual that each leaf is given, so that it learns little from few
 # The greatest pull of one residual where the fit is 0. It grows with the fit, so that wild targets
 # are learnt where they occur together, and not one by one.
@@ -55,7 +57,10 @@ def boost(
     fit = np.zeros_like(known) + (shares * known).sum(axis=0) / shares.sum(axis=0).clip(min=1e-300)
     gains, leaves = np.zeros(features.shape[1]), np.empty(n_rows, np.uint32)
     n_drawn = max(n_rows // 10, min(n_rows // 2 + 8, _MIN_DRAWN))
-    for _ in range(_BOOSTED_TREES):
+    needed = min(n_rows // _ROWS_PER_TREE, _TREES_PER_COLUMN * len(gains) * fit.shape[1])
+    n_trees = min(max(needed, _FEWEST_TREES), _MOST_TREES)
+    rate = _RATE * math.sqrt(_MOST_TREES / n_trees)
+    for _ in range(n_trees):
         rows = rng.integers(n_rows, size=n_drawn)
         limits = _STRONGEST * (1 + (so_far := fit.take(rows, 0)) ** 2)
         residuals = (known.take(rows, 0) - so_far).clip(-limits, limits) * is_known.take(rows, 0)
@@ -68,7 +73,7 @@ def boost(
             return sums
 
         sums = np.sum(workers.over_rows("Learning", add_up, n_rows), axis=0)
-        _add_leaves(leaves, _RATE * sums[:, 0] / (sums[:, 1] + _DAMPING), fit)
+        _add_leaves(leaves, rate * sums[:, 0] / (sums[:, 1] + _DAMPING), fit)
     return fit, gains
 
 
@@ -79,10 +84,11 @@ def predict_by_forest(
     n_trees: int,
     rng: np.random.Generator,
     workers: Workers,
+    depth: int | None = None,
 ) -> Floats:
-    """For all rows, the mean of deep trees that have seen only `rows` and their `targets`."""
+    """For all rows, the mean of trees that have seen only `rows` and their `targets`."""
     seen, ones, streams = features.take(rows, 0), np.ones(targets.shape), rng.spawn(n_trees)
-    depth = math.ceil(math.log2(len(rows))) + 4
+    depth = depth or math.ceil(math.log2(len(rows))) + 4
 
     def train(number: int, _stop: int) -> tuple[_Tree, Floats]:
         gains, leaves = np.zeros(seen.shape[1]), np.empty(len(seen), np.uint32)
