@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from periclust import Schedule, TwoStepReducer, datasets
+from periclust import Schedule, TwoStepReducer, datasets, plot
 
 SCHEDULE = (
     "eps0=0.3,eps1=0.2,eps_step=0.05,eps_min=0.05,min_samples=5,"
@@ -84,6 +84,27 @@ def test_a_rare_class_keeps_a_row_whether_or_not_it_is_named(run, name, rare, us
     outcome = run("reduce in.csv --keep 8 -o -", f"--target {name}" * is_named)
     kept = pd.read_csv(io.StringIO(outcome.out))
     assert (len(kept), kept.weight[kept[name] == rare].sum()) == (8, 2)
+
+
+def test_a_category_without_a_kept_row_is_named(run):
+    x, y = np.divmod(np.arange(40), 5)
+    states = ["fault", *["normal"] * 38, "fault"]
+    pd.DataFrame({"x": x, "y": y, "state": states}).to_csv("in.csv", index=False)
+    assert "No kept row" not in run("reduce in.csv -o o.csv").out
+    assert sorted(pd.read_csv("o.csv").state) == ["fault", "normal"]
+    assert "No kept row has these values of state: fault." in run("reduce in.csv --keep 1").out
+
+
+def test_the_picture_names_categories_and_shows_the_target(run, rng, monkeypatch):
+    frame = pd.DataFrame(rng.random((400, 8))).add_prefix("x").assign(ok=np.arange(400) < 100)
+    frame.to_csv("in.csv", index=False)
+    figures = []
+    monkeypatch.setattr(plot, "save", lambda figure, _: figures.append(figure))
+    run("reduce in.csv --target ok --plot p.png")
+    last = figures[0].axes[-1]
+    assert last.get_xlabel() == "ok (target)"
+    assert [text.get_text() for text in last.get_xticklabels()] == ["False", "True"]
+    assert last.patches[0].get_data().values.tolist() == [300, 100]
 
 
 def test_a_table_of_words_alone(run, mixed):

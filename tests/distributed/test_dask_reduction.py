@@ -88,6 +88,25 @@ def test_any_size_is_met_and_a_class_of_one_partition_is_kept(sizes_seen, frame,
     assert model.weights_[(states.compute() == "fault").to_numpy()].sum() == 2
 
 
+def test_a_small_output_has_no_empty_slab_where_blocks_meet(monkeypatch, chunked, rng):
+    monkeypatch.setattr(reduction, "BLOCK_NUMBERS", 7 * 20_000)
+    X = rng.random((40_000, 3))
+    kept = X[TwoStepReducer(500, random_state=0).fit(chunked(X)).indices_]
+    in_memory = X[TwoStepReducer(500, random_state=0).fit(X).indices_]
+
+    def reach(rows):  # from the middle planes, where a cut may lie
+        return np.sort(abs(rows - 0.5), axis=0)[10].max()
+
+    assert reach(kept) < 1.25 * reach(in_memory)
+
+
+def test_a_target_and_weights_on_dask_go_with_inputs_in_memory(frame):
+    X, lazy = frame[["a", "b"]].to_numpy(), dd.from_pandas(frame, npartitions=3)
+    _, kept = TwoStepReducer(random_state=0).fit_resample(X, lazy.flux, da.ones(len(X)))
+    expected = TwoStepReducer(random_state=0).fit(X, frame.flux).indices_
+    assert kept.compute().index.tolist() == expected.tolist()
+
+
 def test_copies_and_images_meet_across_chunks(sizes_seen, chunked, rng):
     distinct = np.column_stack([rng.integers(360, size=3000), rng.random(3000)])
     X = np.vstack([distinct, *[distinct[:1000] + np.array([360, 0])] * 20, distinct[[0] * 20_000]])
@@ -171,3 +190,20 @@ def test_the_output_may_not_join_the_input(command):
     status, _, err = command("runs -o runs/small.parquet")
     assert (status, Path("runs/small.parquet").exists()) == (2, False)
     assert "part of the input" in err
+
+
+@pytest.mark.parametrize("first", ["blank", "two rows"])
+def test_all_files_decide_which_columns_are_categories(command, frame, first):
+    frame = frame.assign(site=frame.site + "orth", lab="one", run=[*"ab", *map(hex, range(11_998))])
+    head = frame[:2].assign(site=["north", "sorth"], run="a")
+    if first == "blank":
+        head = head.assign(a=None, site=None, flux=None, run=None)
+    Path("odd").mkdir()
+    head.to_parquet("odd/0.parquet", index=False)
+    frame[2:].to_parquet("odd/1.parquet", index=False)
+    status, out, err = command("odd --target flux --keep 2 -o o.csv")
+    assert status == 0, err
+    roles = {line.split()[0]: line.split()[2] for line in out.splitlines() if " no " in line}
+    expected = {"a": "number", "b": "number", "site": "category", "state": "category"}
+    assert roles == expected | {"flux": "target"}
+    assert "Columns not used: lab, run." in out

@@ -18,8 +18,10 @@ def test_indices_must_be_rows(indices):
         plot.reduction(np.eye(3), indices)
 
 
-def test_gaps_are_left_out_and_categories_are_numbered():
+def test_gaps_are_left_out_and_categories_are_named():
     X = [[0.0, "a"], [1.0, "b"], [np.nan, "b"], [1.0, None]]
     *_, numbers, words = plot.reduction(X, [0, 2]).axes
     assert [patch.get_data().values.sum() for patch in numbers.patches] == [3, 1]
     assert [patch.get_data().values.sum() for patch in words.patches] == [3, 2]
+    assert [text.get_text() for text in words.get_xticklabels()] == ["a", "b"]
+    assert words.patches[0].get_data().values.tolist() == [1, 2]

@@ -1,17 +1,22 @@
 """The files and the summary of `periclust reduce`."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from periclust.algorithms.reduction.columns import code_of, text_of
 from periclust.algorithms.reduction.fitting import Reduction
 from periclust.algorithms.reduction.passes import Pass
 from periclust.cli.job import Job, check_results
 from periclust.cli.options import Results
-from periclust.cli.reduction_input import WEIGHT
+from periclust.cli.reduction_input import WEIGHT, columns_of
 from periclust.cli.summary import Summary
+from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
+from periclust.io.table import listed
 from periclust.io.write import TABLE_FORMATS, check_room, write_table
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
@@ -27,7 +32,9 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
     table, points, results = job.table, job.points, job.results
     check_room(results.output, table, len(found.indices))
     check_room(discarded, table, len(found.discarded))
-    table.notes += found.notes
+    words = {points.names[axis]: own for axis, own in points.categories.items()}
+    kept = columns_of(replace(points, X=points.X[found.indices]))
+    table.notes += found.notes + lost_categories(points, words, kept.values)
     if results.output == STANDARD_STREAM:
         job.end_progress()
     report("Writing", 0)
@@ -37,11 +44,11 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
     if discarded:
         write_table(discarded, table, points, {}, only=found.discarded)
     if results.plot:
-        from periclust import plot
+        from periclust.plot import save, thinning
 
         report("Drawing", 0)
-        figure = plot.reduction(points.X, found.indices, box=job.box, names=points.names)
-        plot.save(figure, results.plot)
+        shown = thinning.Shown(points.X, points.categories, points.n_targets)
+        save(thinning.draw(shown, found.indices, job.box, points.names), results.plot)
     job.end_progress()
 
     passes, lost = found.passes, np.flatnonzero(points.used)[found.discarded]
@@ -49,6 +56,18 @@ def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path 
     counted = n_rows, points.n_skipped, n_kept, passes, lost, found.importances
     outcome = Outcome(points, job.box, found.divisors, found.groups, {}, None, *counted)
     outcome.show(results, table.notes)
+
+
+def lost_categories(points: Points, words: Mapping[str, Iterable[Any]], kept: Floats) -> list[str]:
+    """Notes on the `words` of each input that none of the `kept` values is the code of."""
+    notes = []
+    for axis, name in enumerate(points.names[: len(points.names) - points.n_targets]):
+        codes = set(kept[:, axis].tolist()) if name in words else set()
+        if lost := sorted(word for word in words.get(name, ()) if code_of(word) not in codes):
+            notes.append(
+                f"No kept row has these values of {name}: {listed([*map(text_of, lost)])}."
+            )
+    return notes
 
 
 def weight_column(weights: Floats) -> dict[str, Integers | Floats]:

@@ -53,7 +53,7 @@ def reduce_folder(pick: Picker, options: Options, results: Results) -> None:
 
         report("Writing", 0)
         wanted = reduction.by_chunk(kept.indices, chunks.lengths)
-        notes += kept.notes
+        notes += kept.notes + reduced.lost_categories(first, folder.categories, kept.values)
         if output:
             pieces = fetch(each(_kept_rows, folder.parts, wanted, pick=folder.pick))
             if output == STANDARD_STREAM:

@@ -47,6 +47,7 @@ _SURPLUS, _LEAST_SURPLUS = 16, 4  # times the output, that blocks keep for one l
 
 class Kept(NamedTuple):
     indices: Integers
+    values: Floats
     weights: Floats
     notes: list[str]
     divisors: Floats | None
@@ -138,11 +139,11 @@ def reduce(chunks: Chunks, columns: Columns, options: Options) -> Kept:
         rows = _reduce_blocks(chunks, whole, cut, claims, options)
         if n_kept <= size:
             notes = fitting.shortfalls(size, len(rows.places))
-            return Kept(rows.places, rows.weights, notes, trial.divisors, trial.importances)
+            return Kept(*rows, notes, trial.divisors, trial.importances)
     options = replace(options, keep=size)
     found = fitting.reduce(_as_columns(rows, columns), rows.weights, options, scales)
-    places = rows.places[found.indices]
-    return Kept(places, found.weights, found.notes, found.divisors, found.importances)
+    places, values = rows.places[found.indices], rows.values[found.indices]
+    return Kept(places, values, found.weights, found.notes, found.divisors, found.importances)
 
 
 def _kept_by_blocks(size: int, n_blocks: int, block_rows: int) -> int:
