@@ -13,7 +13,7 @@ from periclust.algorithms.tiles.linking import Mergers, take_stock
 from periclust.algorithms.tiles.tiling import Tiling
 from periclust.distributed.chunks import Chunks
 from periclust.distributed.scaling import divisors_for
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.scaling import spreads
 
 
@@ -122,7 +122,7 @@ def test_spreads_are_those_of_one_machine(rng, chunked):
 
 def test_tiles_follow_the_data(rng):
     X = np.r_[rng.normal(0.3, 0.01, (36_000, 3)), rng.random((4000, 3))]
-    chart = Chart.of(Metric(Box(1).resolve(3), None, 2.0, False), 1e-4)
+    chart = Chart.of(Geometry(Box(1).resolve(3)), 1e-4)
     hands, homes = Tiling.fit(chart, X[::5], np.full(8000, 5.0), 10).deal(X)
     assert len(hands) == 10
     assert np.bincount(homes).min() > 3400

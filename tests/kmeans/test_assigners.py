@@ -9,8 +9,8 @@ from periclust import Box
 from periclust.algorithms.kmeans.by_bounds import ByBounds
 from periclust.algorithms.kmeans.by_pairs import ByPairs
 from periclust.algorithms.kmeans.by_tree import ByTree
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.over_images import OverImages
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import read_only
 from periclust.runtime.workers import Workers
@@ -31,16 +31,16 @@ SHAPES = {
 
 def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
     workers, weights = Workers(2, 10**6), rng.integers(1, 4, len(X)).astype(float)
-    frame, points = Frame.fit(X, None, weights, workers, box, None)
-    assigner = make(points, weights, frame.space._replace(shifts=None), workers)
-    if frame.space.shifts is not None:
-        assigner = OverImages(assigner, frame.cell, frame.space.shifts)
+    geometry, points = Geometry.for_squares(X, None, weights, workers, box, None)
+    assigner = make(points, weights, geometry.space._replace(shifts=None), workers)
+    if geometry.space.shifts is not None:
+        assigner = OverImages(assigner, geometry.cell, geometry.space.shifts)
     centers, labels = points[rng.integers(len(X), size=k)], np.empty(len(X), np.int32)
     spread = np.median(np.abs(box.displacement(points[:-1], points[1:])), axis=0)
     for size in (0, 0.3, 0.01, 0.01, 0.001, 0.05, 0, 0.01):
         steps = rng.standard_normal(centers.shape) * (rng.random((k, 1)) < 0.7) * size
         steps = np.round(steps * 30) / 16 if on_lattice else steps * spread
-        centers = frame.coordinates(centers + steps, workers)
+        centers = geometry.coordinates(centers + steps, workers)
         totals = assigner.assign(centers)
         squares = space.measures(centers, points) ** 2
         nearest, least = squares.argmin(axis=0), squares.min(axis=0)
@@ -80,8 +80,10 @@ def test_guarantees_last_only_as_long_as_they_hold(shape, n_axes, k, rng):
     """Lloyd's steps shrink, so that most rows go unvisited; now and then a centre jumps."""
     workers = Workers(2, 10**6)
     X = SHAPES[shape](rng, (20_000, n_axes))
-    frame, points = Frame.fit(X, None, None, workers, [1] * (n_axes - 1) + [None], None)
-    bounded, plain = (make(points, None, frame.space, workers) for make in (ByBounds, ByPairs))
+    geometry, points = Geometry.for_squares(
+        X, None, None, workers, [1] * (n_axes - 1) + [None], None
+    )
+    bounded, plain = (make(points, None, geometry.space, workers) for make in (ByBounds, ByPairs))
     centers, labels = points[:k], np.empty((2, len(X)), np.int32)
     for step in range(40):
         totals, expected = bounded.assign(centers, labels[0]), plain.assign(centers)
@@ -91,7 +93,7 @@ def test_guarantees_last_only_as_long_as_they_hold(shape, n_axes, k, rng):
         moved = centers + expected.pulls / np.maximum(expected.weights, 1)[:, None]
         if step % 7 == 6:
             moved[rng.integers(k)] = points[rng.integers(len(X))]
-        centers = frame.coordinates(moved, workers)
+        centers = geometry.coordinates(moved, workers)
 
 
 @pytest.mark.filterwarnings("error")

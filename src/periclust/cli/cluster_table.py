@@ -30,7 +30,7 @@ def cluster_table(
     from periclust.algorithms.shapes.links import Links
     from periclust.algorithms.shapes.members import as_core_flags, as_labels
     from periclust.geometry import checks
-    from periclust.geometry.metric import power_of
+    from periclust.geometry.fitted import power_of
     from periclust.runtime.workers import Workers
 
     X, _ = checks.as_points(points.X)

@@ -9,7 +9,6 @@ import dask
 import numpy as np
 
 from periclust.algorithms.dbscan.fitting import BORDER_RULES
-from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.tiles.halos import Chart
 from periclust.algorithms.tiles.linking import Contest, Mergers, Tile, settle, take_stock
@@ -20,7 +19,7 @@ from periclust.distributed.numbering import Labelled, label_chunks
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, power_of
+from periclust.geometry.fitted import Geometry, power_of
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.progress import report
 from periclust.runtime.workers import Workers
@@ -83,16 +82,11 @@ def fit(
             f"metric={metric!r} cannot be cut into tiles. On Dask, use the euclidean, manhattan, "
             "chebyshev, minkowski or haversine metric, without metric_params."
         )
-    geometry = {"box": box, "scale": divisors_for(chunks, box, scale), "power": power}
-    fitted = Metric.fit(
-        chunks.sample,
-        chunks.names,
-        None,
-        Workers(1, 0),
-        on_sphere=metric == "haversine",
-        **geometry,
+    divisors, workers = divisors_for(chunks, box, scale), Workers(1, 0)
+    geometry = Geometry.fit(
+        chunks.sample, chunks.names, None, workers, box, divisors, metric, power
     )
-    engine = OnTree(fitted._replace(reach=eps), eps)
+    engine = OnTree(geometry.within(eps), eps)
     tiling = _fit_tiling(chunks, engine)
     plan = _Plan(engine, tiling, min_samples, border, 1 if n_jobs is None else n_jobs)
     n_tiles = len(tiling.loads)
@@ -112,9 +106,9 @@ def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
     usual = max(int(chunks.lengths.max()), MIN_TILE_ROWS)
     setting = "periclust.tile-rows"
     tile_rows = checks.positive_integer(dask.config.get(setting, usual), setting)
-    sample = engine.metric.coordinates(chunks.sample, Workers(1, 0))
+    sample = engine.geometry.coordinates(chunks.sample, Workers(1, 0))
     n_tiles = math.ceil(chunks.lengths.sum() / tile_rows)
-    tiling = Tiling.fit(Chart.of(engine.metric, engine.eps), sample, chunks.counts, n_tiles)
+    tiling = Tiling.fit(Chart.of(engine.geometry, engine.eps), sample, chunks.counts, n_tiles)
     if max(tiling.loads) > _OVERLOAD * max(tile_rows, usual):
         warnings.warn(
             f"About {max(tiling.loads):,.0f} points lie within a few eps of each other, so one "
@@ -128,7 +122,7 @@ def _deal(chunk: Chunk, start: int, plan: _Plan) -> dict[int, _Parcel]:
     points, weights = chunk
     if not len(points):
         return {}
-    coordinates = plan.engine.metric.coordinates(read_only(points), Workers(1, 0))
+    coordinates = plan.engine.geometry.coordinates(read_only(points), Workers(1, 0))
     hands, homes = plan.tiling.deal(coordinates)
     # Points travel as given, so that each pair is measured bit for bit as on one machine.
     return {
@@ -149,10 +143,7 @@ def _cluster(parcels: dict[int, _Parcel], number: int, plan: _Plan) -> _Clustere
     )
     workers, is_own = Workers(plan.n_jobs, points.size), homes == number
     shares = None if weights is None else read_only(weights)
-    verdicts = plan.engine.cluster(
-        read_only(points), shares, plan.min_samples, plan.border, workers
-    )
-    found: Clustering = number_clusters(verdicts, workers)
+    found = plan.engine.cluster(read_only(points), shares, plan.min_samples, plan.border, workers)
     tile, guests, contest = take_stock(rows, points, is_own, *found[:2], plan.border)
     by_home = {
         home: (guests.rows[some], guests.leaders[some])

@@ -9,7 +9,6 @@ from dask.sizeof import sizeof
 from periclust.algorithms.kmeans import fitting, lloyd, seeding
 from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.by_tree import ByTree
-from periclust.algorithms.kmeans.frame import Frame, unit_for
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import Lazy, as_array, each, fold, keep
@@ -18,6 +17,8 @@ from periclust.distributed.sampling import draw_rows, weighty_rows
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.ranges import unit_for
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
@@ -30,7 +31,7 @@ _WORTH_A_CENTER = 0.1
 class _Part(NamedTuple):
     """The rows of a chunk that have weight. No pass changes it, so any task can be run again."""
 
-    points: Floats  # the frame's coordinates
+    points: Floats  # the geometry's coordinates
     weights: Floats | None
     tree: ByTree | None
 
@@ -39,14 +40,14 @@ sizeof.register(ByTree, lambda tree: sum(map(sizeof, vars(tree).values())))  # f
 
 
 class _OverChunks:
-    def __init__(self, parts: list[Lazy], frame: Frame) -> None:
-        self.parts, self.frame = parts, frame
+    def __init__(self, parts: list[Lazy], geometry: Geometry) -> None:
+        self.parts, self.geometry = parts, geometry
         self._last: tuple[Floats, Totals] | None = None  # checking a start is its first pass too
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         assert labels is None, "labels stay with the workers"
         if self._last is None or not np.array_equal(self._last[0], centers):
-            each_totals = each(_assign, self.parts, frame=self.frame, centers=centers)
+            each_totals = each(_assign, self.parts, geometry=self.geometry, centers=centers)
             self._last = centers.copy(), fold(_add, each_totals)
         return self._last[1]
 
@@ -60,16 +61,16 @@ class _Problem(lloyd.Problem):
         return self._means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
 
     def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
-        parts, frame = self.assigner.parts, self.assigner.frame
-        found = each(_farthest, parts, frame=frame, centers=centers, count=len(empty))
+        parts, geometry = self.assigner.parts, self.assigner.geometry
+        found = each(_farthest, parts, geometry=geometry, centers=centers, count=len(empty))
         places, _ = fold(partial(_farthest_of, count=len(empty)), found)
         return self._means(centers, places, empty[: len(places)]) if len(places) else None
 
     def _means(self, centers: Floats, places: Floats, takers: Integers) -> tuple[Floats, Floats]:
-        parts, frame, starts = self.assigner.parts, self.assigner.frame, centers.copy()
+        parts, geometry, starts = self.assigner.parts, self.assigner.geometry, centers.copy()
         starts[takers] = places
-        grouping = partial(_group, frame=frame, centers=centers, places=places, takers=takers)
-        return group_means(parts, grouping, starts, frame.cell)
+        grouping = partial(_group, geometry=geometry, centers=centers, places=places, takers=takers)
+        return group_means(parts, grouping, starts, geometry.cell)
 
 
 def fit(
@@ -99,16 +100,16 @@ def fit(
     n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
     data, weights, _ = draw_rows(chunks.parts, n_seeding, weight_unit, rng)
     workers, divisors = Workers(n_jobs, data.size), divisors_for(chunks, box, scale)
-    frame, sample = Frame.fit(data, chunks.names, weights, workers, box, divisors)
+    geometry, sample = Geometry.for_squares(data, chunks.names, weights, workers, box, divisors)
     joined = chunks.joined().parts
-    parts = keep(each(_prepare, joined, frame=frame, unit=weight_unit, count=n_clusters))
-    assigner = _OverChunks(parts, frame)
-    problem = _Problem(sample, weights, frame.cell, frame.space, assigner, workers)
+    parts = keep(each(_prepare, joined, geometry=geometry, unit=weight_unit, count=n_clusters))
+    assigner = _OverChunks(parts, geometry)
+    problem = _Problem(sample, weights, geometry.cell, geometry.space, assigner, workers)
 
     def seed(problem: _Problem) -> Floats:
         if is_one_column:
             return fitting.exact_centers(problem, n_clusters)
-        return next(fitting.first_centers(problem, frame, data, init, 1, n_clusters, rng))
+        return next(fitting.first_centers(problem, geometry, data, init, 1, n_clusters, rng))
 
     is_by_cost = is_one_column or (isinstance(init, str) and init == "k-means++")
     may_miss, best = is_by_cost and chunks.lengths.sum() > n_seeding, None
@@ -117,13 +118,13 @@ def fit(
         if may_miss and (fuller := _with_missed_rows(problem, start, rng)) is not None:
             problem, start, may_miss = fuller, seed(fuller), False
         found, n_iter = lloyd.run(problem, start, max_iter, tol)
-        centers = frame.restore(found, workers)
-        totals = assigner.assign(frame.coordinates(centers, workers))
-        inertia = float(totals.squares.sum()) * frame.unit * weight_unit * frame.unit
+        centers = geometry.restore(found, workers)
+        totals = assigner.assign(geometry.coordinates(centers, workers))
+        inertia = float(totals.squares.sum()) * geometry.unit * weight_unit * geometry.unit
         if best is None or inertia < best.inertia * (1 - 1e-12):  # rounding must not decide ties
-            labels = Prediction(chunks, frame, centers).labels()
+            labels = Prediction(chunks, geometry, centers).labels()
             n_found = int(np.count_nonzero(totals.weights))
-            best = fitting.Fit(centers, labels, inertia, n_iter, n_found, frame)
+            best = fitting.Fit(centers, labels, inertia, n_iter, n_found, geometry)
     assert best is not None
     return best._replace(labels=keep([best.labels])[0])
 
@@ -132,19 +133,21 @@ def _with_missed_rows(
     problem: _Problem, centers: Floats, rng: np.random.Generator
 ) -> _Problem | None:
     """Add the rows that lie farther from the centres than any sampled one, if they cost much."""
-    assigner, frame = problem.assigner, problem.assigner.frame
+    assigner, geometry = problem.assigner, problem.assigner.geometry
     whole, n_sampled = assigner.assign(centers), len(problem.points)
     weights = problem.weights
     weights = np.full(n_sampled, whole.weights.sum() / n_sampled) if weights is None else weights
-    labels, squares = _measured(_Part(problem.points, None, None), frame, centers)
+    labels, squares = _measured(_Part(problem.points, None, None), geometry, centers)
     expected = np.bincount(labels, weights * squares, len(centers))
     at_stake = _WORTH_A_CENTER * expected.mean()
     if (whole.squares - expected).max() <= at_stake:
         return None
-    far = keep(each(_beyond, assigner.parts, frame=frame, centers=centers, limit=squares.max()))
+    far = keep(
+        each(_beyond, assigner.parts, geometry=geometry, centers=centers, limit=squares.max())
+    )
     places, masses, total = draw_rows(far, n_sampled // 10, 1.0, rng)
     masses = np.full(len(places), total / max(len(places), 1)) if masses is None else masses
-    if masses @ _measured(_Part(places, None, None), frame, centers)[1] <= at_stake:
+    if masses @ _measured(_Part(places, None, None), geometry, centers)[1] <= at_stake:
         return None
     points = read_only(np.concatenate([problem.points, places]))
     return problem._replace(points=points, weights=np.append(weights, masses))
@@ -154,7 +157,7 @@ class Prediction(NamedTuple):
     """Chunks measured against fitted centres."""
 
     chunks: Chunks
-    frame: Frame
+    geometry: Geometry
     centers: Floats
 
     def labels(self) -> Integers:
@@ -168,42 +171,44 @@ class Prediction(NamedTuple):
         return float(fold(sum, self._each(_inertia)))
 
     def _each(self, function: Any) -> list[Lazy]:
-        return each(function, self.chunks.parts, frame=self.frame, centers=self.centers)
+        return each(function, self.chunks.parts, geometry=self.geometry, centers=self.centers)
 
 
-def _labels(chunk: Chunk, frame: Frame, centers: Floats) -> Integers:
+def _labels(chunk: Chunk, geometry: Geometry, centers: Floats) -> Integers:
     if not len(chunk.points):
         return np.empty(0, np.int32)
-    return fitting.predict(frame, centers, chunk.points, None, 1)[0]
+    return fitting.predict(geometry, centers, chunk.points, None, 1)[0]
 
 
-def _distances(chunk: Chunk, frame: Frame, centers: Floats) -> Floats:
+def _distances(chunk: Chunk, geometry: Geometry, centers: Floats) -> Floats:
     if not len(chunk.points):
         return np.empty((0, len(centers)))
-    return fitting.distances(frame, centers, chunk.points, 1)
+    return fitting.distances(geometry, centers, chunk.points, 1)
 
 
-def _inertia(chunk: Chunk, frame: Frame, centers: Floats) -> float:
+def _inertia(chunk: Chunk, geometry: Geometry, centers: Floats) -> float:
     has_weight = len(chunk.points) and (chunk.weights is None or chunk.weights.any())
-    return fitting.predict(frame, centers, *chunk, 1)[1] if has_weight else 0.0
+    return fitting.predict(geometry, centers, *chunk, 1)[1] if has_weight else 0.0
 
 
-def _prepare(chunk: Chunk, frame: Frame, unit: float, count: int) -> _Part:
+def _prepare(chunk: Chunk, geometry: Geometry, unit: float, count: int) -> _Part:
     (points, weights), workers = weighty_rows(chunk, unit), Workers(1, 0)
     if not len(points):
         return _Part(points, weights, None)
-    points = frame.coordinates(points, workers)
-    assigner = assigner_for(points, weights, frame, count, workers, is_iterated=True)
+    points = geometry.coordinates(points, workers)
+    assigner = assigner_for(points, weights, geometry, count, workers, is_iterated=True)
     return _Part(points, weights, assigner if isinstance(assigner, ByTree) else None)
 
 
-def _assign(part: _Part, frame: Frame, centers: Floats, labels: Integers | None = None) -> Totals:
+def _assign(
+    part: _Part, geometry: Geometry, centers: Floats, labels: Integers | None = None
+) -> Totals:
     if not len(part.points):
         return Totals.zeros(*centers.shape)
     assigner = part.tree or assigner_for(
         read_only(part.points),
         part.weights,
-        frame,
+        geometry,
         len(centers),
         Workers(1, 0),
         is_iterated=False,
@@ -215,34 +220,36 @@ def _add(parts: list[Totals]) -> Totals:
     return Totals.sum([Totals.zeros(*parts[0].pulls.shape), *parts])
 
 
-def _nearest(part: _Part, frame: Frame, centers: Floats) -> Integers:
+def _nearest(part: _Part, geometry: Geometry, centers: Floats) -> Integers:
     labels = np.empty(len(part.points), np.int32)
-    _assign(part, frame, centers, labels)
+    _assign(part, geometry, centers, labels)
     return labels
 
 
 def _group(
-    part: _Part, frame: Frame, centers: Floats, places: Floats, takers: Integers
+    part: _Part, geometry: Geometry, centers: Floats, places: Floats, takers: Integers
 ) -> tuple[Floats, Floats | None, Integers]:
-    labels = lloyd.handed_over(part.points, _nearest(part, frame, centers), places, takers)
+    labels = lloyd.handed_over(part.points, _nearest(part, geometry, centers), places, takers)
     return part.points, part.weights, labels
 
 
-def _measured(part: _Part, frame: Frame, centers: Floats) -> tuple[Integers, Floats]:
-    labels = _nearest(part, frame, centers)
-    return labels, lloyd.squares_to(frame.space, read_only(part.points), labels, centers)
+def _measured(part: _Part, geometry: Geometry, centers: Floats) -> tuple[Integers, Floats]:
+    labels = _nearest(part, geometry, centers)
+    return labels, lloyd.squares_to(geometry.space, read_only(part.points), labels, centers)
 
 
-def _beyond(part: _Part, frame: Frame, centers: Floats, limit: float) -> Chunk:
-    is_far = _measured(part, frame, centers)[1] > limit
+def _beyond(part: _Part, geometry: Geometry, centers: Floats, limit: float) -> Chunk:
+    is_far = _measured(part, geometry, centers)[1] > limit
     return Chunk(part.points[is_far], None if part.weights is None else part.weights[is_far])
 
 
-def _farthest(part: _Part, frame: Frame, centers: Floats, count: int) -> tuple[Floats, Floats]:
+def _farthest(
+    part: _Part, geometry: Geometry, centers: Floats, count: int
+) -> tuple[Floats, Floats]:
     if not len(part.points):
         return part.points, np.empty(0)
-    labels = _nearest(part, frame, centers)
-    return lloyd.farthest_places(frame.space, read_only(part.points), labels, centers, count)
+    labels = _nearest(part, geometry, centers)
+    return lloyd.farthest_places(geometry.space, read_only(part.points), labels, centers, count)
 
 
 def _farthest_of(parts: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.tiles.linking import Tile
 from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import Lazy, as_array, cut_into, each, exchange, fetch, keep
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.progress import report
+from periclust.spatial.counting import WEIGHT_TOLERANCE
 
 
 class _Claims(NamedTuple):

@@ -90,7 +90,7 @@ class FuzzyCMeans(Clusterer):
         self._remember_columns(X)
         self.cluster_centers_, self.membership_ = fit.centers, fit.memberships
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.objective, fit.n_iter
-        self._frame, self._m = fit.frame, float(self.m)
+        self._geometry, self._m = fit.geometry, float(self.m)
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         if not fit.has_converged and self.tol:
             message = f"The centres were still moving after max_iter={self.max_iter} passes."
@@ -106,4 +106,4 @@ class FuzzyCMeans(Clusterer):
         check_is_fitted(self)
         points, _ = checks.as_points(X)
         self._require_fitted_columns(X)
-        return fitting.predict(self._frame, self.cluster_centers_, self._m, points, self.n_jobs)
+        return fitting.predict(self._geometry, self.cluster_centers_, self._m, points, self.n_jobs)

@@ -11,7 +11,7 @@ from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
-from periclust.geometry.metric import power_of
+from periclust.geometry.fitted import power_of
 from periclust.runtime.arrays import Integers
 from periclust.runtime.workers import Workers
 

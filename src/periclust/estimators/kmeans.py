@@ -6,9 +6,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.kmeans import fitting
-from periclust.algorithms.kmeans.frame import Frame, read_points
 from periclust.distributed import is_dask
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
+from periclust.geometry.checks import as_dense_points
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             self._remember_columns(X)
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
-        self._frame, self._n_features_out = fit.frame, len(fit.centers)
+        self._geometry, self._n_features_out = fit.geometry, len(fit.centers)
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
 
@@ -135,11 +136,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             return -self._on_dask(X, sample_weight).inertia()
         return -fitting.predict(*self._read(X), sample_weight, self.n_jobs)[1]
 
-    def _read(self, X: Any) -> tuple[Frame, Floats, Floats]:
+    def _read(self, X: Any) -> tuple[Geometry, Floats, Floats]:
         check_is_fitted(self)
-        points, _ = read_points(X)
+        points, _ = as_dense_points(X)
         self._require_fitted_columns(X)
-        return self._frame, read_points(self.cluster_centers_)[0], points
+        return self._geometry, as_dense_points(self.cluster_centers_)[0], points
 
     def _on_dask(self, X: Any, sample_weight: Any = None) -> "Prediction":
         from periclust.distributed.chunks import Chunks, without_rows
@@ -148,7 +149,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         check_is_fitted(self)
         chunks = Chunks.of(X, sample_weight)
         self._require_fitted_columns(without_rows(X))
-        return Prediction(chunks, self._frame, self.cluster_centers_)
+        return Prediction(chunks, self._geometry, self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

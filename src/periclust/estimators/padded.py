@@ -10,7 +10,7 @@ from periclust.algorithms.tiles.padding import cluster_padded
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, power_of
+from periclust.geometry.fitted import Geometry, power_of
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -52,7 +52,7 @@ class Padded(MetaEstimatorMixin, Clusterer):
         eps, power = _read_neighbourhood(estimator)
         points, names = checks.as_points(X)
         weights, workers = checks.as_masses(sample_weight, len(points)), Workers(None, points.size)
-        metric = Metric.fit(points, names, None, workers, box=self.box, scale=None, power=power)
+        geometry = Geometry.fit(points, names, None, workers, self.box, None, "minkowski", power)
 
         def cluster(places: Floats, rows: Integers) -> tuple[Integers, Integers]:
             estimator.fit(places, **({} if weights is None else {"sample_weight": weights[rows]}))
@@ -64,7 +64,7 @@ class Padded(MetaEstimatorMixin, Clusterer):
             cores = np.asarray(estimator.core_sample_indices_, np.intp)
             return np.sort(cores), np.asarray(estimator.labels_)
 
-        engine = OnTree(metric._replace(reach=eps), eps)
+        engine = OnTree(geometry.within(eps), eps)
         rule = getattr(estimator, "border", "first")
         clustering = cluster_padded(cluster, points, engine, rule, workers)
         self._remember_columns(X)

@@ -21,6 +21,13 @@ class Axis(NamedTuple):
         return repr(self.high) if self.low == 0 else repr((self.low, self.high))
 
 
+class Range(Axis):
+    """An axis that was given as a pair. Alone in a box, it serves every column."""
+
+    def __repr__(self) -> str:
+        return repr((self.low, self.high))
+
+
 OPEN = Axis(-math.inf, math.inf)
 
 
@@ -39,14 +46,14 @@ def parse_axis(given: Any, where: str) -> Axis:
             raise InputError(f"The period of {where} is beyond 1e308. An open axis is None.")
         return Axis(0.0, float(given))
     if isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_number, given)):
-        axis = Axis(as_number(given[0]), as_number(given[1]))
+        axis = Range(as_number(given[0]), as_number(given[1]))
         period = axis.high - axis.low
         if axis != OPEN and not (period > 0 and abs(axis.low) + period < math.inf):
             raise InputError(
                 f"The range of {where} must be finite and run from low to high, so that its "
                 f"period is above 0; it is {tuple(given)}."
             )
-        return axis
+        return OPEN if axis == OPEN else axis
     raise InputError(f"Give {where} a period, a range (low, high) or None; {given!r} is neither.")
 
 

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from periclust.errors import InputError
-from periclust.geometry import checks
-from periclust.geometry.axes import OPEN, Axis, parse_axes, parse_axis
+from periclust.geometry import checks, foreign
+from periclust.geometry.axes import OPEN, Axis, Range, parse_axes, parse_axis
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
-from periclust.runtime.arrays import Floats, read_only
+from periclust.runtime.arrays import Flags, Floats, read_only
 from periclust.runtime.workers import Workers
 
 # A cell whose volume is below this share of the product of its edges counts as flat.
@@ -32,8 +31,9 @@ class Box:
     Parameters
     ----------
     axes : number, sequence, mapping or None
-        One period for every column; or, per column, a period, a range ``(low, high)`` or
-        ``None`` for an open axis; or the same by column name or position, the rest being open.
+        One period, or one range ``[(low, high)]``, for every column; or, per column, a period, a
+        range or ``None`` for an open axis; or the same by column name or position, the rest being
+        open.
 
     Examples
     --------
@@ -90,36 +90,47 @@ class Box:
         cls, a: float, b: float, c: float, alpha: float, beta: float, gamma: float
     ) -> "Box":
         """A crystallographic cell, angles in degrees: `a` lies along x and `b` in the xy plane."""
-        a, b, c = (checks.positive_number(edge, "A cell length") for edge in (a, b, c))
-        angles = alpha, beta, gamma
-        if not all(isinstance(angle, Real) and 0 < angle < 180 for angle in angles):
-            raise InputError(f"The cell is flat: its angles {angles} must lie within 0 to 180.")
-        # As sines, so that a right angle gives exactly 0.
-        cos_alpha, cos_beta, cos_gamma = (math.sin(math.radians(90 - float(x))) for x in angles)
-        sin_gamma = math.sin(math.radians(gamma))
-        tilt = (cos_alpha - cos_beta * cos_gamma) / sin_gamma
-        height_squared = 1 - cos_beta**2 - tilt**2
-        if height_squared < 1e-14:
-            raise InputError(f"The cell is flat: no cell with a volume has the angles {angles}.")
-        return cls.from_vectors(
-            [
-                [a, 0, 0],
-                [b * cos_gamma, b * sin_gamma, 0],
-                [c * cos_beta, c * tilt, c * math.sqrt(height_squared)],
-            ]
-        )
+        lengths = [checks.positive_number(edge, "A cell length") for edge in (a, b, c)]
+        return cls.from_vectors(foreign.vectors_from(lengths, (alpha, beta, gamma)))
 
     @classmethod
     def of(cls, thing: Any) -> "Box":
         """The cell of an MDAnalysis object, an ase.Atoms, a freud.Box or a gsd.hoomd.Frame."""
-        from periclust.geometry.foreign import box_of
+        return thing if isinstance(thing, Box) else of_vectors(*foreign.cell_of(thing))
 
-        return box_of(thing)
+    @property
+    def vectors(self) -> Floats:
+        """The cell's edges, as rows. An open axis that was given no vector has zeros."""
+        if isinstance(self._layout, _Vectors):
+            return np.array(self._layout.rows)
+        return np.diag(np.nan_to_num(self.periods, posinf=0.0))
+
+    @property
+    def periods(self) -> Floats:
+        """The length of each axis or vector; infinity where it is open."""
+        if isinstance(layout := self._layout, _Vectors):
+            return np.where(layout.periodic, np.hypot.reduce(layout.rows, 1, initial=0.0), np.inf)
+        if self._n_axes is None:
+            raise InputError(
+                f"{self!r} fits any number of columns, so it has no vectors, periods or volume of "
+                "its own. List each axis, as in Box([10, 10, None])."
+            )
+        return self.resolve(self._n_axes).periods
+
+    @property
+    def volume(self) -> float:
+        """The cell's volume, area or length; infinity if an axis is open."""
+        periods = self.periods.tolist()
+        if math.inf in periods or self.resolve(len(periods)).vectors is None:
+            return float(math.prod(periods))
+        return abs(float(np.linalg.det(self.vectors)))
 
     def resolve(self, n_columns: int, names: Names = None) -> Cell:
         """The box for data with these columns."""
         layout = self._layout
-        if self._n_axes not in (None, n_columns):
+        if isinstance(layout, list) and len(layout) == 1 and isinstance(layout[0], Range):
+            layout = layout[0]
+        elif self._n_axes not in (None, n_columns):
             raise InputError(
                 f"The box has {self._n_axes} axes, but the data has {n_columns} columns."
             )
@@ -165,7 +176,7 @@ class Box:
         It is exact in a rectangular box. In a skewed cell it is a local minimum, the best that
         iteration reaches from eight of the rows. A flat sequence is read as one column.
         """
-        from periclust.geometry.lattice import compact
+        from periclust.geometry.images import compact
         from periclust.geometry.mean import mean_of
         from periclust.geometry.wrapping import wrap
 
@@ -235,6 +246,21 @@ def as_box(box: Any) -> Box:
     return box if isinstance(box, Box) else Box(box)
 
 
+def of_vectors(rows: Floats, periodic: Any = True, origin: Any = 0.0) -> Box:
+    """The box of a simulation program, which gives a direction that does not repeat no length."""
+    periodic = rows.any(axis=1) & periodic
+    return Box.from_vectors(rows, periodic, origin) if any(periodic) else NO_CELL
+
+
+def in_space(box: Box, n_axes: int = 3) -> tuple[Floats, Flags, Floats]:
+    """The reverse: three vectors, their flags and the origin."""
+    cell = box.resolve(n_axes)
+    vectors, periodic, origin = np.zeros((3, 3)), np.zeros(3, np.bool_), np.zeros(3)
+    vectors[:n_axes, :n_axes] = cell.edges
+    periodic[:n_axes], origin[:n_axes] = cell.periodic, cell.origin
+    return vectors, periodic, origin
+
+
 def _is_scalar(value: Any) -> bool:
     return isinstance(value, str) or getattr(value, "ndim", None) == 0
 
@@ -249,3 +275,6 @@ def _per_vector(values: ArrayLike, n_axes: int, what: str) -> Floats:
 
 def _rows(points: Floats) -> Floats:
     return read_only(np.ascontiguousarray(points).reshape(-1, points.shape[-1]))
+
+
+NO_CELL = Box()

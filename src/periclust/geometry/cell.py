@@ -44,6 +44,12 @@ class Cell(NamedTuple):
         skewed = _checked(vectors, periodic) if periodic.any() else None
         return cls(-unbounded, unbounded, unbounded, periodic, origin, skewed)
 
+    @property
+    def edges(self) -> Floats:
+        """The vectors of any cell, as rows; zeros on the open axes of a rectangular one."""
+        sides = np.where(self.periodic, self.periods, 0.0)
+        return np.diag(sides) if self.vectors is None else self.vectors
+
     def divided_by(self, divisors: Floats) -> "Cell":
         with np.errstate(over="ignore"):
             vectors = self.vectors

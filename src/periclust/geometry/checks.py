@@ -17,6 +17,7 @@ Names: TypeAlias = Sequence[Any] | None
 
 MAX_ROWS = 1_000_000_000
 MAX_INTEGER = 2**63 - 1
+MAX_SPARSE_SIZE = 250_000_000
 
 
 def as_points(X: Any, names: Names = None, may_lack: bool = False) -> tuple[Floats, Names]:
@@ -40,6 +41,18 @@ def as_points(X: Any, names: Names = None, may_lack: bool = False) -> tuple[Floa
         )
     require_finite(points, "X", names, may_lack)
     return read_only(points), names
+
+
+def as_dense_points(X: Any) -> tuple[Floats, Names]:
+    """`as_points`, where a sparse matrix is welcome too."""
+    if is_sparse(X):
+        if math.prod(X.shape) > MAX_SPARSE_SIZE:
+            raise InputError(
+                f"X is a sparse matrix of shape {X.shape}. It has to be made dense, and the limit "
+                f"for that is {MAX_SPARSE_SIZE:,} entries."
+            )
+        X = X.toarray()
+    return as_points(X)
 
 
 def is_sparse(X: Any) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from periclust.geometry.cell import Cell
-from periclust.geometry.lattice import compact, short_reach
+from periclust.geometry.images import compact, short_reach
 from periclust.geometry.space import Space, between_points
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, read_only

@@ -1,43 +1,56 @@
-"""Measuring without an eps: for searches whose reach is not known beforehand."""
+"""Plain distances, for methods that have no cutoff: they rank distances, or add them up."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.metric import Metric
+from periclust.geometry import checks
 from periclust.geometry.norms import Norm
-from periclust.geometry.space import Space
+from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats
+from periclust.runtime.jit import inline
+from periclust.runtime.lanes import Lanes
 
-# Beyond this, the powers of short and of long distances no longer fit into floats together.
-MAX_POWER = 32
+# Beyond these, the powers of short and of long distances no longer fit into floats together.
+MIN_POWER, MAX_POWER = 0.1, 32
+MAX_SPAN = 1e250  # within it and its inverse, sums and inverses of distances fit into floats
 _TOP_EXPONENT = 900  # the longest reduced distance lies near 2 to this power
 
 
+def longest_distance(power: float, extents: Floats) -> float:
+    """A bound for coordinates that span `extents`, if a ruler can measure them."""
+    if power < MIN_POWER:
+        raise InputError(f"p is {power:g}, but ranking needs p of at least {MIN_POWER}.")
+    if MAX_POWER < power < math.inf:
+        raise InputError(
+            f"p is {power:g}, but ranking neighbours needs p of at most {MAX_POWER}. "
+            'metric="chebyshev" gives nearly the same distances.'
+        )
+    checks.require_moderate(extents.max(), MAX_SPAN, "The span of X")
+    return float(extents.sum()) or 1.0
+
+
 class Ruler(NamedTuple):
-    """A space that is exact at every distance, and the way back from its reduced distances."""
+    """A space, and the way back from its reduced distances."""
 
     space: Space
     on_sphere: bool
 
     @classmethod
-    def of(cls, metric: Metric, extents: Floats) -> "Ruler":
-        """For coordinates that span `extents` along their axes."""
-        power, diameter = metric.power, float(extents.sum()) or 1.0
-        if MAX_POWER < power < math.inf:
-            raise InputError(
-                f"p is {power:g}, but ranking neighbours needs p of at most {MAX_POWER}. "
-                'metric="chebyshev" gives nearly the same distances.'
-            )
-        if diameter == math.inf:
-            raise InputError("X spans more than a float can hold; divide it by a constant.")
-        space, _ = metric.neighbourhood(math.pi if metric.on_sphere else diameter)
-        if space.norm is not None and 1 < power < math.inf:
-            exponent = math.frexp(diameter)[1] - int(_TOP_EXPONENT / power)
-            space = space._replace(norm=Norm(power, math.ldexp(1, max(exponent, -1022))))
-        return cls(space, metric.on_sphere)
+    def of(cls, space: Space, diameter: float, on_sphere: bool) -> "Ruler":
+        """With the unit that leaves the most room below the longest distance."""
+        if (norm := space.norm) is not None and 1 < norm.power < math.inf:
+            exponent = math.frexp(diameter)[1] - int(_TOP_EXPONENT / norm.power)
+            space = space._replace(norm=Norm(norm.power, math.ldexp(1, max(exponent, -1022))))
+        return cls(space, on_sphere)
+
+    @property
+    def shortest(self) -> float:
+        """Of the distances between neighbours that are ranked rightly."""
+        return 1e6 * float(self.distances(np.array(sys.float_info.min)))
 
     def distances(self, reduced: Floats) -> Floats:
         norm = self.space.norm
@@ -53,3 +66,20 @@ class Ruler(NamedTuple):
             raise InputError('metric="haversine" needs alpha=1.')
         power = 2.0 if self.space.norm is None else self.space.norm.power
         return reduced * float(factor if power == math.inf else factor**power)
+
+
+@inline
+def distances_to(ruler: Ruler, points: Floats, slot: int, others: Floats, block: int) -> Lanes:
+    """From one point to the sixteen in a block."""
+    reduced = between_points(ruler.space, points, slot, others, block)
+    return _root(reduced, ruler.space.norm, ruler.on_sphere)
+
+
+@inline
+def _root(reduced: Lanes, norm: Norm | None, on_sphere: bool) -> Lanes:
+    if norm is None:
+        length: Lanes = math.sqrt(reduced)
+        return 2.0 * math.asin(min(length * 0.5, 1.0)) if on_sphere else length
+    if norm.power == 1 or norm.power == math.inf:
+        return reduced
+    return reduced ** (1 / norm.power) * norm.unit

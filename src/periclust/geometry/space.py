@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from periclust.geometry.cell import Cell
-from periclust.geometry.lattice import image_shifts
+from periclust.geometry.images import image_shifts
 from periclust.geometry.norms import Norm, accumulate
 from periclust.runtime.arrays import Floats
 from periclust.runtime.jit import inline

@@ -4,7 +4,8 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.cell import Cell
-from periclust.runtime.arrays import Flags, Floats, read_only
+from periclust.geometry.lattice import Lattice, fraction_of
+from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
@@ -21,15 +22,15 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
         return points
     n_rows = len(points)
     wrapped = np.empty_like(points)  # costs nothing until it is written
-    duals = None if cell.vectors is None else np.linalg.inv(cell.vectors).T.astype(float, "C")
+    lattice = None if cell.vectors is None else Lattice.of(cell)
 
     def wrap_rows(start: int, stop: int) -> bool:
         source, target = points[start:stop], wrapped[start:stop]
-        if cell.vectors is None or duals is None:
+        if lattice is None:
             if cell.low.max() <= source.min() and source.max() < cell.high.min():
                 return False
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
-        is_moved = _wrap_skewed(source, target, cell.origin, cell.vectors, duals, cell.periodic)
+        is_moved = _wrap_skewed(source, target, lattice)
         if is_moved and not np.isfinite(target).all():
             row = start + np.isfinite(target).all(axis=1).argmin()
             raise InputError(f"Row {row} lies too far from the skewed cell to be wrapped into it.")
@@ -79,17 +80,13 @@ def wrap_value(value: float, low: float, high: float, period: float) -> float:
 
 
 @kernel
-def _wrap_skewed(
-    points: Floats, wrapped: Floats, origin: Floats, vectors: Floats, duals: Floats, periodic: Flags
-) -> bool:
+def _wrap_skewed(points: Floats, wrapped: Floats, lattice: Lattice) -> bool:
     """Write the wrapped points, unless all are inside; say whether they were written."""
     n_rows, n_axes = points.shape
     is_any_outside = False
     for row in range(n_rows):
-        for vector in range(n_axes):
-            is_any_outside |= periodic[vector] & (
-                _cells_off(points, row, origin, duals, vector) != 0
-            )
+        for vector in range(len(lattice.vectors)):
+            is_any_outside |= _cells_off(fraction_of(points, row, lattice, vector)) != 0
     if not is_any_outside:
         return False
     for row in range(n_rows):
@@ -97,19 +94,16 @@ def _wrap_skewed(
             wrapped[row, axis] = points[row, axis]
         for _ in range(_MAX_ROUNDS):
             is_far = False
-            for vector in range(n_axes):
-                count = _cells_off(wrapped, row, origin, duals, vector) if periodic[vector] else 0.0
+            for vector in range(len(lattice.vectors)):
+                count = _cells_off(fraction_of(wrapped, row, lattice, vector))
                 is_far |= abs(count) > 100
                 for axis in range(n_axes):
-                    wrapped[row, axis] -= count * vectors[vector, axis]
+                    wrapped[row, axis] -= count * lattice.vectors[vector, axis]
             if not is_far:
                 break
     return True
 
 
 @inline
-def _cells_off(points: Floats, row: int, origin: Floats, duals: Floats, vector: int) -> float:
-    fraction = 0.0
-    for axis in range(len(origin)):
-        fraction += (points[row, axis] - origin[axis]) * duals[vector, axis]
+def _cells_off(fraction: float) -> float:
     return 0.0 if -_ON_FACE <= fraction < 1 else float(np.floor(fraction + _ON_FACE))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.ruler import Ruler
 from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Floats, Integers
@@ -43,10 +43,10 @@ class Index(NamedTuple):
     search: Search
 
     @classmethod
-    def of(cls, points: Floats, metric: Metric, workers: Workers) -> "Index":
-        tree = build_tree(metric.coordinates(points, workers), workers)
-        with np.errstate(over="ignore"):
-            ruler = Ruler.of(metric, tree.boxes.high[-1, :, 0] - tree.boxes.low[-1, :, 0])
+    def of(cls, points: Floats, geometry: Geometry, workers: Workers) -> "Index":
+        coordinates = geometry.coordinates(points, workers)
+        tree = build_tree(coordinates, workers)
+        ruler = geometry.ruler(coordinates, tree.extents)
         return cls(tree, ruler, Search(ruler.space, math.inf, workers))
 
 
@@ -74,7 +74,7 @@ def query_nearest(
     step = max(_SCRATCH_FLOATS // (n_rows * WIDTH**2), 1)
 
     def query_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
-        first_leaf, leaf_stop = leaves_of(tree, first_twig, twig_stop)
+        first_leaf, leaf_stop = tree.leaves_of(first_twig, twig_stop)
         blocks = empty_blocks(min(step, leaf_stop - first_leaf) * WIDTH, n_rows)
         table = blocks.reshape(len(blocks), -1)
         lists = _Shortlists(k, table, blocks, np.empty(WIDTH, np.int64), empty_blocks(1, 1))
@@ -87,16 +87,6 @@ def query_nearest(
 
     index.search.over_twigs("Finding neighbours", tree, tree, query_twigs)
     return values
-
-
-def leaves_of(tree: Tree, first_twig: int, twig_stop: int) -> tuple[int, int]:
-    """Where the leaves of a run of twigs start and stop."""
-    return int(tree.first_child[first_twig]), int(tree.first_child[twig_stop])
-
-
-def slots_of(lanes: Integers) -> Integers:
-    """The slots in a mask per leaf."""
-    return np.flatnonzero(np.unpackbits(lanes.astype("<u2").view(np.uint8), bitorder="little") > 0)
 
 
 @kernel
@@ -120,11 +110,11 @@ def _query_leaves(
                 node = walk.nodes[size]
                 if node == searched or walk.gaps[size] >= limit:
                     continue
-                keen = gaps_to(space, tree, node, leaf) < load(lists.reach, 0, 0)
-                if keen and node >= tree.n_leaves:
+                hopeful = gaps_to(space, tree, node, leaf) < load(lists.reach, 0, 0)
+                if hopeful and node >= tree.n_leaves:
                     size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)
-                elif keen:
-                    for lane in bits(keen):
+                elif hopeful:
+                    for lane in bits(hopeful):
                         slot = leaf * WIDTH + lane
                         distances = between_points(space, tree.points, slot, tree.points, node)
                         closer = (distances < lists.reach[0, 0, lane]) & tree.occupied[node]

@@ -11,7 +11,7 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.space import Boxes
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits, prefetch_row
 from periclust.runtime.jit import kernel
@@ -36,6 +36,23 @@ class Tree(NamedTuple):
     def n_twigs(self) -> int:
         return int(self.levels[2] - self.levels[1])
 
+    @property
+    def extents(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return self.boxes.high[-1, :, 0] - self.boxes.low[-1, :, 0]
+
+    def leaves_of(self, first_twig: int, twig_stop: int) -> tuple[int, int]:
+        """Where the leaves of a run of twigs start and stop."""
+        return int(self.first_child[first_twig]), int(self.first_child[twig_stop])
+
+    def lanes_of(self, chosen: Flags | None = None) -> Integers:
+        """A mask per leaf, of all rows or of the chosen ones."""
+        lanes = self.occupied[: self.n_leaves]
+        if chosen is None:
+            return lanes
+        masks = np.packbits(chosen.take(self.rows), bitorder="little").view("<u2")
+        return np.asarray(lanes & masks)
+
     def restricted_to(self, lanes: Integers) -> "Tree":
         """The same tree with only some points, given as a mask per leaf. Boxes do not shrink."""
         occupied = self.occupied.copy()
@@ -50,6 +67,11 @@ class Tree(NamedTuple):
         for start, stop in zip(self.levels[1:-1], self.levels[2:], strict=True):
             values[start:stop] = operation.reduceat(values[:start], self.first_child[start:stop])
         return values
+
+
+def slots_of(lanes: Integers) -> Integers:
+    """The slots in a mask per leaf."""
+    return np.flatnonzero(np.unpackbits(lanes.astype("<u2").view(np.uint8), bitorder="little") > 0)
 
 
 def build_tree(points: Floats, workers: Workers) -> Tree:

@@ -14,7 +14,7 @@ from periclust.algorithms.shapes.table import Shapes
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.io.simulation.snapshot import Units
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -67,9 +67,11 @@ def cluster_frame(
     except InputError as error:
         raise InputError(f"Frame {frame.number}: {error}") from None
 
-    workers, metric = Workers(n_jobs, points.size), Metric(cell, None, 2.0, False, reach=eps)
+    workers = Workers(n_jobs, points.size)
     bonds = None if groups is None else chain_up(groups)
-    clustering = _label(points, OnTree(metric, eps), min_samples, bonds, workers)
+    clustering = _label(
+        points, OnTree(Geometry(cell).within(eps), eps), min_samples, bonds, workers
+    )
     counted = None  # of each group, only the first row counts
     if bonds is not None:
         counted = np.ones(len(points))
@@ -96,8 +98,9 @@ def _label(
 ) -> Clustering:
     if not len(points):
         return Clustering(np.empty(0, np.intp), np.empty(0, np.intp), 0)
-    verdicts = engine.cluster(points, None, min_samples, "nearest", workers)
-    return number_clusters(verdicts if bonds is None else joined_by(bonds, verdicts), workers)
+    if bonds is None:
+        return engine.cluster(points, None, min_samples, "nearest", workers)
+    return number_clusters(joined_by(bonds, engine.components(points, workers)), workers)
 
 
 def _molecules(frame: Frame, points: Floats, groups: Integers | None) -> Molecules | None:

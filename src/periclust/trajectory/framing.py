@@ -7,8 +7,7 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.box import Box, as_box
-from periclust.geometry.foreign import NO_CELL, in_space, of_vectors
+from periclust.geometry.box import NO_CELL, Box, as_box, in_space, of_vectors
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.columns import NO_CELL_NOTE, all_columns
 from periclust.io.simulation.elements import UNKNOWN

@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.box import as_box
-from periclust.geometry.foreign import in_space
+from periclust.geometry.box import as_box, in_space
 from periclust.io.simulation.atoms import looked_up
 from periclust.io.simulation.elements import UNKNOWN, symbols_of
 from periclust.trajectory.tracks import KINDS, Step

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from periclust.algorithms.measuring import require_measurable
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, fit_metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-from periclust.spatial.nearest import Index, query_nearest, slots_of
+from periclust.spatial.nearest import Index, query_nearest
+from periclust.spatial.tree import slots_of
 
 MAX_COPIES = 100_000_000
 
@@ -48,13 +48,13 @@ def k_distances(
     checks.one_of(statistic, ["kth", "mean"], "statistic")
     points, names = checks.as_points(X)
     workers = Workers(n_jobs, points.size * min_samples)
-    fitted = fit_metric(points, names, None, workers, box=box, scale=scale, metric=metric, p=p)
-    return measure(points, fitted, min_samples, workers, statistic)
+    geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)
+    return measure(points, geometry, min_samples, workers, statistic)
 
 
 def measure(
     points: Floats,
-    metric: Metric,
+    geometry: Geometry,
     min_samples: int,
     workers: Workers,
     statistic: str = "kth",
@@ -63,7 +63,7 @@ def measure(
     """The k-distances of all rows or of the `chosen` ones, whose neighbours are still all rows."""
     k = min_samples + (statistic == "mean")
     require_rows(len(points), k, min_samples)
-    index = index_of(points, metric, workers)
+    index = Index.of(points, geometry, workers)
     if statistic == "kth":
         return index.ruler.distances(reduced_kth(index, k, len(points), chosen))
 
@@ -71,15 +71,6 @@ def measure(
         return np.asarray(index.ruler.distances(reduced).sum(axis=1) / min_samples)  # its own is 0
 
     return _per_row(index, k, len(points), chosen, mean_of_others)
-
-
-def index_of(points: Floats, metric: Metric, workers: Workers) -> Index:
-    """`Index.of` for points that are within the limits of ranking."""
-    index = Index.of(points, metric, workers)
-    boxes, sample = index.tree.boxes, read_only(points[:: 1 + len(points) // 1000].copy())
-    extents = boxes.high[-1, :, 0] - boxes.low[-1, :, 0]
-    require_measurable(metric, index.ruler, metric.coordinates(sample, workers), extents)
-    return index
 
 
 def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) -> Floats:
@@ -90,17 +81,14 @@ def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) 
 def _per_row(
     index: Index, k: int, n_rows: int, chosen: Flags | None, summarise: Callable[[Floats], Floats]
 ) -> Floats:
-    tree = index.tree
-    lanes = tree.occupied[: tree.n_leaves]
-    if chosen is not None:
-        lanes = lanes & np.packbits(chosen.take(tree.rows), bitorder="little").view("<u2")
+    tree, lanes = index.tree, index.tree.lanes_of(chosen)
     by_row = np.empty(n_rows)
     by_row[tree.rows.take(slots_of(lanes))] = query_nearest(index, k, lanes, summarise)
     return by_row if chosen is None else by_row[chosen]
 
 
 def reduced_kth_of_copies(
-    points: Floats, counts: Integers, metric: Metric, k: int, workers: Workers
+    points: Floats, counts: Integers, geometry: Geometry, k: int, workers: Workers
 ) -> Floats:
     """`reduced_kth` for rows that count several times. Their copies get the same ruler as they."""
     copies = np.minimum(counts, k)
@@ -111,7 +99,7 @@ def reduced_kth_of_copies(
         )
     is_last = np.zeros(n_copies, bool)
     is_last[np.cumsum(copies) - 1] = True
-    index = index_of(read_only(points.repeat(copies, axis=0)), metric, workers)
+    index = Index.of(read_only(points.repeat(copies, axis=0)), geometry, workers)
     return reduced_kth(index, k, n_copies, is_last)
 
 

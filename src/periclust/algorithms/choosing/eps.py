@@ -12,7 +12,7 @@ from periclust.algorithms.choosing.places import CURVE_SIZE, Places
 from periclust.algorithms.choosing.steps import FEW_STACKS, recorded_step
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, fit_metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
 
@@ -93,13 +93,13 @@ def suggest_eps(
     """
     points, names = checks.as_points(X)
     weights, workers = checks.as_weights(sample_weight, len(points)), Workers(n_jobs, points.size)
-    fitted = fit_metric(points, names, weights, workers, box=box, scale=scale, metric=metric, p=p)
-    return suggest(points, fitted, min_samples, weights, workers)
+    geometry = Geometry.fit(points, names, weights, workers, box, scale, metric, p)
+    return suggest(points, geometry, min_samples, weights, workers)
 
 
 def suggest(
     points: Floats,
-    metric: Metric,
+    geometry: Geometry,
     min_samples: int | None,
     weights: Floats | None,
     workers: Workers,
@@ -107,10 +107,10 @@ def suggest(
     """`suggest_eps` for input that is already checked."""
     if weights is not None:
         _require_counts(weights)
-    places = Places.of(points, weights, metric, workers)
+    places = Places.of(points, weights, geometry, workers)
     needed = 1 if min_samples is None else checks.positive_integer(min_samples, "min_samples")
     require_rows(places.n_rows, needed, needed)
-    divisors = np.ones(points.shape[1]) if metric.divisors is None else metric.divisors
+    divisors = np.ones(points.shape[1]) if geometry.divisors is None else geometry.divisors
     some = places.sample(CURVE_SIZE)
     steps = np.array([recorded_step(column, some.counts) for column in some.points.T])
     least = float((steps / divisors).max())

@@ -78,16 +78,18 @@ class Judge:
             if len(self._fitted[size]) == size:  # otherwise few rows have any weight
                 points, weights = points[self._fitted[size]], None
         fit = self._fit(points, weights, k, n_init, init)
-        labels, inertia, frame = fit.labels, fit.inertia, fit.frame
+        labels, inertia, geometry = fit.labels, fit.inertia, fit.geometry
         if points is not self.points:
             n_jobs = self._geometry["n_jobs"]
             labels, inertia = fitting.predict(
-                frame, fit.centers, self.points, self._weights, n_jobs
+                geometry, fit.centers, self.points, self._weights, n_jobs
             )
         if fit.n_found < k or np.isnan(silhouette := self.silhouette(labels)):
             return Trial(inertia, np.nan, np.zeros(k, bool), 0.0, fit.centers)
-        spread, centers = (frame.coordinates(P, self._workers) for P in (self._spread, fit.centers))
-        is_parted, shares = parted_clusters(spread, centers, frame.cell, self._worth)
+        spread, centers = (
+            geometry.coordinates(P, self._workers) for P in (self._spread, fit.centers)
+        )
+        is_parted, shares = parted_clusters(spread, centers, geometry.cell, self._worth)
         return Trial(inertia, silhouette, is_parted, float(shares @ is_parted), fit.centers)
 
     def _fit(
@@ -104,8 +106,8 @@ class Judge:
         if points.shape[1] == 1 or (n_spare := min(k // 2 + 1, len(points) - k)) == 0:
             return fit  # it is exact
         fine = fitting.fit(points, k + n_spare, max_iter=10, **options)
-        centers = fine.frame.coordinates(fine.centers, self._workers)
-        squares = pairwise_distances(centers, centers, fine.frame.cell) ** 2
+        centers = fine.geometry.coordinates(fine.centers, self._workers)
+        squares = pairwise_distances(centers, centers, fine.geometry.cell) ** 2
         np.fill_diagonal(squares, np.inf)
         shares = None if weights is None else weights / weights.max()
         sizes = np.bincount(fine.labels, shares, len(centers)) + 1e-9

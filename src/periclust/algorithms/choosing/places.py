@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import index_of, reduced_kth, reduced_kth_of_copies
+from periclust.algorithms.choosing.distances import reduced_kth, reduced_kth_of_copies
 from periclust.algorithms.distinct import group_equal_rows
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
@@ -20,9 +20,11 @@ _NEAR = 8  # neighbours that mark a rim: fewer miss it along a line, more leave 
 class Places:
     """Points, each with the number of rows that lie there."""
 
-    def __init__(self, points: Floats, counts: Integers, metric: Metric, workers: Workers) -> None:
+    def __init__(
+        self, points: Floats, counts: Integers, geometry: Geometry, workers: Workers
+    ) -> None:
         self.points, self.counts = read_only(points), counts
-        self.metric, self.workers = metric, workers
+        self.geometry, self.workers = geometry, workers
         self.n_rows = int(counts.sum())
         # Windows are part of a greater whole, and on their rim a place has lost a near neighbour.
         self.n_rows_of_whole, self.on_rim = self.n_rows, np.zeros(len(points), bool)
@@ -30,7 +32,7 @@ class Places:
 
     @classmethod
     def of(
-        cls, points: Floats, weights: Floats | None, metric: Metric, workers: Workers
+        cls, points: Floats, weights: Floats | None, geometry: Geometry, workers: Workers
     ) -> "Places":
         """In an order that is as good as random, and does not depend on that of the rows.
 
@@ -38,9 +40,9 @@ class Places:
         """
         if weights is not None and not weights.all():
             points, weights = read_only(points[weights > 0]), weights[weights > 0]
-        rows, starts = group_equal_rows(metric.coordinates(points, workers))
+        rows, starts = group_equal_rows(geometry.coordinates(points, workers))
         counts = np.diff(starts, append=len(rows))
-        places = cls(points.take(rows[starts], axis=0), counts, metric, workers)
+        places = cls(points.take(rows[starts], axis=0), counts, geometry, workers)
         return (
             places if weights is None else places._counted(np.add.reduceat(weights[rows], starts))
         )
@@ -50,7 +52,7 @@ class Places:
 
     @cached_property
     def index(self) -> Index:
-        return index_of(self.points, self.metric, self.workers)
+        return Index.of(self.points, self.geometry, self.workers)
 
     @cached_property
     def usual_count(self) -> int:
@@ -80,7 +82,7 @@ class Places:
         key = k, counted and self.n_rows > len(self)
         if key not in self._kth:
             self._kth[key] = (
-                reduced_kth_of_copies(self.points, self.counts, self.metric, k, self.workers)
+                reduced_kth_of_copies(self.points, self.counts, self.geometry, k, self.workers)
                 if key[1]
                 else reduced_kth(self.index, k, len(self))
             )
@@ -128,9 +130,11 @@ class Places:
         return windows
 
     def _at(self, rows: Integers) -> "Places":
-        return Places(self.points.take(rows, axis=0), self.counts[rows], self.metric, self.workers)
+        return Places(
+            self.points.take(rows, axis=0), self.counts[rows], self.geometry, self.workers
+        )
 
     def _counted(self, weights: Floats) -> "Places":
         counts = np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.int64)
         rows = np.flatnonzero(counts > 0)
-        return Places(self.points.take(rows, axis=0), counts[rows], self.metric, self.workers)
+        return Places(self.points.take(rows, axis=0), counts[rows], self.geometry, self.workers)

@@ -7,13 +7,13 @@ import numpy as np
 
 from periclust.algorithms.cmeans.memberships import Cloud, memberships_of, pull_on
 from periclust.algorithms.kmeans import fitting as kmeans
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.displacement import displacements
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
@@ -36,7 +36,7 @@ class Fit(NamedTuple):
     n_iter: int
     has_converged: bool
     n_found: int  # the distinct centres
-    frame: Frame
+    geometry: Geometry
 
 
 class _Problem(NamedTuple):
@@ -82,17 +82,17 @@ def fit(
     max_iter = checks.positive_integer(max_iter, "max_iter")
     weights, rng = checks.as_masses(sample_weight, len(data)), as_generator(random_state)
     workers = _workers(n_jobs, data, n_clusters)
-    frame, all_points = Frame.fit(data, names, weights, workers, box, scale)
+    geometry, all_points = Geometry.for_squares(data, names, weights, workers, box, scale)
     points, shares, heaviest = all_points, None, 1.0
     if weights is not None:
         heaviest = float(weights.max())
         points, shares = points[weights > 0], weights[weights > 0] / heaviest
-    cloud = Cloud.of(frame.space, points, shares, m)
-    problem = _Problem(cloud, points, shares, frame.cell, workers)
+    cloud = Cloud.of(geometry.space, points, shares, m)
+    problem = _Problem(cloud, points, shares, geometry.cell, workers)
 
     def start(attempt: int) -> Floats:
         if not isinstance(init, str):
-            return frame.coordinates(kmeans.as_centers(init, n_clusters, data.shape[1]), workers)
+            return geometry.coordinates(kmeans.as_centers(init, n_clusters, data.shape[1]), workers)
         options = {"box": box, "scale": scale, "sample_weight": weights, "n_jobs": n_jobs}
         algorithm = "lloyd" if attempt else "auto"  # the exact solver would repeat itself
         found = kmeans.fit(
@@ -105,30 +105,32 @@ def fit(
             random_state=rng,
             **options,
         )
-        return frame.coordinates(found.centers, workers)
+        return geometry.coordinates(found.centers, workers)
 
     attempts = range(n_init if isinstance(init, str) else 1)
     runs = (_iterate(problem, start(attempt), max_iter, tol) for attempt in attempts)
     best = min(runs, key=lambda run: run.objective)
-    centers = frame.restore(best.centers, workers)
-    memberships = predict(frame, centers, m, data, n_jobs)
+    centers = geometry.restore(best.centers, workers)
+    memberships = predict(geometry, centers, m, data, n_jobs)
     return Fit(
         centers,
         memberships,
         memberships.argmax(axis=1),
-        best.objective * frame.unit * heaviest * frame.unit,
+        best.objective * geometry.unit * heaviest * geometry.unit,
         best.n_iter,
         best.has_converged,
         len(np.unique(centers, axis=0)),
-        frame,
+        geometry,
     )
 
 
-def predict(frame: Frame, centers: Floats, m: float, points: Floats, n_jobs: int | None) -> Floats:
+def predict(
+    geometry: Geometry, centers: Floats, m: float, points: Floats, n_jobs: int | None
+) -> Floats:
     """The memberships of rows in the input's units."""
     workers = _workers(n_jobs, points, len(centers))
-    cloud = Cloud.of(frame.space, frame.coordinates(points, workers), None, m)
-    return memberships_of(cloud, frame.coordinates(centers, workers), workers)
+    cloud = Cloud.of(geometry.space, geometry.coordinates(points, workers), None, m)
+    return memberships_of(cloud, geometry.coordinates(centers, workers), workers)
 
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:

@@ -4,27 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.numbering import NOISE
+from periclust.algorithms.dbscan.numbering import NOISE, as_border
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, fill, load, pick, store, value_at
+from periclust.spatial.components import Leaders
 from periclust.spatial.queue import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search, Walk, descend, facing, is_twig, start_walk
-
-
-class Leaders(NamedTuple):
-    """Numbers that rank the clusters of a tree of core points."""
-
-    of_slots: Integers
-    lowest: Integers  # per node
-
-    @classmethod
-    def of(cls, cores: Tree, of_slots: Integers, lowest_of_leaves: Integers) -> "Leaders":
-        return cls(of_slots, cores.fold(np.minimum, lowest_of_leaves))
 
 
 class _Choices(NamedTuple):
@@ -48,9 +38,9 @@ def attach_borders(
     cores: Tree,
     leaders: Leaders,
     rule: str,
-    verdicts: Integers,
+    raw_labels: Integers,
 ) -> None:
-    """Record the verdict of each query row that has a core point within eps."""
+    """Record the raw label of each query row that has a core point within eps."""
     if not (queries.occupied[-1] and cores.occupied[-1]):
         return
     asking = queries._replace(occupied=queries.occupied.copy())  # narrowed for each visit
@@ -69,7 +59,7 @@ def attach_borders(
             leaders,
             choices,
             closest,
-            verdicts,
+            raw_labels,
             start,
             stop,
         )
@@ -87,7 +77,7 @@ def _attach_twigs(
     leaders: Leaders,
     choices: _Choices,
     closest: _Closest | None,
-    verdicts: Integers,
+    raw_labels: Integers,
     start: int,
     stop: int,
 ) -> None:
@@ -120,7 +110,7 @@ def _attach_twigs(
             leaf = asking.first_child[twig] + lane
             for point in bits(everyone[leaf] & (load(choices.lanes, lane, 0) < float(NOISE))):
                 leader = choices.leaders[lane * WIDTH + point]
-                verdicts[asking.rows[leaf * WIDTH + point]] = 2 * leader + 1
+                raw_labels[asking.rows[leaf * WIDTH + point]] = as_border(int(leader))
 
 
 @inline

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from periclust.algorithms.choosing.eps import EpsSuggestion, suggest
-from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
-from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
+from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.metric import Metric, power_of
+from periclust.geometry.fitted import Geometry, power_of
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers, count_threads
+from periclust.spatial.counting import WEIGHT_TOLERANCE
 
 if TYPE_CHECKING:
     from periclust.algorithms.dbscan.on_graph import OnGraph
@@ -103,12 +103,9 @@ def fit(
     else:
         data, names = checks.as_points(X)
         weights, workers = checks.as_weights(sample_weight, len(data)), Workers(n_jobs, data.size)
-        on_sphere = search["metric"] == "haversine"
-        metric = Metric.fit(
-            data, names, weights, workers, box=box, scale=scale, power=power, on_sphere=on_sphere
-        )
+        geometry = Geometry.fit(data, names, weights, workers, box, scale, search["metric"], power)
         if is_automatic:
-            suggestion = suggest(data, metric, min_samples, weights, workers)
+            suggestion = suggest(data, geometry, min_samples, weights, workers)
             eps, min_samples = suggestion.eps, suggestion.min_samples
             if not suggestion.clear:
                 warnings.warn(
@@ -116,10 +113,9 @@ def fit(
                     "clearly parts clusters from each other or from noise.",
                     stacklevel=3,
                 )
-        engine = OnTree(metric._replace(reach=eps), eps)
+        engine = OnTree(geometry.within(eps), eps)
 
-    verdicts = engine.cluster(data, weights, min_samples, border, workers)
-    clustering = unfiltered = number_clusters(verdicts, workers)
+    clustering = unfiltered = engine.cluster(data, weights, min_samples, border, workers)
     new_labels = None
     if min_cluster_size is not None:
         new_labels = unfiltered.labels_of_large(min_cluster_size * WEIGHT_TOLERANCE, weights)

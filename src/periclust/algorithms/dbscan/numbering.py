@@ -1,7 +1,8 @@
-"""Turns verdicts into labels, with clusters numbered by their lowest core row.
+"""Turns raw labels into labels, with clusters numbered by their lowest core row.
 
-A row's *verdict* is twice its cluster's *leader* (that lowest row), plus one unless the row is
-core; or NOISE. One number per row means one scattered write per point on leaving the tree.
+A core row's *raw label* is its cluster's leader, that lowest row. Border rows and noise are marked
+in the same number, so that each point costs one scattered write on leaving the tree. Only this
+file knows how.
 """
 
 from typing import NamedTuple
@@ -9,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.jit import kernel
+from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
+from periclust.spatial.components import NO_ROW
 
-NOISE = 0xFFFF_FFFF
+NOISE = NO_ROW
+_BORDER = 1 << 31  # above any row
 
 
 class Clustering(NamedTuple):
@@ -37,9 +40,24 @@ def all_noise(n_rows: int) -> Integers:
     return np.full(n_rows, NOISE, np.uint32)
 
 
-def number_clusters(verdicts: Integers, workers: Workers) -> Clustering:
-    n_rows, stage = len(verdicts), "Numbering"
-    counts = workers.over_rows(stage, lambda a, b: (a, *_count(verdicts, a, b)), n_rows)
+@inline
+def as_border(leader: int) -> int:
+    return leader + _BORDER
+
+
+def leaders_of(raw_labels: Integers) -> Integers:
+    """With -1 for noise."""
+    return np.where(raw_labels == NOISE, -1, raw_labels.astype(np.intp) & _BORDER - 1)
+
+
+def as_borders(leaders: Integers) -> Integers:
+    """The reverse of `leaders_of`, for rows that are not core."""
+    return leaders.astype(np.uint32) | np.uint32(_BORDER)
+
+
+def number_clusters(raw_labels: Integers, workers: Workers) -> Clustering:
+    n_rows, stage = len(raw_labels), "Numbering"
+    counts = workers.over_rows(stage, lambda a, b: (a, *_count(raw_labels, a, b)), n_rows)
     before, n_clusters, n_cores = {}, 0, 0
     for start, leaders, cores in counts:
         before[start] = n_clusters, n_cores, n_cores + cores
@@ -49,39 +67,39 @@ def number_clusters(verdicts: Integers, workers: Workers) -> Clustering:
 
     def number(start: int, stop: int) -> None:
         first_number, first_core, core_stop = before[start]
-        _number(verdicts, numbers, core_rows[first_core:core_stop], first_number, start, stop)
+        _number(raw_labels, numbers, core_rows[first_core:core_stop], first_number, start, stop)
 
     workers.over_rows(stage, number, n_rows)
-    workers.over_rows(stage, lambda a, b: _label(verdicts[a:b], numbers, labels[a:b]), n_rows)
+    workers.over_rows(stage, lambda a, b: _label(raw_labels[a:b], numbers, labels[a:b]), n_rows)
     return Clustering(core_rows, labels, n_clusters)
 
 
 @kernel
-def _count(verdicts: Integers, start: int, stop: int) -> tuple[int, int]:
+def _count(raw_labels: Integers, start: int, stop: int) -> tuple[int, int]:
     n_leaders = n_cores = 0
     for row in range(start, stop):
-        verdict = verdicts[np.uint64(row)]
-        n_leaders += verdict == 2 * row
-        n_cores += verdict & 1 == 0
+        raw_label = raw_labels[np.uint64(row)]
+        n_leaders += raw_label == row
+        n_cores += raw_label < _BORDER
     return n_leaders, n_cores
 
 
 @kernel
 def _number(
-    verdicts: Integers, numbers: Integers, core_rows: Integers, number: int, start: int, stop: int
+    raw_labels: Integers, numbers: Integers, core_rows: Integers, number: int, start: int, stop: int
 ) -> None:
     # Always writing, and advancing only on a match, leaves the processor nothing to guess.
     n_cores = 0
     for row in range(start, stop):
         numbers[row] = number
-        number += verdicts[row] == 2 * row
+        number += raw_labels[row] == row
         if n_cores < len(core_rows):
             core_rows[n_cores] = row
-        n_cores += verdicts[row] & 1 == 0
+        n_cores += raw_labels[row] < _BORDER
 
 
 @kernel
-def _label(verdicts: Integers, numbers: Integers, labels: Integers) -> None:
-    for row in range(len(verdicts)):
-        leader = min(verdicts[row] // 2, len(numbers) - 1)
-        labels[row] = numbers[leader] | -1 * (verdicts[row] == NOISE)
+def _label(raw_labels: Integers, numbers: Integers, labels: Integers) -> None:
+    for row in range(len(raw_labels)):
+        leader = min(raw_labels[row] & _BORDER - 1, len(numbers) - 1)
+        labels[row] = numbers[leader] | -1 * (raw_labels[row] == NOISE)

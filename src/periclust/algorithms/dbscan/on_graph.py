@@ -11,14 +11,21 @@ from sklearn.exceptions import EfficiencyWarning
 from sklearn.neighbors import VALID_METRICS, NearestNeighbors
 from sklearn.utils import check_array
 
-from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
-from periclust.algorithms.dbscan.numbering import NOISE, all_noise
+from periclust.algorithms.dbscan.numbering import (
+    NOISE,
+    Clustering,
+    all_noise,
+    as_border,
+    as_borders,
+    number_clusters,
+)
 from periclust.errors import InputError
 from periclust.geometry.checks import as_points, one_of
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import kernel
 from periclust.runtime.progress import report
 from periclust.runtime.workers import Workers
+from periclust.spatial.counting import WEIGHT_TOLERANCE
 
 _ROWS_PER_QUERY = 2048
 
@@ -56,7 +63,7 @@ class OnGraph(NamedTuple):
 
     def cluster(
         self, X: Any, weights: Floats | None, min_samples: int, rule: str, workers: Workers
-    ) -> Integers:
+    ) -> Clustering:
         if self.is_precomputed and X.shape[0] != X.shape[1]:
             raise InputError(f"A precomputed matrix must be square, not of shape {X.shape}.")
         if self.is_precomputed and sparse.issparse(X):
@@ -65,19 +72,19 @@ class OnGraph(NamedTuple):
                 X.setdiag(X.diagonal())  # a point is its own neighbour, stored or not
         graph = self._graph(X, X, rule)
         is_core = _weigh(graph, weights) >= min_samples * WEIGHT_TOLERANCE
-        verdicts = all_noise(len(is_core))
+        raw_labels = all_noise(len(is_core))
         pointers, columns = (
             graph.indptr.astype(np.int64),
             graph.indices.astype(np.int32, copy=False),
         )
-        _expand_clusters(pointers, columns, is_core, verdicts, np.empty(len(is_core), np.int64))
+        _expand_clusters(pointers, columns, is_core, raw_labels, np.empty(len(is_core), np.int64))
         if rule == "noise":
-            verdicts[~is_core] = NOISE
+            raw_labels[~is_core] = NOISE
         elif rule == "nearest":
-            to_cores, leaders = graph[~is_core][:, is_core], verdicts[is_core] // 2
+            to_cores, leaders = graph[~is_core][:, is_core], raw_labels[is_core]
             cores = self.subset(X, np.flatnonzero(is_core), workers)
-            verdicts[~is_core] = self._choose(to_cores, cores, leaders, rule)
-        return verdicts
+            raw_labels[~is_core] = as_borders(self._choose(to_cores, cores, leaders, rule))
+        return number_clusters(raw_labels, workers)
 
     def attacher(
         self, cores: Any, leaders: Integers, rule: str, workers: Workers
@@ -127,9 +134,9 @@ class OnGraph(NamedTuple):
             keys.append(graph.data)
         is_reached = np.diff(graph.indptr) > 0
         best = np.lexsort([*keys, rows])[graph.indptr[:-1][is_reached]]
-        verdicts = all_noise(graph.shape[0])
-        verdicts[is_reached] = 2 * leaders[graph.indices[best]] + 1
-        return verdicts
+        chosen = np.full(graph.shape[0], -1, np.intp)
+        chosen[is_reached] = leaders[graph.indices[best]]
+        return chosen
 
 
 def _weigh(graph: Any, weights: Floats | None) -> Floats:
@@ -141,23 +148,23 @@ def _weigh(graph: Any, weights: Floats | None) -> Floats:
 
 @kernel
 def _expand_clusters(
-    pointers: Integers, columns: Integers, is_core: Flags, verdicts: Integers, stack: Integers
+    pointers: Integers, columns: Integers, is_core: Flags, raw_labels: Integers, stack: Integers
 ) -> None:
     """Grow a cluster from each unclaimed core row in turn.
 
     Union-find would not do: a precomputed graph need not be symmetric.
     """
-    for leader in range(len(verdicts)):
-        if not is_core[leader] or verdicts[leader] != NOISE:
+    for leader in range(len(raw_labels)):
+        if not is_core[leader] or raw_labels[leader] != NOISE:
             continue
-        verdicts[leader], stack[0], size = 2 * leader, leader, 1
+        raw_labels[leader], stack[0], size = leader, leader, 1
         while size:
             size -= 1
             row = stack[size]
             for edge in range(pointers[row], pointers[row + 1]):
                 neighbour = columns[edge]
-                if verdicts[neighbour] == NOISE:
-                    verdicts[neighbour] = 2 * leader + (not is_core[neighbour])
+                if raw_labels[neighbour] == NOISE:
+                    raw_labels[neighbour] = leader if is_core[neighbour] else as_border(leader)
                     if is_core[neighbour]:
                         stack[size] = neighbour
                         size += 1

@@ -5,25 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.borders import Leaders, attach_borders
-from periclust.algorithms.dbscan.cores import take_census
-from periclust.algorithms.dbscan.linking import link_cores
-from periclust.algorithms.dbscan.numbering import all_noise
+from periclust.algorithms.dbscan.borders import attach_borders
+from periclust.algorithms.dbscan.numbering import Clustering, all_noise, leaders_of, number_clusters
 from periclust.geometry.checks import as_points
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
-from periclust.spatial.nearest import slots_of
+from periclust.spatial.components import Leaders, components, link
+from periclust.spatial.counting import find_dense
 from periclust.spatial.screen import Screen
-from periclust.spatial.tree import Tree, build_tree
+from periclust.spatial.tree import Tree, build_tree, slots_of
 from periclust.spatial.walk import Search
 
 
 class OnTree(NamedTuple):
-    """Each method returns its answer per row of the input; `numbering` explains verdicts."""
+    """Each method returns its answer per row of the input."""
 
-    metric: Metric
+    geometry: Geometry
     eps: float
 
     def read(self, X: Any) -> Floats:
@@ -39,32 +38,37 @@ class OnTree(NamedTuple):
 
     def cluster(
         self, points: Floats, weights: Floats | None, min_samples: int, rule: str, workers: Workers
-    ) -> Integers:
+    ) -> Clustering:
+        """Find the core points, link them, and attach the border points."""
         search, tree = self._search(workers), self._index(points, workers)
         screen = Screen.between(search, tree, tree)
-        census = take_census(search, screen, tree, tree, weights, min_samples)
-        cores, verdicts = tree.restricted_to(census.core), all_noise(len(points))
-        leaders = link_cores(search, screen, cores, verdicts)
+        density = find_dense(search, screen, tree, tree, weights, min_samples)
+        cores, raw_labels = tree.restricted_to(density.dense), all_noise(len(points))
+        leaders = link(search, screen, cores, raw_labels)
         if rule != "noise":
-            fringe = tree.restricted_to(census.fringe)
-            attach_borders(search, screen, fringe, cores, leaders, rule, verdicts)
-        return verdicts
+            candidates = tree.restricted_to(density.border_candidates)
+            attach_borders(search, screen, candidates, cores, leaders, rule, raw_labels)
+        return number_clusters(raw_labels, workers)
+
+    def components(self, points: Floats, workers: Workers) -> Integers:
+        """Friends-of-friends: the lowest row of each row's cluster."""
+        return components(self._search(workers), self.geometry.coordinates(points, workers))
 
     def attacher(
         self, cores: Floats, leaders: Integers, rule: str, workers: Workers
     ) -> Callable[[Floats, Workers], Integers]:
-        """A function that gives the verdicts of new points, from core points and their leaders."""
+        """A function that gives new points the leader of a core point in reach, or -1."""
         tree = self._index(cores, workers)
         of_slots = leaders.astype(np.uint32).take(tree.rows)
         by_slot = Leaders.of(tree, of_slots, of_slots.reshape(-1, WIDTH).min(axis=1))
 
         def attach(queries: Floats, workers: Workers) -> Integers:
-            asked, verdicts = self._index(queries, workers), all_noise(len(queries))
+            asked, raw_labels = self._index(queries, workers), all_noise(len(queries))
             search = self._search(workers)
             attach_borders(
-                search, Screen.between(search, asked, tree), asked, tree, by_slot, rule, verdicts
+                search, Screen.between(search, asked, tree), asked, tree, by_slot, rule, raw_labels
             )
-            return verdicts
+            return leaders_of(raw_labels)
 
         return attach
 
@@ -77,16 +81,16 @@ class OnTree(NamedTuple):
         def is_dense(queries: Floats, workers: Workers) -> Flags:
             asked, flags = self._index(queries, workers), np.zeros(len(queries), np.bool_)
             search = self._search(workers)
-            census = take_census(
+            density = find_dense(
                 search, Screen.between(search, asked, tree), asked, tree, weights, needed
             )
-            flags[asked.rows[slots_of(census.core)]] = True
+            flags[asked.rows[slots_of(density.dense)]] = True
             return flags
 
         return is_dense
 
     def _search(self, workers: Workers) -> Search:
-        return Search(*self.metric.neighbourhood(self.eps), workers)
+        return Search(*self.geometry.neighbourhood(self.eps), workers)
 
     def _index(self, points: Floats, workers: Workers) -> Tree:
-        return build_tree(self.metric.coordinates(points, workers), workers)
+        return build_tree(self.geometry.coordinates(points, workers), workers)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from periclust.algorithms.dbscan.fitting import Fit
-from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.runtime.arrays import Flags, Integers
 from periclust.runtime.workers import Workers
 
@@ -43,8 +42,7 @@ class Predictor:
             )
 
         workers = Workers(n_jobs, n_rows * n_columns)
-        verdicts = self._attach(queries, workers)
-        labels = np.where(verdicts == NOISE, -1, verdicts.astype(np.intp) // 2)
+        labels = self._attach(queries, workers)
         if self._is_dense is not None:
             labels[~self._is_dense(queries, workers)] = -1
         return labels if self._new_labels is None else self._new_labels[labels]

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from periclust.algorithms.hdbscan.fitting import Fit
-from periclust.algorithms.kmeans.frame import Frame
-from periclust.algorithms.measuring import ruler_for
 from periclust.algorithms.medoids.assigning import summed_distances
 from periclust.geometry.checks import Names
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.mean import group_means
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.lanes import WIDTH, as_blocks
@@ -19,26 +18,20 @@ _PAIRS_PER_TASK = 20_000_000
 
 def centroids(fit: Fit, box: Any, names: Names) -> Floats:
     """The means, in the input's units and ranges."""
-    points, metric, workers = fit.points, fit.metric, fit.workers
+    points, geometry, workers = fit.points, fit.geometry, fit.workers
     if not fit.n_clusters:
         return np.empty((0, points.shape[1]))
-    if metric.on_sphere:
-        points, box = metric.coordinates(points, workers), None
-    frame, coordinates = Frame.fit(points, names, None, workers, box, metric.divisors)
-    found = group_means(coordinates, fit.labels, fit.n_clusters, frame.cell, _shares(fit), workers)
-    means = frame.restore(found, workers)
-    if metric.on_sphere:
-        x, y, z = means.T
-        return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
-    return means
+    if geometry.on_sphere:
+        points, box = geometry.coordinates(points, workers), None
+    flat, coordinates = Geometry.for_squares(points, names, None, workers, box, geometry.divisors)
+    found = group_means(coordinates, fit.labels, fit.n_clusters, flat.cell, _shares(fit), workers)
+    return (geometry if geometry.on_sphere else flat).restore(found, workers)
 
 
 def medoids(fit: Fit) -> Floats:
     """The members with the least summed distance to their clusters."""
-    coordinates, shares = fit.metric.coordinates(fit.points, fit.workers), _shares(fit)
-    ruler = ruler_for(
-        fit.metric, coordinates if fit.weights is None else coordinates[fit.weights > 0]
-    )
+    coordinates, shares = fit.geometry.coordinates(fit.points, fit.workers), _shares(fit)
+    ruler = fit.geometry.ruler(coordinates if fit.weights is None else coordinates[fit.weights > 0])
 
     def medoid_among(rows: Integers) -> int:
         points, weights = coordinates[rows], shares[rows]

@@ -8,10 +8,10 @@ import numpy as np
 from periclust.algorithms.hdbscan.hierarchy import NONE, build_hierarchy
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
 from periclust.algorithms.hdbscan.selection import Rules, select
-from periclust.algorithms.kmeans.frame import read_points
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric, fit_metric
+from periclust.geometry.checks import as_dense_points
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -25,7 +25,7 @@ class Fit(NamedTuple):
     linkage: Linkage
     points: Floats
     weights: Floats | None
-    metric: Metric
+    geometry: Geometry
     workers: Workers
 
 
@@ -62,10 +62,10 @@ def fit(
     largest = float(max_cluster_size or math.inf)
     rules = Rules(method == "leaf", epsilon, largest, bool(allow_single_cluster))
 
-    points, names = read_points(X)
+    points, names = as_dense_points(X)
     weights, workers = _read_counts(sample_weight, len(points)), Workers(n_jobs, points.size * k)
-    fitted = fit_metric(points, names, weights, workers, box=box, scale=scale, metric=metric, p=p)
-    linkage = Linkage.of(points, weights, fitted, k, alpha, workers)
+    geometry = Geometry.fit(points, names, weights, workers, box, scale, metric, p)
+    linkage = Linkage.of(points, weights, geometry, k, alpha, workers)
 
     n_rows = len(linkage.cores)
     if linkage.total_mass < min_cluster_size:
@@ -76,7 +76,7 @@ def fit(
         clusters, strengths = select(hierarchy, linkage.masses, rules)
     _, labels, n_clusters = by_lowest_row(linkage.per_input_row(clusters, NONE), workers)
     probabilities = linkage.per_input_row(strengths, 0.0)
-    return Fit(labels, probabilities, n_clusters, linkage, points, weights, fitted, workers)
+    return Fit(labels, probabilities, n_clusters, linkage, points, weights, geometry, workers)
 
 
 def _read_counts(sample_weight: Any, n_rows: int) -> Floats | None:

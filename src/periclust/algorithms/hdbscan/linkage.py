@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.algorithms.choosing.distances import (
-    index_of,
     reduced_kth,
     reduced_kth_of_copies,
     require_rows,
@@ -15,9 +14,10 @@ from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clus
 from periclust.algorithms.hdbscan.hierarchy import NONE, groups_below
 from periclust.algorithms.hdbscan.spanning import Edges, spanning_tree
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
+from periclust.spatial.nearest import Index
 
 _SHORTEST_EDGE = 1e-290  # shorter ones count as 0, as stability needs their inverses
 
@@ -35,7 +35,7 @@ class Linkage(NamedTuple):
         cls,
         points: Floats,
         weights: Floats | None,
-        metric: Metric,
+        geometry: Geometry,
         k: int,
         alpha: float,
         workers: Workers,
@@ -45,12 +45,12 @@ class Linkage(NamedTuple):
         masses = None if weights is None else weights[has_weight]
         require_rows(len(points) if masses is None else int(masses.sum()), k, k)
         if masses is None:
-            index = index_of(points, metric, workers)
+            index = Index.of(points, geometry, workers)
             reduced = reduced_kth(index, k, len(points))
         else:
             points = read_only(points[has_weight])
-            reduced = reduced_kth_of_copies(points, masses.astype(np.int64), metric, k, workers)
-            index = index_of(points, metric, workers)
+            reduced = reduced_kth_of_copies(points, masses.astype(np.int64), geometry, k, workers)
+            index = Index.of(points, geometry, workers)
         cores = index.ruler.distances(reduced)
 
         # Stretching the cores by alpha, and shrinking all weights back, divides only the lengths.
@@ -94,7 +94,7 @@ class Linkage(NamedTuple):
 
 def by_lowest_row(groups: Integers, workers: Workers) -> Clustering:
     """Labels in the order of each group's lowest row."""
-    verdicts = np.full(groups.max() + 2, NOISE, np.uint32)
-    np.minimum.at(verdicts, groups, np.arange(0, 2 * len(groups), 2, dtype=np.uint32))
-    verdicts[NONE] = NOISE
-    return number_clusters(verdicts.take(groups), workers)
+    leaders = np.full(groups.max() + 2, NOISE, np.uint32)
+    np.minimum.at(leaders, groups, np.arange(len(groups), dtype=np.uint32))
+    leaders[NONE] = NOISE
+    return number_clusters(leaders.take(groups), workers)

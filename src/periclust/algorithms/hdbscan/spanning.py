@@ -19,13 +19,11 @@ from periclust.runtime.lanes import WIDTH, empty_blocks, fill, largest, load, pi
 from periclust.spatial.nearest import (
     Index,
     gaps_to,
-    leaves_of,
     parent_of,
-    slots_of,
     start_within,
     with_limit,
 )
-from periclust.spatial.tree import Tree
+from periclust.spatial.tree import Tree, slots_of
 from periclust.spatial.union_find import find
 from periclust.spatial.walk import Walk, descend
 
@@ -71,7 +69,7 @@ def first_hosts(index: Index, cores: Floats) -> tuple[Integers, Floats]:
     forest.floors.fill(0)  # a border point need not be core itself
     forest.ceilings[:] = forest.cores.reshape(-1)
     _find_partners(index, forest)
-    slots = slots_of(tree.occupied[: tree.n_leaves])
+    slots = slots_of(tree.lanes_of())
     slots = slots[forest.partners[slots] != _NOBODY]
     rows, hosts, reached = tree.rows[slots], np.arange(len(cores)), cores.copy()
     hosts[rows], reached[rows] = tree.rows[forest.partners[slots]], forest.floors.reshape(-1)[slots]
@@ -82,10 +80,10 @@ def _find_partners(index: Index, forest: _Forest) -> None:
     tree = index.tree
 
     def regroup(walk: Walk, start: int, stop: int) -> None:
-        _regroup(tree, forest, *leaves_of(tree, start, stop))
+        _regroup(tree, forest, *tree.leaves_of(start, stop))
 
     def search(walk: Walk, start: int, stop: int) -> None:
-        _search_leaves(walk, tree, forest, empty_blocks(1, 1), *leaves_of(tree, start, stop))
+        _search_leaves(walk, tree, forest, empty_blocks(1, 1), *tree.leaves_of(start, stop))
 
     index.search.over_twigs("Joining groups", tree, tree, regroup)
     _mark_pure_branches(tree, forest.node_groups)
@@ -96,7 +94,7 @@ def _lone_points(tree: Tree, cores: Floats) -> _Forest:
     n_slots = tree.n_leaves * WIDTH
     by_slot, groups, floors = (empty_blocks(tree.n_leaves, 1) for _ in range(3))
     by_slot.fill(math.inf)
-    slots = slots_of(tree.occupied[: tree.n_leaves])
+    slots = slots_of(tree.lanes_of())
     by_slot.reshape(-1)[slots] = cores.take(tree.rows.take(slots))
     floors[:] = by_slot
     parents = np.arange(n_slots, dtype=np.uint32)
@@ -159,14 +157,14 @@ def _search_leaves(
             while size and asking:
                 size -= 1
                 node = walk.nodes[size]
-                keen = asking & _strangers(forest, leaf, forest.node_groups[node])
-                if not keen or node == searched or walk.gaps[size] >= limit:
+                hopeful = asking & _strangers(forest, leaf, forest.node_groups[node])
+                if not hopeful or node == searched or walk.gaps[size] >= limit:
                     continue
                 least = max(gaps_to(space, tree, node, leaf), forest.node_cores[node])
-                keen &= least < load(reach, 0, 0)
-                if keen and node >= tree.n_leaves:
+                hopeful &= least < load(reach, 0, 0)
+                if hopeful and node >= tree.n_leaves:
                     size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)
-                elif keen and _compare(space, tree, forest, reach, leaf, keen, node):
+                elif hopeful and _compare(space, tree, forest, reach, leaf, hopeful, node):
                     asking, limit = _tighten(forest, reach, leaf, asking)
             searched, ancestor = ancestor, parent_of(tree, ancestor)
         for lane in bits(asked):
@@ -175,11 +173,11 @@ def _search_leaves(
 
 @inline
 def _compare(
-    space: Space, tree: Tree, forest: _Forest, reach: Floats, leaf: int, keen: int, other: int
+    space: Space, tree: Tree, forest: _Forest, reach: Floats, leaf: int, hopeful: int, other: int
 ) -> bool:
     """Weigh the edges from some points of a leaf to another leaf. Say if any was lighter."""
     improved = False
-    for lane in bits(keen):
+    for lane in bits(hopeful):
         slot, group = leaf * WIDTH + lane, forest.groups[leaf, 0, lane]
         lengths = between_points(space, tree.points, slot, tree.points, other)
         weights = max(max(lengths, load(forest.cores, other, 0)), forest.floors[leaf, 0, lane])

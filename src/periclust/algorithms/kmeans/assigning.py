@@ -3,9 +3,9 @@
 from periclust.algorithms.kmeans.by_bounds import ByBounds
 from periclust.algorithms.kmeans.by_pairs import ByPairs
 from periclust.algorithms.kmeans.by_tree import ByTree
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.kmeans.over_images import OverImages
 from periclust.algorithms.kmeans.totals import Assigner
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
 
@@ -13,14 +13,14 @@ from periclust.runtime.workers import Workers
 def assigner_for(
     points: Floats,
     weights: Floats | None,
-    frame: Frame,
+    geometry: Geometry,
     n_clusters: int,
     workers: Workers,
     *,
     is_iterated: bool,
 ) -> Assigner:
-    (n_rows, n_axes), space = points.shape, frame.space._replace(shifts=None)
-    n_centers = n_clusters if frame.space.shifts is None else 2**n_axes * n_clusters
+    (n_rows, n_axes), space = points.shape, geometry.space._replace(shifts=None)
+    n_centers = n_clusters if geometry.space.shifts is None else 2**n_axes * n_clusters
     per_row = n_centers * n_axes  # the cost of measuring every pair
     assigner: Assigner
     if n_rows * per_row < 150_000 or (per_row < 150 and not is_iterated):
@@ -29,6 +29,6 @@ def assigner_for(
         assigner = ByTree(points, weights, space, workers)  # boxes prune when axes are few
     else:
         assigner = ByBounds(points, weights, space, workers)
-    if frame.space.shifts is None:
+    if geometry.space.shifts is None:
         return assigner
-    return OverImages(assigner, frame.cell, frame.space.shifts)
+    return OverImages(assigner, geometry.cell, geometry.space.shifts)

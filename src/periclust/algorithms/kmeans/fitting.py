@@ -9,11 +9,13 @@ import numpy as np
 from periclust.algorithms.kmeans import lloyd, seeding
 from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.exact import optimal_centers
-from periclust.algorithms.kmeans.frame import Frame, read_points, unit_for
 from periclust.algorithms.kmeans.lloyd import Problem
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.checks import as_dense_points
 from periclust.geometry.displacement import pairwise_distances
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.ranges import unit_for
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -25,7 +27,7 @@ class Fit(NamedTuple):
     inertia: float  # in scaled units
     n_iter: int
     n_found: int  # the clusters that have any weight
-    frame: Frame
+    geometry: Geometry
 
 
 def fit(
@@ -44,7 +46,7 @@ def fit(
     n_jobs: int | None = None,
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMeans`."""
-    data, names = read_points(X)
+    data, names = as_dense_points(X)
     n_clusters = checks.cluster_count(n_clusters, len(data))
     max_iter = checks.positive_integer(max_iter, "max_iter")
     tol = read_tol(tol)
@@ -53,72 +55,80 @@ def fit(
     rng = seeding.as_generator(random_state)
     weights, weight_unit = _read_weights(sample_weight, len(data))
     workers = _workers(n_jobs, data, n_clusters)
-    frame, all_points = Frame.fit(data, names, weights, workers, box, scale)
+    geometry, all_points = Geometry.for_squares(data, names, weights, workers, box, scale)
 
     points = all_points
     if weights is not None and not weights.all():
         points, weights = read_only(points[weights > 0]), weights[weights > 0]
-    assigner = assigner_for(points, weights, frame, n_clusters, workers, is_iterated=not is_exact)
-    problem = Problem(points, weights, frame.cell, frame.space, assigner, workers)
+    assigner = assigner_for(
+        points, weights, geometry, n_clusters, workers, is_iterated=not is_exact
+    )
+    problem = Problem(points, weights, geometry.cell, geometry.space, assigner, workers)
     runs: Iterable[tuple[Floats, int]]
     if is_exact:
         runs = [(exact_centers(problem, n_clusters), 1)]
     else:
-        starts = first_centers(problem, frame, data, init, n_init, n_clusters, rng)
+        starts = first_centers(problem, geometry, data, init, n_init, n_clusters, rng)
         runs = (lloyd.run(problem, start, max_iter, tol) for start in starts)
 
     best = None
     for found, n_iter in runs:
         # Labels come from the centres as they are reported, so that `predict` repeats them.
-        centers, labels = frame.restore(found, workers), np.empty(len(points), np.int32)
-        totals = assigner.assign(frame.coordinates(centers, workers), labels)
+        centers, labels = geometry.restore(found, workers), np.empty(len(points), np.int32)
+        totals = assigner.assign(geometry.coordinates(centers, workers), labels)
         cost = float(totals.squares.sum())
         if best is None or cost < best.inertia * (1 - 1e-12):  # rounding must not decide ties
-            best = Fit(centers, labels, cost, n_iter, int(np.count_nonzero(totals.weights)), frame)
+            best = Fit(
+                centers, labels, cost, n_iter, int(np.count_nonzero(totals.weights)), geometry
+            )
     assert best is not None
     if points is not all_points:
-        best = best._replace(labels=_nearest(frame, best.centers, all_points, None, workers)[0])
-    return best._replace(inertia=best.inertia * frame.unit * weight_unit * frame.unit)
+        best = best._replace(labels=_nearest(geometry, best.centers, all_points, None, workers)[0])
+    return best._replace(inertia=best.inertia * geometry.unit * weight_unit * geometry.unit)
 
 
 def predict(
-    frame: Frame,
+    geometry: Geometry,
     centers: Floats,
     points: Floats,
     sample_weight: Any = None,
     n_jobs: int | None = None,
 ) -> tuple[Integers, float]:
-    """The nearest centre of each of `read_points`' rows, and their inertia."""
+    """The nearest centre of each of `as_dense_points`' rows, and their inertia."""
     weights, weight_unit = _read_weights(sample_weight, len(points))
     workers = _workers(n_jobs, points, len(centers))
-    labels, cost = _nearest(frame, centers, frame.coordinates(points, workers), weights, workers)
-    return labels, cost * frame.unit * weight_unit * frame.unit
+    labels, cost = _nearest(
+        geometry, centers, geometry.coordinates(points, workers), weights, workers
+    )
+    return labels, cost * geometry.unit * weight_unit * geometry.unit
 
 
-def distances(frame: Frame, centers: Floats, points: Floats, n_jobs: int | None = None) -> Floats:
-    """From each of `read_points`' rows to each centre, in scaled units."""
+def distances(
+    geometry: Geometry, centers: Floats, points: Floats, n_jobs: int | None = None
+) -> Floats:
+    """From each of `as_dense_points`' rows to each centre, in scaled units."""
     workers = _workers(n_jobs, points, len(centers))
-    starts, ends = frame.coordinates(points, workers), frame.coordinates(centers, workers)
-    result = pairwise_distances(starts, ends, frame.cell)
-    if frame.unit != 1:
+    starts, ends = geometry.coordinates(points, workers), geometry.coordinates(centers, workers)
+    result = pairwise_distances(starts, ends, geometry.cell)
+    if geometry.unit != 1:
         with np.errstate(over="ignore"):
-            result *= frame.unit
+            result *= geometry.unit
     return result
 
 
 def _nearest(
-    frame: Frame, centers: Floats, points: Floats, weights: Floats | None, workers: Workers
+    geometry: Geometry, centers: Floats, points: Floats, weights: Floats | None, workers: Workers
 ) -> tuple[Integers, float]:
     labels = np.empty(len(points), np.int32)
-    assigner = assigner_for(points, weights, frame, len(centers), workers, is_iterated=False)
-    squares = assigner.assign(frame.coordinates(centers, workers), labels).squares
+    assigner = assigner_for(points, weights, geometry, len(centers), workers, is_iterated=False)
+    squares = assigner.assign(geometry.coordinates(centers, workers), labels).squares
     if np.isfinite(squares).all():
         return labels, float(squares.sum())
     if weights is None or weights.all():
         return labels, math.inf
     # The rows that overflow may be those of no weight.
     points, weights = read_only(points[weights > 0]), weights[weights > 0]
-    return labels, _nearest(frame, centers, points, weights, workers)[1]
+    return labels, _nearest(geometry, centers, points, weights, workers)[1]
 
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
@@ -176,7 +186,7 @@ def exact_centers(problem: Problem, n_clusters: int) -> Floats:
 
 def first_centers(
     problem: Problem,
-    frame: Frame,
+    geometry: Geometry,
     data: Floats,
     init: Any,
     n_init: int,
@@ -187,10 +197,12 @@ def first_centers(
     for _ in range(n_init):
         if callable(init):
             given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
-            yield frame.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
+            yield geometry.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
         elif not isinstance(init, str):
-            yield frame.coordinates(init, workers)
+            yield geometry.coordinates(init, workers)
         elif init == "random":
             yield points[seeding.random_rows(len(points), weights, n_clusters, rng)]
         else:
-            yield points[seeding.plus_plus(points, weights, frame.space, n_clusters, rng, workers)]
+            yield points[
+                seeding.plus_plus(points, weights, geometry.space, n_clusters, rng, workers)
+            ]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from periclust.algorithms.medoids.swapping import FIRST, FIRST_MEDOID, rank_blocks
-from periclust.geometry.lengths import distances_to
-from periclust.geometry.ruler import Ruler
+from periclust.geometry.ruler import Ruler, distances_to
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import kernel
 from periclust.runtime.lanes import WIDTH, as_blocks, empty_blocks, fill, store

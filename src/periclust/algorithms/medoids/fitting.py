@@ -6,11 +6,11 @@ import numpy as np
 
 from periclust.algorithms.distinct import group_equal_rows
 from periclust.algorithms.kmeans.seeding import as_generator
-from periclust.algorithms.measuring import Measured, ruler_for
 from periclust.algorithms.medoids.assigning import nearest_centers, recentered
 from periclust.algorithms.medoids.swapping import Candidates, swap_until_stable
 from periclust.geometry import checks
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.ranges import extents_of
 from periclust.geometry.ruler import Ruler
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
@@ -25,14 +25,14 @@ _LEAST_REFINEMENT = 1e-5  # as a share of the inertia
 
 
 class Predictor(NamedTuple):
-    metric: Metric
+    geometry: Geometry
     medoids: Floats  # their coordinates
 
     def nearest(self, data: Floats, n_jobs: int | None) -> tuple[Integers, Floats]:
         """For rows in the input's units, the nearest medoid and its distance in scaled units."""
         workers = Workers(n_jobs, data.size)
-        points = self.metric.coordinates(data, workers)
-        ruler = ruler_for(self.metric, points, self.medoids)
+        points = self.geometry.coordinates(data, workers)
+        ruler = self.geometry.ruler(points, extents_of(points, self.medoids))
         return nearest_centers(ruler, points, self.medoids, workers)
 
 
@@ -77,9 +77,11 @@ def fit(
     n_jobs: int | None = None,
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMedoids`."""
-    data, weights, fitted, coordinates, ruler = Measured.of(
-        X, sample_weight, n_jobs, box=box, scale=scale, metric=metric, p=p
-    )
+    data, names = checks.as_points(X)
+    weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, data.size)
+    geometry = Geometry.fit(data, names, weights, workers, box, scale, metric, p)
+    coordinates = geometry.coordinates(data, workers)
+    ruler = geometry.ruler(coordinates)
     n_clusters = checks.cluster_count(n_clusters, len(data))
     n_init = checks.positive_integer(n_init, "n_init")
     max_iter = checks.positive_integer(max_iter, "max_iter")
@@ -95,8 +97,8 @@ def fit(
     rows = np.resize(rows[np.lexsort(coordinates[rows].T[::-1])], n_clusters)
     labels, distances = nearest_centers(ruler, coordinates, coordinates[rows], workers)
     inertia = weighted_sum(distances, weights)
-    centers = np.array(wrap(data[rows], fitted.given, workers))
-    predictor = Predictor(fitted, coordinates[rows])
+    centers = np.array(wrap(data[rows], geometry.given, workers))
+    predictor = Predictor(geometry, coordinates[rows])
     return Fit(rows, centers, labels, inertia, n_iter, n_found, predictor)
 
 

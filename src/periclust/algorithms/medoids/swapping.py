@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from periclust.geometry.lengths import distances_to
-from periclust.geometry.ruler import Ruler
+from periclust.geometry.ruler import Ruler, distances_to
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit

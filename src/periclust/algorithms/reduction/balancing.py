@@ -65,7 +65,7 @@ def balance(cloud: Cloud, lesson: Lesson, cells: Cells) -> Cells:
     )
     n_axes, n_outputs = cloud.points.shape[1], residuals.shape[1]
     scratch = _Scratch(np.empty(n_axes), np.empty(len(members)), np.zeros(n_outputs))
-    _repay(cloud.frame.space, points, route, scratch)
+    _repay(cloud.geometry.space, points, route, scratch)
     places = np.empty(len(weights), np.intp)
     places[members] = np.arange(len(members))
     return Cells(members, labels, places[route.kept])

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from periclust.algorithms.dbscan.cores import WEIGHT_TOLERANCE
 from periclust.algorithms.reduction.cloud import Cloud
-from periclust.algorithms.reduction.counting import weight_within
 from periclust.algorithms.reduction.passes import Found, Groups, History, Step
 from periclust.algorithms.reduction.schedule import Schedule, log_ball_volume
 from periclust.runtime.arrays import Flags, Floats
+from periclust.spatial.counting import WEIGHT_TOLERANCE, weight_within
+from periclust.spatial.walk import Search
 
 
 def group_by_schedule(cloud: Cloud, history: History, schedule: Schedule) -> Groups:
-    radii = [eps / cloud.frame.unit for eps in schedule.radii]
+    radii = [eps / cloud.geometry.unit for eps in schedule.radii]
     limits = [schedule.n_max / WEIGHT_TOLERANCE] * (len(radii) - 1) + [math.inf]
     steps = [
         Step(eps, schedule.min_samples, n_max, is_weighted=True)
@@ -48,6 +48,8 @@ def _log_densities(found: Found, is_wanted: Flags, n_axes: int) -> Floats:
     if chosen.any():
         labels, weights = labels[chosen], cloud.weights[chosen]
         shares = weights / np.bincount(labels, weights)[labels]
-        means = np.bincount(labels, shares * weight_within(cloud, found.eps, chosen), n_clusters)
+        search = Search(*cloud.as_is.neighbourhood(found.eps), cloud.workers)
+        counts = weight_within(search, cloud.points, cloud.weights, chosen)
+        means = np.bincount(labels, shares * counts, n_clusters)
         log_counts[is_wanted] = np.log(means[is_wanted])
-    return log_counts - log_ball_volume(found.eps * cloud.frame.unit, n_axes)
+    return log_counts - log_ball_volume(found.eps * cloud.geometry.unit, n_axes)

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import index_of, reduced_kth
+from periclust.algorithms.choosing.distances import reduced_kth
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.passes import Groups, History, Step
 from periclust.algorithms.reduction.sharing import quotas, share_out
@@ -37,10 +37,10 @@ def find_outliers(cloud: Cloud, denoise: bool | float, rng: np.random.Generator)
     min_samples, history = min(MIN_SAMPLES, len(cloud.points)), History(cloud)
     if isinstance(denoise, bool | np.bool_):
         sample = _draw(np.zeros(len(cloud.points), np.intp), _SAMPLE, rng)
-        index = index_of(cloud.points, cloud.metric, cloud.workers)
+        index = Index.of(cloud.points, cloud.as_is, cloud.workers)
         eps = _OUTLIER_FACTOR * float(np.quantile(_k_distances(index, min_samples, sample), 0.95))
     else:
-        eps = denoise / cloud.frame.unit
+        eps = denoise / cloud.geometry.unit
     next(history.run([Step(eps, min_samples, 0, is_weighted=True)]))
     return history
 
@@ -62,7 +62,7 @@ def group_by_size(
     n_points = len(cloud.points)
     min_samples, is_wild = min(MIN_SAMPLES, n_points), strata.is_wild[strata.of_point]
     index, share = (
-        index_of(cloud.points, cloud.metric, cloud.workers),
+        Index.of(cloud.points, cloud.as_is, cloud.workers),
         _ROUGH_SHARE if is_rough else 1,
     )
     sample = _draw(is_wild.astype(np.intp), share * _SAMPLE, rng) & ~is_wild

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.frame import Frame
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
@@ -14,13 +13,13 @@ from periclust.runtime.workers import Workers
 class Cloud(NamedTuple):
     points: Floats  # wrapped and scaled, in the order of their first rows
     weights: Floats  # all above 0
-    frame: Frame
+    geometry: Geometry
     workers: Workers
 
     @property
-    def metric(self) -> Metric:
-        """Of the points as they are."""
-        return Metric(self.frame.cell, None, 2.0, False)
+    def as_is(self) -> Geometry:
+        """The geometry in which the points are their own coordinates."""
+        return Geometry(self.geometry.cell)
 
     def count_axes(self) -> int:
         """Constant columns do not count: they add no volume."""
@@ -35,12 +34,12 @@ class Cloud(NamedTuple):
 
 
 def merge_copies(
-    coordinates: Floats, weights: Floats | None, frame: Frame, workers: Workers
+    coordinates: Floats, weights: Floats | None, geometry: Geometry, workers: Workers
 ) -> tuple[Cloud, Integers, Integers]:
     """Also return each point's first row, and each row's point: -1 if the row has no weight."""
     first_rows, point_of, totals = number_copies(coordinates, weights)
     points = coordinates if len(first_rows) == len(coordinates) else coordinates.take(first_rows, 0)
-    return Cloud(read_only(points), read_only(totals), frame, workers), first_rows, point_of
+    return Cloud(read_only(points), read_only(totals), geometry, workers), first_rows, point_of
 
 
 def number_copies(values: Floats, weights: Floats | None) -> tuple[Integers, Integers, Floats]:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.reduction.columns import Columns
 from periclust.algorithms.reduction.fences import fences, is_near, quantiles, tail_of
 from periclust.errors import InputError
 from periclust.geometry.box import Box, as_box
 from periclust.geometry.cell import Cell
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.scaling import resolve_scale, spreads
 from periclust.runtime.arrays import Flags, Floats, read_only
 from periclust.runtime.workers import Workers
@@ -117,11 +117,13 @@ def in_space(
     target_weight: float,
     weights: Floats | None,
     workers: Workers,
-) -> tuple[Frame, Floats]:
+) -> tuple[Geometry, Floats]:
     """All columns as coordinates, in which only equal rows coincide."""
     values = _drawn_in(columns.values, scales) if scales.is_auto else columns.values
     if _is_plain(columns):
-        return Frame.fit(values, columns.names, weights, workers, scales.box, scales.divisors)
+        return Geometry.for_squares(
+            values, columns.names, weights, workers, scales.box, scales.divisors
+        )
     parts: list[tuple[Floats, tuple[float, float] | None, float]] = []
     for column, is_category in enumerate(columns.is_category):
         is_target = column >= columns.n_inputs
@@ -140,7 +142,7 @@ def in_space(
         else:
             parts += [(axis, None, divisor) for axis in category_axes(values[:, column]).T]
     axes_values, ranges, divisors = zip(*parts, strict=True)
-    return Frame.fit(
+    return Geometry.for_squares(
         read_only(np.column_stack(axes_values)), None, weights, workers, ranges, divisors
     )
 

@@ -101,8 +101,8 @@ def reduce(
     scales = scales or Scales.fit(
         columns, weights, total, options.box, options.scale, workers, has_fences=not schedule
     )
-    frame, coordinates = in_space(columns, scales, options.target_weight, weights, workers)
-    cloud, first_rows, point_of = merge_copies(coordinates, weights, frame, workers)
+    geometry, coordinates = in_space(columns, scales, options.target_weight, weights, workers)
+    cloud, first_rows, point_of = merge_copies(coordinates, weights, geometry, workers)
     del coordinates
     n_copies, passes = np.bincount(point_of + 1)[1:], []
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.columns import MAX_CLASSES, Columns
 from periclust.algorithms.reduction.encoding import (
@@ -17,6 +16,7 @@ from periclust.algorithms.reduction.encoding import (
 )
 from periclust.algorithms.reduction.fences import fences, is_near, tail_of
 from periclust.algorithms.reduction.trees import Features, boost, predict_by_forest
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
@@ -98,8 +98,8 @@ def study(
     trend[:, 0] += (0.05 * misfit + 1e-6) * rng.random(len(trend))
     points = read_only(np.column_stack([*(inputs[axis] * factors[axis] for axis in chosen), trend]))
     box = [periods[axis] * factors[axis] for axis in chosen] + [math.inf] * trend.shape[1]
-    frame, coordinates = Frame.fit(points, None, None, workers, box, None)
-    cloud = Cloud(coordinates, weights, frame, workers)
+    geometry, coordinates = Geometry.for_squares(points, None, None, workers, box, None)
+    cloud = Cloud(coordinates, weights, geometry, workers)
     fits = np.split(fit, np.cumsum(widths)[:-1], axis=1)
     return Study(
         lesson,

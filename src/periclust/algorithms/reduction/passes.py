@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
+from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.reduction.cloud import Cloud
 from periclust.runtime.arrays import Flags, Floats, Integers
@@ -66,10 +66,9 @@ class History:
         for number, step in enumerate(steps):
             weights = cloud.weights if step.is_weighted and (cloud.weights != 1).any() else None
             with reporting_within(f"Pass {number + 1} of up to {len(steps)}"):
-                verdicts = OnTree(cloud.metric, step.eps).cluster(
+                clustering = OnTree(cloud.as_is, step.eps).cluster(
                     cloud.points, weights, step.min_samples, "first", cloud.workers
                 )
-                clustering = number_clusters(verdicts, cloud.workers)
             labels = clustering.labels
             sizes = np.bincount(labels + 1, weights)[1:].astype(float)
             goes_on = np.append(sizes > step.n_max, False)
@@ -84,7 +83,7 @@ class History:
     def denoising_record(self, n_copies: Integers) -> Pass:
         """Of a lone pass that discards its noise, and whose clusters go on to other passes."""
         ((eps, n_clusters),), n_rows = self._passes, int(n_copies.sum())
-        n_noise, eps = int(n_copies[self.is_noise].sum()), eps * self._cloud.frame.unit
+        n_noise, eps = int(n_copies[self.is_noise].sum()), eps * self._cloud.geometry.unit
         return Pass(eps, n_rows, n_clusters, n_noise, n_rows - n_noise, n_noise, 0)
 
     def records(self, n_copies: Integers, groups: Groups, kept: Integers) -> list[Pass]:
@@ -99,6 +98,6 @@ class History:
         entered = ended[::-1].cumsum()[::-1]
         counts = np.column_stack([entered, noise, entered - ended, discarded, n_kept]).tolist()
         return [
-            Pass(eps * self._cloud.frame.unit, n_rows, n_clusters, *others)
+            Pass(eps * self._cloud.geometry.unit, n_rows, n_clusters, *others)
             for (eps, n_clusters), (n_rows, *others) in zip(self._passes, counts, strict=True)
         ]

@@ -65,7 +65,7 @@ def split(cloud: Cloud, groups: Groups) -> Start:
         scatters, moments = np.empty(2 * groups.ks[start:stop].max()), np.empty((2, n_axes + 16))
         scratch = _Scratch(scatters, moments, cloud.workers.cancelled)
         for_groups = anchors[start:stop], edges[start : stop + 1], first_cells[start : stop + 1]
-        _split_groups(cloud.frame.space, points, cells, scratch, *for_groups)
+        _split_groups(cloud.geometry.space, points, cells, scratch, *for_groups)
 
     cloud.workers.map("Dividing", split_groups, n_groups, cloud.workers.share(n_groups))
     order = np.argsort(starts)
@@ -73,7 +73,7 @@ def split(cloud: Cloud, groups: Groups) -> Start:
     return Start(
         members,
         np.append(starts[order], len(members)),
-        wrap(centers, cloud.frame.cell, cloud.workers),
+        wrap(centers, cloud.geometry.cell, cloud.workers),
         np.append(np.flatnonzero(opens_piece[order]), n_cells),
     )
 

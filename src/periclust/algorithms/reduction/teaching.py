@@ -40,7 +40,7 @@ def teach(
     weights = np.maximum(cloud.weights[members] / cloud.weights.max(), 1e-100)
 
     def squares(rows: Integers, others: Integers) -> Floats:
-        steps = displacements(points.take(rows, 0), points.take(others, 0), cloud.frame.cell)
+        steps = displacements(points.take(rows, 0), points.take(others, 0), cloud.geometry.cell)
         return np.asarray(np.einsum("ij,ij->i", steps, steps))
 
     def cell_means(values: Floats) -> Floats:

@@ -52,12 +52,18 @@ def thin(cloud: Cloud, groups: Groups, is_rough: bool = False) -> Cells:
     """`is_rough` if the cells will be divided further."""
     n_steps = _ROUGH_ITER if is_rough else MAX_ITER
     cloud = cloud._replace(weights=np.maximum(cloud.weights / cloud.weights.max(), _LEAST_WEIGHT))
-    start, frame = split(cloud, groups), cloud.frame
+    start, geometry = split(cloud, groups), cloud.geometry
     points = read_only(cloud.points.take(start.members, axis=0))
     weights = read_only(cloud.weights[start.members])
     assigner = _WithinPieces(cloud._replace(points=points, weights=weights), start, n_steps)
     problem = lloyd.Problem(
-        points, weights, frame.cell, frame.space, assigner, cloud.workers, has_fixed_order=True
+        points,
+        weights,
+        geometry.cell,
+        geometry.space,
+        assigner,
+        cloud.workers,
+        has_fixed_order=True,
     )
     centers, _ = lloyd.run(problem, start.centers, n_steps, tolerance=0.0)
     labels = np.empty(len(points), np.int64)
@@ -111,7 +117,7 @@ class _WithinPieces:
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         (n_centers, n_axes), workers, totals = centers.shape, self._cloud.workers, self._totals
-        space, pieces, edges = self._cloud.frame.space, self._start.pieces, self._start.edges
+        space, pieces, edges = self._cloud.geometry.space, self._start.pieces, self._start.edges
         has_moved = np.logical_or.reduceat((centers != self._centers).any(axis=1), pieces[:-1])
         busy = np.column_stack([pieces[:-1], pieces[1:]])[has_moved]
         self._centers, least = centers.copy(), np.empty(n_centers)

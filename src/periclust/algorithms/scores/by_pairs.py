@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.lengths import distances_to
-from periclust.geometry.ruler import Ruler
+from periclust.geometry.ruler import Ruler, distances_to
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, as_blocks, fill, store, total, where

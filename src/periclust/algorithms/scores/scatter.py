@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from periclust.algorithms.kmeans.frame import Frame
 from periclust.algorithms.scores.labels import as_codes
 from periclust.geometry import checks
 from periclust.geometry.displacement import displacements
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.mean import group_means
 from periclust.runtime.workers import Workers
 
@@ -33,13 +33,13 @@ def wcss(
     data, names = checks.as_points(X)
     codes, sizes = as_codes(labels, "labels", len(data))
     weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, data.size)
-    frame, points = Frame.fit(data, names, weights, workers, box, scale)
+    geometry, points = Geometry.for_squares(data, names, weights, workers, box, scale)
     if weights is not None:
         points, codes, weights = points[weights > 0], codes[weights > 0], weights[weights > 0]
-    means = group_means(points, codes, len(sizes), frame.cell, weights, workers)
-    steps = displacements(means[codes], points, frame.cell)
+    means = group_means(points, codes, len(sizes), geometry.cell, weights, workers)
+    steps = displacements(means[codes], points, geometry.cell)
     squares = np.einsum("ij,ij->i", steps, steps)
     if weights is None:
-        return float(squares.sum()) * frame.unit * frame.unit
+        return float(squares.sum()) * geometry.unit * geometry.unit
     heaviest = float(weights.max())
-    return float((squares * (weights / heaviest)).sum()) * frame.unit * heaviest * frame.unit
+    return float((squares * (weights / heaviest)).sum()) * geometry.unit * heaviest * geometry.unit

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from periclust.algorithms.kmeans.seeding import as_generator
-from periclust.algorithms.measuring import Measured
 from periclust.algorithms.scores.by_pairs import by_pairs
 from periclust.algorithms.scores.by_sorting import by_sorting
 from periclust.algorithms.scores.labels import as_codes
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.ruler import Ruler
 from periclust.runtime.arrays import Floats
+from periclust.runtime.workers import Workers
 
 # In one column, sorting beats measuring every pair from about this many rows per cluster.
 _ROWS_FOR_SORTING = 400
@@ -38,8 +40,8 @@ def silhouette_samples(
     >>> silhouette_samples([[350], [10], [180]], [0, 0, 1], box=360).round(2).tolist()
     [0.88, 0.88, 0.0]
     """
-    measured = Measured.of(X, None, n_jobs, box=box, scale=scale, metric=metric, p=p)
-    return _silhouettes(measured, labels, n_jobs)
+    points, ruler = _read(X, n_jobs, box, scale, metric, p)
+    return _silhouettes(points, ruler, labels, n_jobs)
 
 
 def silhouette_score(
@@ -61,18 +63,25 @@ def silhouette_score(
     >>> round(silhouette_score([[350], [10], [170], [190]], [0, 0, 1, 1], box=360), 3)
     0.882
     """
-    measured = Measured.of(X, None, n_jobs, box=box, scale=scale, metric=metric, p=p)
+    points, ruler = _read(X, n_jobs, box, scale, metric, p)
     if sample_size is not None:
-        n_rows = len(measured.coordinates)
+        n_rows = len(points)
         size = min(checks.positive_integer(sample_size, "sample_size"), n_rows)
         rows = as_generator(random_state).choice(n_rows, size, replace=False)
         labels = as_codes(labels, "labels", n_rows)[0][rows]
-        measured = measured._replace(coordinates=measured.coordinates[rows])
-    return float(_silhouettes(measured, labels, n_jobs).mean())
+        points = points[rows]
+    return float(_silhouettes(points, ruler, labels, n_jobs).mean())
 
 
-def _silhouettes(measured: Measured, labels: Any, n_jobs: int | None) -> Floats:
-    points, ruler = measured.coordinates, measured.ruler
+def _read(X: Any, n_jobs: int | None, *options: Any) -> tuple[Floats, Ruler]:
+    data, names = checks.as_points(X)
+    workers = Workers(n_jobs, data.size)
+    geometry = Geometry.fit(data, names, None, workers, *options)
+    coordinates = geometry.coordinates(data, workers)
+    return coordinates, geometry.ruler(coordinates)
+
+
+def _silhouettes(points: Floats, ruler: Ruler, labels: Any, n_jobs: int | None) -> Floats:
     codes, sizes = as_codes(labels, "labels", len(points))
     if not 1 < len(sizes) < len(points):
         raise InputError(

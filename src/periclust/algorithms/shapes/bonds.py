@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.gaps import Lattice
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import Members
 from periclust.algorithms.shapes.unwrapping import along_links
 from periclust.algorithms.shapes.windings import Joints, assemble
 from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import displacements
-from periclust.geometry.lattice import compact
+from periclust.geometry.images import compact
+from periclust.geometry.lattice import Lattice
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.jit import kernel
@@ -45,11 +45,10 @@ def chain_up(groups: Integers) -> Integers:
     return np.array([order[places], order[places + 1]])
 
 
-def joined_by(bonds: Integers, verdicts: Integers) -> Integers:
-    """The verdicts of friends-of-friends once bonded rows are linked too."""
-    leaders = verdicts >> 1
+def joined_by(bonds: Integers, leaders: Integers) -> Integers:
+    """The leaders of friends-of-friends once bonded rows are linked too; in place."""
     _join(leaders, np.arange(len(leaders), dtype=leaders.dtype), bonds)
-    return leaders << 1
+    return leaders
 
 
 def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) -> Links:
@@ -102,7 +101,7 @@ def _ties(bonds: Integers, pieces: Integers, rows: Integers) -> Integers:
     places[rows] = np.arange(len(rows))
     own = places[bonds]
     own = np.ascontiguousarray(own[:, (own >= 0).all(axis=0)])
-    parts = joined_by(own, np.arange(len(rows), dtype=np.uint32) << 1)
+    parts = joined_by(own, np.arange(len(rows), dtype=np.uint32))
     return np.hstack([own, _between(parts, pieces[rows])])
 
 

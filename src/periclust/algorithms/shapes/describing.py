@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.gaps import Lattice
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import Members, as_core_flags, as_labels
 from periclust.algorithms.shapes.moments import moments_of
@@ -15,7 +14,8 @@ from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
-from periclust.geometry.lattice import compact
+from periclust.geometry.images import compact
+from periclust.geometry.lattice import Lattice
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers

@@ -4,12 +4,10 @@ No link crosses an empty slab that is wider than the cutoff, so the cluster can 
 That settles nearly all clusters in one pass.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from periclust.algorithms.shapes.members import Members
-from periclust.geometry.cell import Cell
+from periclust.geometry.lattice import Lattice, fraction_of
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
@@ -17,22 +15,6 @@ from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 
 _N_SLABS = 62  # one bit each
-
-
-class Lattice(NamedTuple):
-    """The periodic vectors of a cell."""
-
-    vectors: Floats
-    duals: Floats  # `duals @ (point - origin)` are a point's fractions of the vectors
-    origin: Floats
-
-    @classmethod
-    def of(cls, cell: Cell) -> "Lattice":
-        if cell.vectors is None:
-            vectors, duals = np.diag(cell.periods), np.diag(1 / cell.periods)
-        else:
-            vectors, duals = cell.vectors, np.linalg.inv(cell.vectors).T.astype(float)
-        return cls(vectors[cell.periodic], duals[cell.periodic], cell.origin)
 
 
 def cut_at_gaps(
@@ -94,12 +76,3 @@ def _cut(
 @inline
 def _slab(points: Floats, place: int, lattice: Lattice, vector: int) -> int:
     return min(int(fraction_of(points, place, lattice, vector) * _N_SLABS), _N_SLABS - 1)
-
-
-@inline
-def fraction_of(points: Floats, place: int, lattice: Lattice, vector: int) -> float:
-    fraction = 0.0
-    for axis in range(points.shape[1]):
-        offset = points[np.uint64(place), axis] - lattice.origin[axis]
-        fraction += offset * lattice.duals[vector, axis]
-    return fraction

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.gaps import Lattice
 from periclust.geometry.cell import Cell
+from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 

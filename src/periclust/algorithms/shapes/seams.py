@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.shapes.gaps import Lattice, fraction_of
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.windings import Joints
 from periclust.errors import InputError
 from periclust.geometry.box import Box
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.lattice import Lattice, fraction_of
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
@@ -89,11 +88,11 @@ def link_pieces(
 ) -> tuple[Integers, Joints]:
     """The lowest row of the piece of each point and copy, and the joints between the pieces."""
     padded = _padded(points, clusters, copies, lattice, links)
-    open_space = Metric(Box().resolve(padded.shape[1]), None, links.power, False)
+    open_space = Geometry(Box().resolve(padded.shape[1]), power=links.power)
     engine = OnTree(open_space, links.cutoff)
     joints = Joints(np.arange(len(points), len(padded)), *copies)
     if is_core is None or is_core.all():
-        return engine.cluster(padded, None, 1, "noise", workers) >> 1, joints
+        return engine.components(padded, workers), joints
 
     leaders = np.arange(len(padded), dtype=np.uint32)
     is_core = np.concatenate([is_core, is_core[copies.originals]])
@@ -102,10 +101,10 @@ def link_pieces(
     if not len(cores):
         return leaders, joints
     core_points = read_only(padded.take(cores, 0))
-    leaders[cores] = cores[engine.cluster(core_points, None, 1, "noise", workers) >> 1]
+    leaders[cores] = cores[engine.components(core_points, workers)]
     attach = engine.attacher(core_points, np.arange(len(cores)), "nearest", workers)
-    verdicts = attach(read_only(padded.take(borders, 0)), workers)
-    borders, hosts = borders[verdicts != NOISE], cores[verdicts[verdicts != NOISE] >> 1]
+    nearest = attach(read_only(padded.take(borders, 0)), workers)
+    borders, hosts = borders[nearest >= 0], cores[nearest[nearest >= 0]]
     return leaders, joints.and_(_nearest_hosts(padded, borders, hosts, copies, links.power))
 
 

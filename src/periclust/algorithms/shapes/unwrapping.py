@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.gaps import Lattice, cut_at_gaps
+from periclust.algorithms.shapes.gaps import cut_at_gaps
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import Members
 from periclust.algorithms.shapes.seams import copy_across, link_pieces
 from periclust.algorithms.shapes.windings import PARALLEL, Joints, assemble
 from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import displacements
+from periclust.geometry.lattice import Lattice
 from periclust.geometry.mean import group_means
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.workers import Workers

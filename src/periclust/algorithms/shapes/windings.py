@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.gaps import Lattice
+from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import kernel, routine
 

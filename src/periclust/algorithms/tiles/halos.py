@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.metric import Metric
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 
 # A halo that is a little too wide changes nothing, so it covers far more than rounding.
@@ -23,12 +23,12 @@ class Chart(NamedTuple):
     steps: Floats  # per axis, the move of one period in coordinates
 
     @classmethod
-    def of(cls, metric: Metric, eps: float) -> "Chart":
-        cell = metric.cell
+    def of(cls, geometry: Geometry, eps: float) -> "Chart":
+        cell = geometry.cell
         if cell.vectors is None:
             steps = np.diag(np.where(cell.periodic, cell.periods, 0.0))
             return cls(cell.origin, None, cell.low, cell.periods, np.full(len(steps), eps), steps)
-        duals, power = np.asarray(np.linalg.inv(cell.vectors), np.float64), metric.power
+        duals, power = np.asarray(np.linalg.inv(cell.vectors), np.float64), geometry.power
         conjugate = math.inf if power <= 1 else 1 / (1 - 1 / power)  # by Hölder's inequality
         longest = np.abs(duals).max(axis=0)
         reach = eps * longest * np.linalg.norm(duals / longest, conjugate, axis=0)

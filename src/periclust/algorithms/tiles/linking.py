@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -108,8 +107,8 @@ def settle(
     if contest is not None:
         labels = merged.leaders.searchsorted(mergers.apply(tile.leaders))[contest.core_labels]
         queries, cores = read_only(contest.border_points), read_only(contest.core_points)
-        verdicts = engine.attacher(cores, labels, "first", workers)(queries, workers)
-        is_reached = verdicts != NOISE
+        first = engine.attacher(cores, labels, "first", workers)(queries, workers)
+        is_reached = first >= 0
         reached = contest.borders[is_reached]
-        merged.labels[reached] = np.minimum(merged.labels[reached], verdicts[is_reached] // 2)
+        merged.labels[reached] = np.minimum(merged.labels[reached], first[is_reached])
     return merged

@@ -28,7 +28,7 @@ def cluster_padded(
     workers: Workers,
 ) -> Clustering:
     """`cluster(places, their rows)` returns the core places and the labels, in open space."""
-    chart, cell = Chart.of(engine.metric, engine.eps), engine.metric.cell
+    chart, cell = Chart.of(engine.geometry, engine.eps), engine.geometry.cell
     size = float(max(np.abs(chart.steps[cell.periodic]).max(initial=0), np.abs(cell.origin).max()))
     if size > MAX_SIZE * engine.eps:
         raise InputError(
@@ -42,7 +42,7 @@ def cluster_padded(
             f"eps={engine.eps:g} spans {100 * float(share):.3g}% of the box. Padding needs at most "
             f"{MAX_REACH:.0%}, or a point may count as its neighbour's neighbour twice. {_WAY_OUT}"
         )
-    coordinates = engine.metric.coordinates(points, workers)
+    coordinates = engine.geometry.coordinates(points, workers)
     most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
     if (images := images_in_halo(chart, coordinates, most)) is None:
         raise InputError(

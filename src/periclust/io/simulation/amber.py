@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import NO_CELL, of_lengths_angles
+from periclust.geometry.box import NO_CELL, of_vectors
+from periclust.geometry.foreign import vectors_from
 from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.libraries import quietly
 from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units, spread
@@ -81,7 +82,11 @@ def _load(file: Any, index: int) -> Snapshot:
 
     box, time, positions = NO_CELL, value("time"), value(coordinates)[order]
     if "cell_lengths" in variables:
-        box = of_lengths_angles(value("cell_lengths"), value("cell_angles"), value("cell_origin"))
+        vectors, origin = (
+            vectors_from(value("cell_lengths"), value("cell_angles")),
+            value("cell_origin"),
+        )
+        box = of_vectors(vectors, origin=0.0 if origin is None else origin)
     return Snapshot(
         positions,
         box,
@@ -108,7 +113,7 @@ def _parse_restart(path: Path) -> Snapshot:
     has_cell = len(lines) % n_lines == 1
     if n_lines == 1:  # only its angles tell a cell from a line of velocities
         has_cell = len(lines) == 3 or (len(lines) == 2 and min(last[3:], default=0) >= 30)
-    box = of_lengths_angles(last[:3], last[3:] or [90] * 3) if has_cell else NO_CELL
+    box = of_vectors(vectors_from(last[:3], last[3:] or [90] * 3)) if has_cell else NO_CELL
     time = number(times[0]) if times else None
     return Snapshot(np.reshape(values, (-1, 3)), box, time, Units("Å", "ps"), Atoms(n_atoms))
 

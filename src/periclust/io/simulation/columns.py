@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.geometry.foreign import NO_CELL, in_space
+from periclust.geometry.box import NO_CELL, Box, in_space
 from periclust.io.simulation.atoms import Columns
 from periclust.io.simulation.elements import masses_of_elements
 from periclust.io.simulation.libraries import MissingExtra

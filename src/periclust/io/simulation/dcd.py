@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.geometry.foreign import centred, of_lengths_angles
+from periclust.geometry.box import Box, of_vectors
+from periclust.geometry.foreign import centred, vectors_from
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.libraries import library
 from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units
@@ -67,5 +67,6 @@ def _cell(numbers: Floats, version: int) -> Box:
     if version > _FEIGNED_VERSION or not (are_cosines or others.min() >= 0):
         matrix = numbers[[[0, 1, 3], [1, 2, 4], [3, 4, 5]]]
         if np.linalg.eigvalsh(matrix)[0] > 0:
-            return centred(matrix)
-    return of_lengths_angles(lengths, 90 - np.degrees(np.arcsin(others)) if are_cosines else others)
+            return of_vectors(*centred(matrix))
+    angles = 90 - np.degrees(np.arcsin(others)) if are_cosines else others
+    return of_vectors(vectors_from(lengths, angles))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import NO_CELL, box_of
+from periclust.geometry.box import NO_CELL, Box
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.libraries import library, quietly
 from periclust.io.simulation.pdb import crystal_cell
@@ -81,7 +81,7 @@ def _reading_as(format: str) -> Iterator[None]:
 def _of_ase(image: Any) -> Snapshot:
     columns = {"species": np.array(image.get_chemical_symbols())}
     columns |= {"mass": image.get_masses()} if image.has("masses") else {}
-    return Snapshot(image.positions, box_of(image), None, Units("Å"), Atoms(len(image), columns))
+    return Snapshot(image.positions, Box.of(image), None, Units("Å"), Atoms(len(image), columns))
 
 
 def refused(cause: str, _path: Path) -> Entries:

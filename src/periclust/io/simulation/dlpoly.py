@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import NO_CELL, centred
+from periclust.geometry.box import NO_CELL, of_vectors
+from periclust.geometry.foreign import centred
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units
 from periclust.io.simulation.text import CUT_SHORT, open_text, share_read, take
@@ -37,7 +38,7 @@ def _parse(lines: list[str], size: int, key: int, time: float | None) -> Snapsho
     box = NO_CELL
     if not lines[0].lstrip()[0].isalpha():
         vectors, lines = np.loadtxt(lines[:3], usecols=range(3)), lines[3:]
-        box = centred(vectors, np.array([True, True, key != _SLAB]) & bool(key))
+        box = of_vectors(*centred(vectors, np.array([True, True, key != _SLAB]) & bool(key)))
     if len(lines) % size:
         raise InputError(CUT_SHORT)
     records = [line.split() for line in lines[::size]]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import of_vectors
+from periclust.geometry.box import of_vectors
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.libraries import library
 from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from periclust.geometry.foreign import box_of
+from periclust.geometry.box import Box
 from periclust.io.simulation.atoms import Atoms, Columns, rows_of
 from periclust.io.simulation.libraries import library
 from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units, spread
@@ -38,7 +38,7 @@ def _load(frames: Any, index: int, vectors: list[str]) -> Snapshot:
         bonds = rows_of(tags, np.arange(n_atoms), "a bond names the particle {}, which it lacks")
     return Snapshot(
         particles.position,
-        box_of(frame),
+        Box.of(frame),
         float(frame.configuration.step),
         Units(OWN_UNIT, "steps"),
         Atoms(n_atoms, columns, bonds),

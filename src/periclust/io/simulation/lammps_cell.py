@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from periclust.geometry.box import Box
-from periclust.geometry.foreign import of_vectors
+from periclust.geometry.box import Box, of_vectors
 from periclust.io.simulation.snapshot import OWN_UNIT, Units
 from periclust.runtime.arrays import Floats
 

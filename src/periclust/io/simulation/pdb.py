@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.geometry.foreign import NO_CELL, of_lengths_angles
+from periclust.geometry.box import NO_CELL, Box, of_vectors
+from periclust.geometry.foreign import vectors_from
 from periclust.io.simulation.gromacs import time_in
 from periclust.io.simulation.snapshot import Entries, Entry, Snapshot
 from periclust.io.simulation.text import CUT_SHORT, fixed_width, open_text, share_read
@@ -44,7 +44,7 @@ def entries(path: Path) -> Entries:
 
 def crystal_cell(lengths: Any, angles: Any) -> Box:
     """A structure that is no crystal has a cube of 1 Å in the cell's place."""
-    return NO_CELL if max(lengths) <= 1 else of_lengths_angles(lengths, angles)
+    return NO_CELL if max(lengths) <= 1 else of_vectors(vectors_from(lengths, angles))
 
 
 def _parse(parser: FrameParser, lines: list[str], cell: str, title: str) -> Snapshot:

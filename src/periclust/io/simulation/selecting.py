@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import in_space
+from periclust.geometry.box import in_space
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.libraries import library, quietly
 from periclust.io.simulation.snapshot import Snapshot

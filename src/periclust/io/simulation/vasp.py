@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.foreign import of_vectors
+from periclust.geometry.box import of_vectors
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units
 from periclust.io.simulation.text import (

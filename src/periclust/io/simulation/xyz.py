@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.geometry.foreign import NO_CELL, of_vectors
+from periclust.geometry.box import NO_CELL, Box, of_vectors
 from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.elements import symbols_of_numbers
 from periclust.io.simulation.snapshot import (

@@ -1,11 +1,11 @@
-"""Which points have enough weight within eps to be core."""
+"""Counts neighbours, or adds up their weights, without listing them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from periclust.geometry.space import Space, between_points, farthest
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits
 from periclust.runtime.jit import inline, kernel
@@ -24,7 +24,7 @@ from periclust.runtime.lanes import (
 from periclust.runtime.workers import Workers
 from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
-from periclust.spatial.tree import Tree
+from periclust.spatial.tree import Tree, build_tree, slots_of
 from periclust.spatial.walk import (
     Search,
     Walk,
@@ -42,11 +42,11 @@ from periclust.spatial.walk import (
 WEIGHT_TOLERANCE = 1 - 2.0**-44
 
 
-class Census(NamedTuple):
+class Density(NamedTuple):
     """Masks per leaf of the queries."""
 
-    core: Integers
-    fringe: Integers  # not core, but perhaps within eps of a core point
+    dense: Integers  # with the needed weight in reach
+    border_candidates: Integers  # with less, but perhaps with a neighbour
 
 
 class _Count(NamedTuple):
@@ -57,38 +57,61 @@ class _Count(NamedTuple):
     is_own_tree: bool  # whether the queries are the counted points
     totals: Floats  # scratch, per slot of the twig in hand
     lanes: Floats  # the same, as blocks
+    results: Floats  # a block per leaf of the queries; empty if the totals are not wanted
 
 
-def take_census(
+def find_dense(
     search: Search,
     screen: Screen | None,
     queries: Tree,
     tree: Tree,
     weights: Floats | None,
-    min_samples: int,
-) -> Census:
+    needed: float,
+) -> Density:
     """Count the tree's weight around each query, only as far as the answer needs."""
-    everyone = queries.occupied[: queries.n_leaves]
-    if weights is None and min_samples == 1 and queries is tree:
-        return Census(everyone, np.zeros_like(everyone))
-    leaf_weights = np.bitwise_count(tree.occupied[: tree.n_leaves]).astype(float)
-    needed = enough = min_samples * WEIGHT_TOLERANCE
+    if weights is None and needed == 1 and queries is tree:
+        return Density(tree.lanes_of(), np.zeros_like(tree.lanes_of()))
+    return _count(search, screen, queries, tree, weights, needed, empty_blocks(0, 1))
+
+
+def weight_within(search: Search, coordinates: Floats, weights: Floats, chosen: Flags) -> Floats:
+    """The whole weight in reach of each chosen row, its own included."""
+    tree = build_tree(coordinates, search.workers)
+    queries, totals = tree.restricted_to(tree.lanes_of(chosen)), empty_blocks(tree.n_leaves, 1)
+    _count(search, Screen.between(search, queries, tree), queries, tree, weights, np.inf, totals)
+    slots, by_row = slots_of(queries.lanes_of()), np.empty(len(chosen))
+    by_row[tree.rows[slots]] = totals.ravel()[slots]
+    return by_row[chosen]
+
+
+def _count(
+    search: Search,
+    screen: Screen | None,
+    queries: Tree,
+    tree: Tree,
+    weights: Floats | None,
+    needed: float,
+    results: Floats,
+) -> Density:
+    leaf_weights = np.bitwise_count(tree.lanes_of()).astype(float)
+    needed = enough = needed * WEIGHT_TOLERANCE
     if weights is not None:
         enough = needed if weights.min() >= 0 else np.inf
         weights = _weigh_slots(tree, weights, leaf_weights, search.workers)
     node_weights = tree.fold(np.add, leaf_weights)
     pending = queries._replace(occupied=queries.occupied.copy())  # points leave it when settled
-    census = Census(everyone.copy(), np.empty_like(everyone))
+    density = Density(queries.lanes_of().copy(), np.empty_like(queries.lanes_of()))
 
     def count_twigs(walk: Walk, start: int, stop: int) -> None:
         totals = empty_blocks(WIDTH, 1)
+        is_own_tree = queries.points is tree.points
         count = _Count(
-            weights, node_weights, needed, enough, queries is tree, totals.ravel(), totals
+            weights, node_weights, needed, enough, is_own_tree, totals.ravel(), totals, results
         )
-        _count_twigs(walk, Queue.empty(screen), pending, tree, count, census, start, stop)
+        _count_twigs(walk, Queue.empty(screen), pending, tree, count, density, start, stop)
 
     search.over_twigs("Counting neighbours", queries, tree, count_twigs)
-    return census
+    return density
 
 
 def _weigh_slots(tree: Tree, weights: Floats, leaf_weights: Floats, workers: Workers) -> Floats:
@@ -120,7 +143,7 @@ def _count_twigs(
     pending: Tree,
     tree: Tree,
     count: _Count,
-    census: Census,
+    density: Density,
     start: int,
     stop: int,
 ) -> None:
@@ -128,9 +151,9 @@ def _count_twigs(
         for lane in range(WIDTH):
             store(count.lanes, lane, 0, fill(0.0))
         leaves = pending.occupied[twig]
-        shared = 0.0  # the weight of the branches within eps of the whole twig
+        shared = 0.0  # the weight of the branches in reach of the whole twig
         space, size = start_walk(walk, pending, twig, tree)
-        # Only a twig that is small beside eps can have whole branches within reach.
+        # Only a twig that is small beside the cutoff can have whole branches within reach.
         is_small = cliques(space, walk.limit, pending, twig) == leaves
         while size and pending.occupied[twig] and shared < count.enough:
             size -= 1
@@ -150,9 +173,11 @@ def _count_twigs(
 
         for lane in bits(leaves):
             leaf, totals = pending.first_child[twig] + lane, load(count.lanes, lane, 0) + shared
-            core, company = count.needed <= totals, _may_have_company(totals, count.weights)
-            census.fringe[leaf] = census.core[leaf] & company & ~core
-            census.core[leaf] &= core
+            dense, company = count.needed <= totals, _may_have_company(totals, count.weights)
+            density.border_candidates[leaf] = density.dense[leaf] & company & ~dense
+            density.dense[leaf] &= dense
+            if len(count.results):
+                store(count.results, leaf, 0, totals)
 
 
 @inline

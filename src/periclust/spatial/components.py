@@ -1,4 +1,4 @@
-"""Joins core points that lie within eps of each other.
+"""Connected components of points in reach of each other. A component's *leader* is its lowest row.
 
 What is already known to be joined is never measured again: within a leaf through masks, and for
 whole nodes through one member that stands for all. Dense regions therefore cost almost nothing.
@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.dbscan.borders import Leaders
-from periclust.algorithms.dbscan.numbering import NOISE
 from periclust.geometry.space import Space
-from periclust.runtime.arrays import Integers
+from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
 from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
-from periclust.spatial.tree import Tree
+from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.union_find import find, union
 from periclust.spatial.walk import (
     Search,
@@ -32,6 +30,7 @@ from periclust.spatial.walk import (
     start_walk,
 )
 
+NO_ROW = 0xFFFF_FFFF
 _SPLIT = -1
 
 
@@ -43,26 +42,44 @@ class _Sets(NamedTuple):
     anchors: Integers  # per node, a slot in whose set the whole node is known to be, or _SPLIT
 
 
-def link_cores(search: Search, screen: Screen | None, cores: Tree, verdicts: Integers) -> Leaders:
-    """Record each core row's verdict, and return the lowest row of each core point's cluster."""
-    n_slots, anchors = len(cores.rows), np.full(len(cores.occupied), _SPLIT)
+class Leaders(NamedTuple):
+    """Numbers that rank the components of a tree's points."""
+
+    of_slots: Integers
+    lowest: Integers  # per node
+
+    @classmethod
+    def of(cls, tree: Tree, of_slots: Integers, lowest_of_leaves: Integers) -> "Leaders":
+        return cls(of_slots, tree.fold(np.minimum, lowest_of_leaves))
+
+
+def components(search: Search, coordinates: Floats) -> Integers:
+    """Each row's leader."""
+    tree, by_row = build_tree(coordinates, search.workers), np.empty(len(coordinates), np.uint32)
+    link(search, Screen.between(search, tree, tree), tree, by_row)
+    return by_row
+
+
+def link(search: Search, screen: Screen | None, tree: Tree, by_row: Integers) -> Leaders:
+    """Find the leaders of a tree's points, and write them at their rows too."""
+    n_slots, anchors = len(tree.rows), np.full(len(tree.occupied), _SPLIT)
     sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.int16), anchors)
-    leaders, lowest = np.empty(n_slots, np.uint32), np.empty(cores.n_leaves, np.uint32)
+    leaders, lowest = np.empty(n_slots, np.uint32), np.empty(tree.n_leaves, np.uint32)
 
     def link_within_leaves(walk: Walk, start: int, stop: int) -> None:
-        _link_within_leaves(walk, cores, sets, start, stop)
+        _link_within_leaves(walk, tree, sets, start, stop)
 
     def link_twigs(walk: Walk, start: int, stop: int) -> None:
-        _link_twigs(walk, None if screen is None else Queue.empty(screen), cores, sets, start, stop)
+        _link_twigs(walk, None if screen is None else Queue.empty(screen), tree, sets, start, stop)
 
     def name_leaders(start: int, stop: int) -> None:
-        _name_leaders(cores.occupied, cores.rows, sets, leaders, lowest, verdicts, start, stop)
+        _name_leaders(tree.occupied, tree.rows, sets, leaders, lowest, by_row, start, stop)
 
-    search.over_twigs("Linking", cores, cores, link_within_leaves)
-    search.over_twigs("Linking", cores, cores, link_twigs)
-    chunk = search.workers.share(cores.n_leaves, most=1 << 16)
-    search.workers.map("Linking", name_leaders, cores.n_leaves, chunk)
-    return Leaders.of(cores, leaders, lowest)
+    search.over_twigs("Linking", tree, tree, link_within_leaves)
+    search.over_twigs("Linking", tree, tree, link_twigs)
+    chunk = search.workers.share(tree.n_leaves, most=1 << 16)
+    search.workers.map("Linking", name_leaders, tree.n_leaves, chunk)
+    return Leaders.of(tree, leaders, lowest)
 
 
 @kernel
@@ -231,15 +248,15 @@ def _name_leaders(
     sets: _Sets,
     leaders: Integers,
     lowest: Integers,
-    verdicts: Integers,
+    by_row: Integers,
     start: int,
     stop: int,
 ) -> None:
     for leaf in range(start, stop):
-        least = NOISE
+        least = NO_ROW
         for point in bits(occupied[leaf]):
             slot = leaf * WIDTH + point
             leaders[slot] = leader = rows[find(sets.parents, slot)]
-            verdicts[rows[slot]] = 2 * leader
+            by_row[rows[slot]] = leader
             least = leader if leader < least else least
         lowest[leaf] = least
