@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from periclust.cli import app
-from periclust.cli.job import start
+from periclust.cli.job import read_to_cluster
 from periclust.cli.options import Reading, Results, Source
 
 COMMAND = [sys.executable, "-m", "periclust"]
@@ -104,8 +104,8 @@ def test_summary_shows_names_as_written_and_shares(run):
 
 def test_centres_are_shown_as_people_read_them(tmp_path, capsys):
     source = Source(tmp_path / "wind.csv", col=["time:day", "wdir:deg"])
-    with start(source, Reading(), Results()) as job:
-        job.finish(np.array([0, 0, 1]), {"inertia": 1.0}, np.array([[10 / 3, 325], [12, 180]]))
+    with read_to_cluster(source, Reading(), Results()) as job:
+        job.report(np.array([2, 1]), {"inertia": 1.0}, np.array([[10 / 3, 325], [12, 180]]))
     assert ["0", "2", "03:20", "325°"] in map(str.split, capsys.readouterr().out.splitlines())
 
 

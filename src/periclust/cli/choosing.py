@@ -42,17 +42,17 @@ def eps(
       periclust eps bubbles.npy --box 1 --plot eps.png
       periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
     """
-    from periclust.cli.job import start
+    from periclust.cli.job import read_to_cluster
     from periclust.cli.summary import plain_console, printable
 
-    with start(source, reading, Results(plot=plot)) as job:
+    with read_to_cluster(source, reading, Results(plot=plot)) as job:
         found = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
         if plot:
             from periclust.plot import knee, save
 
             save(knee(found), plot)
-        job.end_progress()
-        points, notes = job.points, job.table.notes
+        job.working.close()
+        points, notes = job.points, job.notes
         if as_json:
             facts = {name: getattr(found, name) for name in ("eps", "min_samples", "clear")}
             by_column = dict(zip(points.names, found.eps_by_column.tolist(), strict=True))
@@ -76,10 +76,8 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
     """Suggest an eps for a job, and add to its notes what the suggestion is worth."""
     from periclust.algorithms.choosing.eps import suggest_eps
 
-    points, notes = job.points, job.table.notes
-    found = suggest_eps(
-        points.X, min_samples, box=job.box, scale=job.scale, sample_weight=points.weights, **options
-    )
+    points, notes = job.points, job.notes
+    found = suggest_eps(points.X, min_samples, **job.arguments, **options)
     if found.clear:
         notes.append(f"eps {found.eps:g} was chosen because its clusters last as eps changes.")
     else:
@@ -112,9 +110,7 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
         if job.results.plot and picture.resolve() == job.results.plot.resolve():
             raise InputError("--plot and --plot-scores name the same file")
     X = job.points.X
-    shared: dict[str, Any] = {"box": job.box, "scale": job.scale}
-    shared["sample_weight"] = job.points.weights
-    shared |= {name: options.pop(name) for name in ("random_state", "n_jobs")}
+    shared = job.arguments | {name: options.pop(name) for name in ("random_state", "n_jobs")}
     found = suggest_k(X, n_init=n_init, **shared)
     is_exact = found.centers.shape[1] == 1 and options["algorithm"] != "lloyd"
     result = fit(X, found.k, init="k-means++" if is_exact else found.centers, **shared, **options)
@@ -122,9 +118,9 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
 
     scored = zip(found.ks, found.silhouette, strict=True)
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))
-    job.table.notes.append(f"k {found.k} was chosen by its gaps and its silhouette ({listed}).")
+    job.notes.append(f"k {found.k} was chosen by its gaps and its silhouette ({listed}).")
     if not found.clear:
-        job.table.notes.append(
+        job.notes.append(
             f"There is no clear k, so {found.k} is only a guess: no gaps part the clusters."
         )
     if picture:

@@ -4,10 +4,7 @@ from typing import Any, NamedTuple
 
 from periclust.geometry.box import Box, as_box
 from periclust.io.points import Points
-from periclust.io.write import TABLE_FORMATS
 from periclust.runtime.arrays import Floats, Integers
-
-CLUSTER_FORMATS = tuple(suffix for suffix in TABLE_FORMATS if suffix != ".npy")
 
 
 class Neighbours(NamedTuple):

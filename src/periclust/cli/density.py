@@ -53,60 +53,35 @@ def dbscan(
     """
     from periclust.algorithms.dbscan import dbscan
     from periclust.cli.cluster_table import Neighbours
-    from periclust.cli.job import start
+    from periclust.cli.in_memory import InMemory
+    from periclust.cli.job import read_to_cluster
+    from periclust.cli.summary import cluster_sizes
     from periclust.cli.weights import check_counts
 
     try:
         radius = None if eps == "auto" else float(eps)
     except ValueError:
         raise InputError(f"--eps takes a distance or auto, not {eps!r}") from None
-    options: dict[str, Any] = {
-        "metric": metric,
-        "p": p,
-        "border": border,
-        "min_cluster_size": min_cluster_size,
-    }
-    if scheduling.uses_dask:
+    if radius is None and scheduling.uses_dask:
+        raise InputError("on workers, give --eps; periclust eps suggests one for a region")
+    options: dict[str, Any] = {"metric": metric, "p": p, "n_jobs": jobs}
+    with read_to_cluster(source, reading, results, metric, radius is not None, scheduling) as job:
+        job.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
         if radius is None:
-            raise InputError("on workers, give --eps; periclust eps suggests one for a region")
-        facts: dict[str, Any] = {
-            "eps": radius,
-            "min_samples": 5 if min_samples is None else min_samples,
-        }
-        with scheduling.client():
-            from periclust.cli import folder_job
+            radius, min_samples, *_ = choose_eps(job, min_samples, **options)
+        facts = {"eps": radius, "min_samples": 5 if min_samples is None else min_samples}
+        options |= facts | job.arguments | {"border": border, "min_cluster_size": min_cluster_size}
+        if isinstance(job.data, InMemory):
+            core, labels = dbscan(job.points.X, **options)
+            sizes, neighbours = cluster_sizes(labels), Neighbours(radius, core, metric, p)
+        else:
             from periclust.distributed.dbscan import fit
 
-            with folder_job.start(source, reading, results, has_distance=True) as files:
-                files.notes.extend(
-                    check_counts(files.folder.first, source.weight, min_samples, min_cluster_size)
-                )
-                found = fit(
-                    files.chunks, box=files.box, scale=files.scale, n_jobs=jobs, **facts, **options
-                )
-                sizes = found.sizes()
-                files.notes.extend(_hints(len(sizes)))
-                files.finish(found.labels(), sizes, facts)
-        return
-    with start(source, reading, results, metric, has_distance=radius is not None) as job:
-        job.table.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
-        if radius is None:
-            radius, min_samples, *_ = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
-        elif min_samples is None:
-            min_samples = 5
-        core, labels = dbscan(
-            job.points.X,
-            radius,
-            min_samples=min_samples,
-            box=job.box,
-            scale=job.scale,
-            sample_weight=job.points.weights,
-            n_jobs=jobs,
-            **options,
-        )
-        job.table.notes += _hints(labels.max() + 1)
-        facts = {"eps": radius, "min_samples": min_samples}
-        job.finish(labels, facts, neighbours=Neighbours(radius, core, metric, p))
+            found = fit(job.data.chunks, **options)
+            sizes, labels, neighbours = found.sizes(), found.labels(), None
+        job.notes += _hints(len(sizes))
+        job.write(labels, neighbours=neighbours)
+        job.report(sizes, facts)
 
 
 def _hints(n_clusters: int) -> list[str]:
@@ -155,12 +130,13 @@ def hdbscan(
       periclust hdbscan wind.csv --col time:day --col wdir:deg --min-cluster-size 50 --plot wind.png
     """
     from periclust.algorithms.hdbscan.fitting import fit
-    from periclust.cli.job import start
+    from periclust.cli.job import read_to_cluster
+    from periclust.cli.summary import cluster_sizes
     from periclust.cli.weights import check_counts
 
     min_samples = min_cluster_size if min_samples is None else min_samples
-    with start(source, reading, results, metric, has_distance=merge_below > 0) as job:
-        job.table.notes += check_counts(job.points, source.weight)
+    with read_to_cluster(source, reading, results, metric, has_distance=merge_below > 0) as job:
+        job.notes += check_counts(job.points, source.weight)
         found = fit(
             job.points.X,
             min_cluster_size=min_cluster_size,
@@ -169,15 +145,15 @@ def hdbscan(
             cluster_selection_epsilon=merge_below,
             max_cluster_size=max_cluster_size,
             allow_single_cluster=allow_single_cluster,
-            box=job.box,
-            scale=job.scale,
             metric=metric,
             p=p,
-            sample_weight=job.points.weights,
             n_jobs=jobs,
+            **job.arguments,
         )
         if not found.n_clusters:
-            job.table.notes.append(
+            job.notes.append(
                 "All is noise: try a smaller --min-cluster-size, or --allow-single-cluster."
             )
-        job.finish(found.labels, {"min_cluster_size": min_cluster_size, "min_samples": min_samples})
+        job.write(found.labels)
+        facts = {"min_cluster_size": min_cluster_size, "min_samples": min_samples}
+        job.report(cluster_sizes(found.labels), facts)

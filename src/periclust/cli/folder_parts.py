@@ -1,16 +1,16 @@
 """A folder's Parquet files as one table. What a single file cannot show is decided for all."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.cli.inputs import read
+from periclust.cli.inputs import Picker, read
 from periclust.cli.options import Reading, Source
 from periclust.distributed.graphs import each, fetch
 from periclust.errors import InputError
@@ -22,8 +22,6 @@ from periclust.io.folders import partition_of
 from periclust.io.points import Points
 from periclust.io.table import Table, listed
 from periclust.runtime.arrays import Floats
-
-Picker = Callable[[Table], Points]
 
 _NOTES_SHOWN = 10
 
@@ -47,8 +45,7 @@ class Part(NamedTuple):
             raise InputError(f"in {self.path}: {error}") from None
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     parts: list[Part]
     pick: Picker  # gives the same columns, with the same codes missing, in every file
     first: Points  # of the first file with rows
@@ -65,23 +62,16 @@ class _Glance(NamedTuple):
     idle: list[str]
 
 
-def survey(
-    files: dict[Path, Path],
-    source: Source,
-    reading: Reading,
-    picker: Callable[[Source, Reading, Points | None], Picker],
-) -> Folder:
-    """The first file with rows proposes the columns, and all decide which are categories.
-
-    `picker` is then given the points of that file.
-    """
+def survey(files: dict[Path, Path], pick: Picker) -> Folder:
+    """The first file with rows proposes the columns, and all decide which are categories."""
+    pick, source, reading = replace(pick, is_part=True), pick.source, pick.reading
     parts = [Part(path, name, reading) for path, name in files.items()]
     leader = next(filter(_has_rows, parts), parts[0])
     with leader.open() as table:
-        first = picker(source, reading, None)(table)
+        first = pick(table)
         notes = [note for note in table.notes if note not in table.idle]
     is_default, source = not source.col, replace(source, col=source.col or first.names)
-    found = fetch(each(_look_at, parts, pick=picker(source, reading, first)))
+    found = fetch(each(_look_at, parts, pick=_like(first, pick, source)))
     n_rows = sum(own.n_rows for own in found)
     words = {i: {word for own in found for word in own.categories[i]} for i in first.categories}
     numeric, unfit = _no_categories(first, words, n_rows, is_default)
@@ -91,8 +81,8 @@ def survey(
         dropped = [first.names[axis] for axis in unfit]
         notes += [f"Columns not used: {listed(dropped)}."] if dropped else []
         source = replace(source, col=[name for name in source.col or () if name not in dropped])
-        first = leader.points(picker(source, reading, replace(first, categories=left)))
-        found = fetch(each(_look_at, parts, pick=picker(source, reading, first)))
+        first = leader.points(_like(replace(first, categories=left), pick, source))
+        found = fetch(each(_look_at, parts, pick=_like(first, pick, source)))
     samples, _, _, own_notes, idle = zip(*found, strict=True)
     notes += [note for note, n in Counter(chain(*idle)).items() if n == len(parts)]
 
@@ -107,8 +97,14 @@ def survey(
                 codes.append(f"{name}={suspect.value!r}")
                 values = values[values != suspect.value]
         notes += check_angles(name, values, cycle) if cycle else []
-    pick = picker(source, replace(reading, na=[*(reading.na or ()), *codes]), first)
+    reading = replace(reading, na=[*(reading.na or ()), *codes])
+    pick = replace(_like(first, pick, source), reading=reading)
     return Folder(parts, pick, first, n_rows, by_name, _shortened(chain(notes, *own_notes)))
+
+
+def _like(first: Points, pick: Picker, source: Source) -> Picker:
+    """A picker of the source's columns that takes the same ones for categories as `first`."""
+    return replace(pick, source=source, categories=[first.names[i] for i in first.categories])
 
 
 def _no_categories(

@@ -1,41 +1,100 @@
-"""From the options to a file's table and its points."""
+"""From the options to a file's table and its points, and the checks that come before reading."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, ClassVar
 
-from periclust.cli.options import Reading, Source
+from periclust.cli.options import Reading, Results, Source
 from periclust.errors import InputError
+from periclust.io.angles import check_radians_on_sphere
 from periclust.io.cells import Spelling
 from periclust.io.cycles import parse_periods
 from periclust.io.points import Points, select_points
-from periclust.io.read import open_table
+from periclust.io.read import STANDARD_STREAM, open_table
 from periclust.io.table import Table
+from periclust.io.write import NAMED_FORMATS, PICTURE_FORMATS, TABLE_FORMATS, check_destination
+from periclust.runtime.arrays import Floats
 from periclust.runtime.progress import report
 
 
-def point_picker(source: Source, reading: Reading) -> Callable[..., Points]:
-    """`select_points` with the options filled in."""
-    periods = parse_periods(source.box)
-    spelling = Spelling(
-        tuple(reading.na or ()),
-        reading.decimal,
-        reading.day_first,
-        reading.timezone,
-        reading.keep_codes,
-    )
-    n_vectors = 3 if source.cell else len(source.vector or ())
-    n_listed = max(len(periods), (source.scale or "").count(",") + 1)
-    return partial(
-        select_points,
-        columns=source.col or (),
-        box=periods,
-        is_skewed=n_vectors > 0,
-        n_axes=n_vectors or n_listed * (n_listed > 1),
-        weight=source.weight,
-        spelling=spelling,
-    )
+@dataclass(frozen=True)
+class Picker:
+    """Picks the points of a table, or of each part of one, as the options say."""
+
+    source: Source
+    reading: Reading
+    is_part: bool = field(default=False, kw_only=True)
+    categories: Sequence[str] | None = field(default=None, kw_only=True)  # as in another part
+    may_lack: ClassVar[bool] = False  # whether a point may have missing values
+
+    def __post_init__(self) -> None:
+        parse_periods(self.source.box)  # a slip is refused before a long read
+
+    def __call__(self, table: Table, **options: Any) -> Points:
+        """The `options` are for `select_points`."""
+        source, reading = self.source, self.reading
+        periods, missing = parse_periods(source.box), tuple(reading.na or ())
+        n_vectors = 3 if source.cell else len(source.vector or ())
+        n_listed = max(len(periods), (source.scale or "").count(",") + 1)
+        options.setdefault("n_axes", n_vectors or n_listed * (n_listed > 1))
+        return select_points(
+            table,
+            source.col or (),
+            box=periods,
+            is_skewed=n_vectors > 0,
+            weight=source.weight,
+            spelling=Spelling(
+                missing, reading.decimal, reading.day_first, reading.timezone, reading.keep_codes
+            ),
+            is_part=self.is_part,
+            categories=self.categories,
+            **options,
+        )
+
+    def values(self, points: Points) -> Floats:
+        """As the algorithm takes them."""
+        return points.X
+
+    def old_weights(self, table: Table) -> int | None:
+        """The column that new weights replace."""
+        return None
+
+
+@dataclass(frozen=True)
+class ClusterPicker(Picker):
+    results: Results
+    metric: str
+
+    def __call__(self, table: Table, **options: Any) -> Points:
+        if self.is_part:
+            return super().__call__(table)
+        mass = self.results.mass
+        if self.metric == "precomputed":
+            return super().__call__(table, mass=mass, n_axes=table.count_rows())
+        if self.results.clusters and table.positions and "mass" in table.names:
+            mass = mass or (None if self.source.weight else "mass")
+        points = super().__call__(table, mass=mass)
+        if self.metric == "haversine":
+            check_radians_on_sphere(points.X)
+        return points
+
+
+def check_results(results: Results, source: Path) -> None:
+    output = results.output
+    if output == STANDARD_STREAM:
+        if results.json:
+            raise InputError("-o - and --json both write to standard output; give -o a file")
+    elif output:
+        check_destination(output, TABLE_FORMATS if results.has_every_row else NAMED_FORMATS, source)
+    for option, path in ("--clusters", results.clusters), ("--discarded", results.discarded):
+        if path:
+            check_destination(path, NAMED_FORMATS, source)
+            if output and output.resolve() == path.resolve():
+                raise InputError(f"-o and {option} both name {output}")
+    if results.plot:
+        check_destination(results.plot, PICTURE_FORMATS, source)
 
 
 def read(

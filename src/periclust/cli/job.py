@@ -1,71 +1,74 @@
-"""What every command on a table does before and after its algorithm."""
+"""The course of every command on a table: read it, fit its points, write the files, report.
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+A command does the fitting. The rows lie `InMemory` or `OnWorkers`, which read and write alike.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from periclust.cli.cluster_table import CLUSTER_FORMATS, Neighbours, cluster_table
-from periclust.cli.inputs import point_picker, read
+from periclust.cli.cluster_table import Neighbours, cluster_table
+from periclust.cli.in_memory import InMemory
+from periclust.cli.inputs import ClusterPicker, Picker
 from periclust.cli.options import Reading, Results, Source
-from periclust.cli.scaling import default_scale, divisors
-from periclust.cli.space import box_of, is_skewed, own_cell, skewed_cell
+from periclust.cli.scaling import default_scale, given_scale
+from periclust.cli.scheduling import IN_PROCESS, Scheduling
+from periclust.cli.space import is_skewed
 from periclust.cli.summary import Summary
-from periclust.cli.terminal import progress_bar
 from periclust.errors import InputError
 from periclust.geometry.box import Box
-from periclust.geometry.checks import as_weights
-from periclust.io.angles import check_radians_on_sphere
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
-from periclust.io.table import Table
-from periclust.io.write import (
-    PICTURE_FORMATS,
-    TABLE_FORMATS,
-    check_destination,
-    check_room,
-    write_columns,
-    write_table,
-)
+from periclust.io.write import check_room, write_columns
+from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
+
+if TYPE_CHECKING:
+    from periclust.cli.on_workers import OnWorkers
 
 _UNSCALED_METRICS = ("haversine", "precomputed")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
-    """A table that is ready to be clustered."""
+    """A table that has been read."""
 
-    table: Table
-    points: Points
+    data: "InMemory | OnWorkers"
+    points: Points  # on workers, those of the first file
     box: Box | None
-    scale: NDArray[np.float64] | None  # a divisor for each column
+    notes: list[str]
     results: Results
-    end_progress: Callable[[], None]  # to be called before printing
+    working: ExitStack  # closing it ends the progress display, and puts a folder in its place
+    scale: Floats | None = None  # a divisor for each column
 
-    def finish(
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What every algorithm is told of the points. Chunks carry their own weights."""
+        weights = {"sample_weight": self.points.weights} if isinstance(self.data, InMemory) else {}
+        return {"box": self.box, "scale": self.scale, **weights}
+
+    def begin_writing(self) -> None:
+        if self.results.output == STANDARD_STREAM:
+            self.working.close()
+        report("Writing", 0)
+
+    def write(
         self,
-        labels: NDArray[Any],
-        facts: Mapping[str, Any],
-        centers: NDArray[np.float64] | None = None,
-        columns: Mapping[str, NDArray[Any]] | None = None,
-        *,
+        labels: Any,
+        centers: Floats | None = None,
+        columns: Mapping[str, Any] | None = None,
         neighbours: Neighbours | None = None,
     ) -> None:
-        """Write the files, with `columns` after the labels, and print the summary with `facts`."""
+        """Write the rows with their labels and then the `columns`, the shapes and the picture."""
         points, results = self.points, self.results
-        if results.output == STANDARD_STREAM:
-            self.end_progress()
         if results.output:
-            report("Writing", 0)
-            write_table(results.output, self.table, points, {"cluster": labels, **(columns or {})})
+            self.begin_writing()
+            self.data.write_labels(results.output, {"cluster": labels, **(columns or {})})
         if results.clusters:
+            assert isinstance(self.data, InMemory)
             shapes = cluster_table(points, labels, self.box, self.scale, neighbours)
-            write_columns(results.clusters, self.table, shapes)
+            write_columns(results.clusters, self.data.table, shapes)
         if results.plot:
             report("Drawing", 0)
             from periclust import plot
@@ -74,89 +77,66 @@ class Job:
                 points.X, labels, box=self.box, names=points.names, centers=centers
             )
             plot.save(figure, results.plot)
-        self.end_progress()
-        found = Summary(points, self.box, self.scale, labels, facts, centers)
-        if results.json:
-            found.print_json(self.table.notes)
+
+    def report(
+        self, sizes: Integers, facts: Mapping[str, Any], centers: Floats | None = None
+    ) -> None:
+        data = self.data
+        counts = data.n_points, data.n_skipped, sizes
+        self.show(Summary(data.sample, self.box, self.scale, *counts, facts, centers))
+
+    def show(self, summary: Summary) -> None:
+        self.working.close()
+        if self.results.json:
+            summary.print_json(self.notes)
         else:
-            found.print_tables(self.table.notes, stderr=results.output == STANDARD_STREAM)
+            summary.print_tables(self.notes, stderr=self.results.output == STANDARD_STREAM)
 
 
 @contextmanager
-def start(
+def read_job(pick: Picker, results: Results, scheduling: Scheduling) -> Iterator[Job]:
+    """Check where the results are to go, and read the points, which are not yet scaled."""
+    with ExitStack() as resources, ExitStack() as working:
+        data: InMemory | OnWorkers
+        if scheduling.uses_dask:
+            resources.enter_context(scheduling.client())
+            from periclust.cli import on_workers
+
+            data, results = on_workers.read(pick, results, working)
+        else:
+            data = InMemory.read(pick, results, resources, working)
+        report("Clustering", 0)
+        yield Job(data, data.points, data.box, data.notes, results, working)
+
+
+@contextmanager
+def read_to_cluster(
     source: Source,
     reading: Reading,
     results: Results,
     metric: str = "euclidean",
     has_distance: bool = False,
+    scheduling: Scheduling = IN_PROCESS,
 ) -> Iterator[Job]:
-    """Check the options, read the file, and show progress until the block ends.
-
-    A command that `has_distance` was given one, in the units that the user sees.
-    """
-    clusters = "--clusters", results.clusters, CLUSTER_FORMATS
-    check_results(results, source.file, TABLE_FORMATS, clusters)
+    """Also scale the points. A command that `has_distance` was given one, in the file's units."""
+    if scheduling.uses_dask and (results.plot or results.clusters or results.mass):
+        raise InputError(
+            "--plot, --clusters and --mass need all points in one process, not on workers"
+        )
     if results.clusters and metric == "haversine":
         raise InputError("--clusters measures shapes in flat space, not with --metric haversine")
-    if source.file.is_dir():
-        raise InputError(
-            f"cannot read {source.file}: it is a folder. dbscan and kmeans read a folder of "
-            "Parquet files with --workers or --scheduler"
-        )
-    is_matrix = metric == "precomputed"  # whose every cell is a distance, however it looks
-    picker = point_picker(source, replace(reading, keep_codes=reading.keep_codes or is_matrix))
-
-    def pick(table: Table) -> Points:
-        has_own_masses = results.clusters and table.positions and "mass" in table.names
-        own = "mass" if has_own_masses and not source.weight else None
-        if is_matrix:
-            return picker(table, mass=results.mass, n_axes=table.count_rows())
-        return picker(table, mass=results.mass or own)
-
-    with opened(source, reading, results, pick) as job:
-        table, points, rule = job.table, job.points, source.scale
+    if metric == "precomputed":  # every cell is a distance, however it looks
+        reading = replace(reading, keep_codes=True)
+    pick = ClusterPicker(source, reading, results, metric)
+    with read_job(pick, results, scheduling) as job:
+        data, rule = job.data, source.scale
         if results.mass and not results.clusters:
-            table.notes.append(
+            job.notes.append(
                 "--mass has no effect but to leave its column out; it weighs --clusters."
             )
-        if metric == "haversine":
-            check_radians_on_sphere(points.X)
-        check_room(results.output, table, len(points.used))
-        if rule is None and not is_skewed(points, job.box) and metric not in _UNSCALED_METRICS:
-            rule = default_scale(points, bool(source.box), has_distance, table.notes)
-        yield replace(job, scale=divisors(rule, points, job.box))
-
-
-@contextmanager
-def opened(
-    source: Source, reading: Reading, results: Results, pick: Callable[[Table], Points]
-) -> Iterator[Job]:
-    """Read the points, which are not yet scaled, and show progress until the block ends."""
-    skewed = skewed_cell(source)
-    with progress_bar() as end_progress, read(source.file, reading, source.col or ()) as table:
-        points = pick(table)
-        as_weights(points.weights, len(points.X), "--weight")
-        box = box_of(points, skewed or (None if source.box else own_cell(table, points)))
-        report("Clustering", 0)
-        yield Job(table, points, box, None, results, end_progress)
-
-
-def check_results(
-    results: Results,
-    source: Path,
-    formats: Collection[str],
-    other: tuple[str, Path | None, Collection[str]],
-) -> None:
-    """`formats` are those of -o. `other` is a second table's option, its file and its formats."""
-    option, path, its_formats = other
-    if results.output == STANDARD_STREAM:
-        if results.json:
-            raise InputError("-o - and --json both write to standard output; give -o a file")
-    elif results.output:
-        check_destination(results.output, formats, source)
-    if path:
-        check_destination(path, its_formats, source)
-        if results.output and results.output.resolve() == path.resolve():
-            raise InputError(f"-o and {option} both name {results.output}")
-    if results.plot:
-        check_destination(results.plot, PICTURE_FORMATS, source)
+        if isinstance(data, InMemory):
+            check_room(results.output, data.table, len(job.points.used))
+        if rule is None and not is_skewed(job.points, job.box) and metric not in _UNSCALED_METRICS:
+            rule = default_scale(data.sample, bool(source.box), has_distance, job.notes)
+        job.scale = data.divisors(given_scale(rule, job.points))
+        yield job

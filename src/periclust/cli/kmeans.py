@@ -49,35 +49,31 @@ def kmeans(
       periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k auto -o out.csv
     """
     from periclust.algorithms.kmeans import fit
-    from periclust.cli.job import start
-    from periclust.cli.summary import too_few
+    from periclust.cli.in_memory import InMemory
+    from periclust.cli.job import read_to_cluster
+    from periclust.cli.summary import cluster_sizes, too_few
 
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
         raise InputError(f"-k takes a whole number of at least 1, or auto, not {k!r}")
     if plot_scores and k != "auto":
         raise InputError("--plot-scores needs -k auto")
+    if k == "auto" and scheduling.uses_dask:
+        raise InputError("-k auto needs all points in one process, not on workers")
     options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
-    options |= {"random_state": seed, "n_jobs": jobs}
-    if scheduling.uses_dask:
-        if k == "auto":
-            raise InputError("-k auto needs all points in one process, not on workers")
-        with scheduling.client():
-            from periclust.cli import folder_job
+    options |= {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
+    with read_to_cluster(source, reading, results, scheduling=scheduling) as job:
+        if isinstance(job.data, InMemory):
+            if k == "auto":
+                found = fit_with_chosen_k(job, plot_scores, **options)
+            else:
+                found = fit(job.points.X, int(k), **options, **job.arguments)
+            sizes = cluster_sizes(found.labels)
+        else:
             from periclust.distributed import kmeans
 
-            with folder_job.start(source, reading, results) as files:
-                options |= {"box": files.box, "scale": files.scale, "n_init": n_init}
-                found = kmeans.fit(files.chunks, int(k), **options)
-                files.notes.extend(too_few(found.n_found, int(k)))
-                facts = {"inertia": found.inertia, "n_iter": found.n_iter}
-                files.finish(found.labels, None, facts, found.centers)
-        return
-    with start(source, reading, results) as job:
-        if k == "auto":
-            found = fit_with_chosen_k(job, plot_scores, n_init, **options)
-        else:
-            options |= {"box": job.box, "scale": job.scale, "sample_weight": job.points.weights}
-            found = fit(job.points.X, int(k), n_init=n_init, **options)
-        job.table.notes += too_few(found.n_found, len(found.centers))
-        facts = {"inertia": found.inertia, "n_iter": found.n_iter}
-        job.finish(found.labels, facts, found.centers[: found.labels.max() + 1])
+            found = kmeans.fit(job.data.chunks, int(k), **options, **job.arguments)
+            sizes = job.data.cluster_sizes(found.labels, int(k))
+        job.notes += too_few(found.n_found, len(found.centers))
+        centers = found.centers[: len(sizes)]
+        job.write(found.labels, centers)
+        job.report(sizes, {"inertia": found.inertia, "n_iter": found.n_iter}, centers)

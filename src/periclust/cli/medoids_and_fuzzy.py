@@ -1,6 +1,6 @@
 """The commands for k-medoids and fuzzy c-means."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -40,24 +40,16 @@ def kmedoids(
       periclust kmedoids wind.csv --col wdir:360 --col speed --scale auto -k 3 -o out.csv
     """
     from periclust.algorithms.medoids.fitting import fit
-    from periclust.cli.job import start
-    from periclust.cli.summary import too_few
+    from periclust.cli.job import read_to_cluster
+    from periclust.cli.summary import cluster_sizes, too_few
 
-    with start(source, reading, results, metric) as job:
-        found = fit(
-            job.points.X,
-            k,
-            box=job.box,
-            scale=job.scale,
-            metric=metric,
-            p=p,
-            sample_weight=job.points.weights,
-            n_init=n_init,
-            random_state=seed,
-            n_jobs=jobs,
-        )
-        job.table.notes += too_few(found.n_found, k)
-        job.finish(found.labels, {"inertia": found.inertia}, found.centers[: found.n_found])
+    with read_to_cluster(source, reading, results, metric) as job:
+        options: dict[str, Any] = {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
+        found = fit(job.points.X, k, metric=metric, p=p, **options, **job.arguments)
+        job.notes += too_few(found.n_found, k)
+        centers = found.centers[: found.n_found]
+        job.write(found.labels, centers)
+        job.report(cluster_sizes(found.labels), {"inertia": found.inertia}, centers)
 
 
 def cmeans(
@@ -84,27 +76,18 @@ def cmeans(
       periclust cmeans rides.csv --col pickup:day -k 4 --memberships -o out.csv
     """
     from periclust.algorithms.cmeans.fitting import fit
-    from periclust.cli.job import start
-    from periclust.cli.summary import too_few
+    from periclust.cli.job import read_to_cluster
+    from periclust.cli.summary import cluster_sizes, too_few
 
     if memberships and (results.output is None or results.output.suffix.lower() == ".npy"):
         raise InputError("--memberships needs a table to go into, such as -o out.csv")
-    with start(source, reading, results) as job:
-        found = fit(
-            job.points.X,
-            k,
-            m=m,
-            box=job.box,
-            scale=job.scale,
-            sample_weight=job.points.weights,
-            n_init=n_init,
-            max_iter=max_iter,
-            random_state=seed,
-            n_jobs=jobs,
-        )
-        job.table.notes += too_few(found.n_found, k)
+    with read_to_cluster(source, reading, results) as job:
+        options: dict[str, Any] = {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
+        found = fit(job.points.X, k, m=m, max_iter=max_iter, **options, **job.arguments)
+        job.notes += too_few(found.n_found, k)
         if not found.has_converged:
-            job.table.notes.append(f"The centres were still moving after --max-iter {max_iter}.")
+            job.notes.append(f"The centres were still moving after --max-iter {max_iter}.")
         shares = found.memberships.T.copy() if memberships else ()
         columns = {f"membership_{label}": share for label, share in enumerate(shares)}
-        job.finish(found.labels, {"m": m, "inertia": found.objective}, found.centers, columns)
+        job.write(found.labels, found.centers, columns)
+        job.report(cluster_sizes(found.labels), {"m": m, "inertia": found.objective}, found.centers)

@@ -1,5 +1,6 @@
 """The options that every command on a table shares, as groups that a command takes whole."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
@@ -177,6 +178,8 @@ class Results:
     ] = None
     json: AsJson = False
     plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None
+    discarded: Path | None = dataclasses.field(default=None, init=False)  # only for reduce
+    has_every_row = True  # of the input, in the output
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,64 +1,77 @@
-"""The files and the summary of `periclust reduce`."""
+"""The steps of `periclust reduce` that follow the reading: fit, write and report."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from periclust.algorithms.reduction.columns import code_of, text_of
-from periclust.algorithms.reduction.fitting import Reduction
-from periclust.algorithms.reduction.passes import Pass
-from periclust.cli.job import Job, check_results
-from periclust.cli.options import Results
+from periclust.algorithms.reduction.fitting import Options, Reduction, count_rows, read_keep, reduce
+from periclust.cli.in_memory import InMemory
+from periclust.cli.job import Job
 from periclust.cli.reduction_input import WEIGHT, columns_of
-from periclust.cli.summary import Summary
+from periclust.cli.summary import Summary, cluster_sizes
 from periclust.io.points import Points
-from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import listed
-from periclust.io.write import TABLE_FORMATS, check_room, write_table
+from periclust.io.write import check_room
+from periclust.runtime import progress
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.progress import report
-
-FORMATS = [suffix for suffix in TABLE_FORMATS if suffix != ".npy"]  # an array names no weights
 
 
-def check_outputs(results: Results, discarded: Path | None, source: Path) -> None:
-    check_results(results, source, FORMATS, ("--discarded", discarded, FORMATS))
+def fit(job: Job, options: Options) -> Reduction:
+    data, points = job.data, job.points
+    if isinstance(data, InMemory):
+        if options.schedule is None:  # then the size is known before the work
+            size = read_keep(options.keep, count_rows(len(points.X), points.weights))
+            check_room(job.results.output, data.table, min(size, len(points.used)))
+        found = reduce(columns_of(points), points.weights, options)
+        check_room(job.results.output, data.table, len(found.indices))
+        check_room(job.results.discarded, data.table, len(found.discarded))
+        values = columns_of(replace(points, X=points.X[found.indices])).values
+    else:
+        from periclust.distributed import reduction
+
+        kept = reduction.reduce(data.chunks, columns_of(points), options)
+        none = np.empty(0, np.intp)  # no process holds all rows, and each block has its own passes
+        rows, values, weights, notes, divisors, importances = kept
+        found = Reduction(rows, weights, none, none, [], len(rows), notes, divisors, importances)
+    job.notes += found.notes + _lost_categories(points, data.categories, values)
+    return found
 
 
-def finish(job: Job, found: Reduction, old_weights: int | None, discarded: Path | None) -> None:
-    table, points, results = job.table, job.points, job.results
-    check_room(results.output, table, len(found.indices))
-    check_room(discarded, table, len(found.discarded))
-    words = {points.names[axis]: own for axis, own in points.categories.items()}
-    kept = columns_of(replace(points, X=points.X[found.indices]))
-    table.notes += found.notes + lost_categories(points, words, kept.values)
-    if results.output == STANDARD_STREAM:
-        job.end_progress()
-    report("Writing", 0)
+def write(job: Job, found: Reduction) -> None:
+    points, results = job.points, job.results
+    job.begin_writing()
     if results.output:
-        added = weight_column(found.weights)
-        write_table(results.output, table, points, added, only=found.indices, replacing=old_weights)
-    if discarded:
-        write_table(discarded, table, points, {}, only=found.discarded)
+        job.data.write_rows(results.output, found.indices, _weight_column(found.weights))
+    if results.discarded:
+        job.data.write_rows(results.discarded, found.discarded, {})
     if results.plot:
         from periclust.plot import save, thinning
 
-        report("Drawing", 0)
+        progress.report("Drawing", 0)
         shown = thinning.Shown(points.X, points.categories, points.n_targets)
         save(thinning.draw(shown, found.indices, job.box, points.names), results.plot)
-    job.end_progress()
-
-    passes, lost = found.passes, np.flatnonzero(points.used)[found.discarded]
-    n_rows, n_kept = len(points.X), len(found.indices)
-    counted = n_rows, points.n_skipped, n_kept, passes, lost, found.importances
-    outcome = Outcome(points, job.box, found.divisors, found.groups, {}, None, *counted)
-    outcome.show(results, table.notes)
 
 
-def lost_categories(points: Points, words: Mapping[str, Iterable[Any]], kept: Floats) -> list[str]:
+def report(job: Job, found: Reduction) -> None:
+    data, points = job.data, job.points
+    facts: dict[str, Any]
+    if job.results.json:
+        facts = {
+            "n_kept": len(found.indices),
+            "targets": points.names[len(points.names) - points.n_targets :],
+            "passes": [record._asdict() for record in found.passes],
+            "discarded": np.flatnonzero(points.used)[found.discarded].tolist(),
+        }
+    else:
+        facts = {"discarded": len(found.discarded), "skipped for missing values": data.n_skipped}
+    counts = data.n_points, data.n_skipped, cluster_sizes(found.groups)
+    job.show(_Summary(points, job.box, found.divisors, *counts, facts, None, found))
+
+
+def _lost_categories(points: Points, words: Mapping[str, Iterable[Any]], kept: Floats) -> list[str]:
     """Notes on the `words` of each input that none of the `kept` values is the code of."""
     notes = []
     for axis, name in enumerate(points.names[: len(points.names) - points.n_targets]):
@@ -70,43 +83,24 @@ def lost_categories(points: Points, words: Mapping[str, Iterable[Any]], kept: Fl
     return notes
 
 
-def weight_column(weights: Floats) -> dict[str, Integers | Floats]:
+def _weight_column(weights: Floats) -> dict[str, Integers | Floats]:
     are_counts = (weights % 1 == 0).all() and weights.max() < 2**53
     return {WEIGHT: weights.astype(np.int64 if are_counts else np.float64)}
 
 
 @dataclass(frozen=True)
-class Outcome(Summary):
+class _Summary(Summary):
     """A summary with the columns' roles, and a table of passes in place of the one of clusters."""
 
-    n_rows: int
-    n_skipped: int
-    n_kept: int
-    passes: list[Pass]
-    discarded: Integers  # rows of the file
-    importances: Floats | None
-
-    def show(self, results: Results, notes: list[str]) -> None:
-        if results.json:
-            passes = [record._asdict() for record in self.passes]
-            targets = self.points.names[len(self.points.names) - self.points.n_targets :]
-            facts = {"n_kept": self.n_kept, "targets": targets, "passes": passes}
-            replace(self, facts=facts | {"discarded": self.discarded.tolist()}).print_json(notes)
-        else:
-            counts = {
-                "discarded": len(self.discarded),
-                "skipped for missing values": self.n_skipped,
-            }
-            replace(self, facts=counts).print_tables(notes, results.output == STANDARD_STREAM)
+    found: Reduction
 
     @property
-    def counts(self) -> dict[str, int]:
-        return super().counts | {"n_points": self.n_rows, "n_skipped": self.n_skipped}
+    def n_noise(self) -> int:
+        return int(np.count_nonzero(self.found.groups < 0))
 
     def _headline(self) -> str:
-        return (
-            f"Kept {self.n_kept:,} of {self.n_rows:,} rows ({100 * self.n_kept / self.n_rows:.3g}%)"
-        )
+        n_kept, n_rows = len(self.found.indices), self.n_points
+        return f"Kept {n_kept:,} of {n_rows:,} rows ({100 * n_kept / n_rows:.3g}%)"
 
     def _column_facts(self) -> dict[str, list[str]]:
         axes, categories = range(len(self.points.names)), self.points.categories
@@ -114,14 +108,14 @@ class Outcome(Summary):
         roles = [
             "target" if i >= n_inputs else "category" if i in categories else "number" for i in axes
         ]
-        if self.importances is None:
+        if (importances := self.found.importances) is None:
             sizes = ["" if i in categories else f"{self.divisors[i]:.4g}" for i in axes]
             return {"Role": roles, "Divided by": sizes}
-        shares = [f"{share:.0%}" for share in self.importances / (self.importances.sum() or 1)]
+        shares = [f"{share:.0%}" for share in importances / (importances.sum() or 1)]
         return {"Role": roles, "Share of what is learnt": shares + [""] * self.points.n_targets}
 
     def _cluster_rows(self) -> list[list[str]]:
         rows = [["Pass", "eps", "Rows", "Clusters", "Noise", "Passed on", "Discarded", "Kept"]]
-        for number, (eps, *counts) in enumerate(self.passes, 1):
+        for number, (eps, *counts) in enumerate(self.found.passes, 1):
             rows.append([str(number), f"{eps:.4g}", *(f"{count:,}" for count in counts)])
         return rows

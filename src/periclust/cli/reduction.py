@@ -1,7 +1,7 @@
 """The command that thins a table."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,6 +54,7 @@ class KeptRows(Results):
     discarded: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows that denoising dropped.")
     ] = None
+    has_every_row = False
 
 
 def reduce(
@@ -106,11 +107,10 @@ def reduce(
       periclust reduce train.parquet --keep 0.05 -o small.parquet --plot density.png
       periclust reduce small-and-new.csv --weight weight --keep 5000 -o smaller.csv
     """
-    from periclust.algorithms.reduction import fitting
+    from periclust.algorithms.reduction.fitting import Options
     from periclust.cli import reduced
-    from periclust.cli.job import opened
-    from periclust.cli.reduction_input import Picker, columns_of, with_space
-    from periclust.io.write import check_room
+    from periclust.cli.job import read_job
+    from periclust.cli.reduction_input import RowPicker, with_space
     from periclust.runtime.workers import count_threads
 
     given = {"keep": keep and _parse_size(keep), "evenness": evenness}
@@ -120,33 +120,18 @@ def reduce(
         if chosen:
             raise InputError("--schedule takes the place of --keep, --evenness, --denoise, --eps0")
         chosen["schedule"] = _parse_schedule(schedule)
-    options = fitting.Options(random_state=seed, n_jobs=jobs, **chosen)
-    pick = Picker(source, reading, target or (), first_round, schedule is not None)
-
-    if source.file.is_dir() or scheduling.uses_dask:
-        if not scheduling.uses_dask:
-            scheduling = replace(
-                scheduling, workers=jobs or min(count_threads(None), _MOST_WORKERS)
-            )
-        if results.plot or results.discarded or schedule or options.denoise:
-            raise InputError(
-                "--plot, --schedule and denoising need all rows in one process, not on workers"
-            )
-        with scheduling.client():
-            from periclust.cli.reduction_folder import reduce_folder
-
-            reduce_folder(pick, replace(options, n_jobs=None), results)
-        return
-    reduced.check_outputs(results, results.discarded, source.file)
-    with opened(source, reading, results, pick) as job:
-        points, options = job.points, with_space(options, job.points, job.box, source.scale)
-        if schedule is None:  # then the size is known before the work
-            size = fitting.read_keep(
-                options.keep, fitting.count_rows(len(points.X), points.weights)
-            )
-            check_room(results.output, job.table, min(size, len(points.used)))
-        found = fitting.reduce(columns_of(points), points.weights, options)
-        reduced.finish(job, found, pick.old_weights(job.table), results.discarded)
+    if source.file.is_dir() and not scheduling.uses_dask:
+        scheduling = Scheduling(workers=jobs or min(count_threads(None), _MOST_WORKERS))
+    options = Options(random_state=seed, n_jobs=None if scheduling.uses_dask else jobs, **chosen)
+    if scheduling.uses_dask and (results.plot or results.discarded or schedule or options.denoise):
+        raise InputError(
+            "--plot, --schedule and denoising need all rows in one process, not on workers"
+        )
+    pick = RowPicker(source, reading, target or (), first_round, schedule is not None)
+    with read_job(pick, results, scheduling) as job:
+        found = reduced.fit(job, with_space(options, job.points, job.box, source.scale))
+        reduced.write(job, found)
+        reduced.report(job, found)
 
 
 def _parse_size(text: str) -> float:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from periclust.algorithms.reduction.columns import Columns, code_of
 from periclust.algorithms.reduction.fitting import Options
-from periclust.cli.inputs import point_picker
-from periclust.cli.options import Reading, Source
+from periclust.cli.inputs import Picker
+from periclust.cli.options import Reading
 from periclust.cli.scaling import given_scale
 from periclust.cli.space import box_of, is_skewed
 from periclust.errors import InputError
@@ -17,34 +18,25 @@ from periclust.geometry.box import Box
 from periclust.io.cells import Cells, Spelling
 from periclust.io.points import Points, cells_of
 from periclust.io.table import Table
-from periclust.runtime.arrays import read_only
+from periclust.runtime.arrays import Floats, read_only
 
 WEIGHT = "weight"
 
 
 @dataclass(frozen=True)
-class Picker:
-    """What the options say of the columns."""
+class RowPicker(Picker):
+    """Also picks targets and categories, and knows the weights of an earlier reduction."""
 
-    source: Source
-    reading: Reading
     targets: Sequence[str]
     first_round: bool
     has_schedule: bool
-    is_part: bool = False
-    categories: Sequence[str] | None = None  # as another part of the table has them
+    may_lack = True
 
-    def __call__(self, table: Table) -> Points:
+    def __call__(self, table: Table, **options: Any) -> Points:
         source = self.source
         has_cell = source.cell or source.vector or (table.box and not source.box)
-        pick = partial(
-            point_picker(source, self.reading),
-            table,
-            targets=self.targets,
-            is_mixed=not (self.has_schedule or has_cell),
-            is_part=self.is_part,
-            categories=self.categories,
-        )
+        is_mixed = not (self.has_schedule or has_cell)
+        pick = partial(super().__call__, table, targets=self.targets, is_mixed=is_mixed)
         if (replaced := self.old_weights(table)) is not None:
             points = pick(blank_weight=1)
             _check_new_rows(table, replaced, points, self.reading)
@@ -55,13 +47,10 @@ class Picker:
             _refuse_if_ours(cells_of(table, earlier, Spelling()))
         return points
 
-    def for_parts(self, source: Source, reading: Reading, first: Points | None) -> "Picker":
-        """For each file of a folder, with the categories of the `first`."""
-        categories = [first.names[axis] for axis in first.categories] if first else None
-        return replace(self, source=source, reading=reading, is_part=True, categories=categories)
+    def values(self, points: Points) -> Floats:
+        return columns_of(points).values
 
     def old_weights(self, table: Table) -> int | None:
-        """The column that the new weights replace."""
         earlier = None if self.first_round else _last_weight_column(table)
         given = None if self.source.weight is None else table.index(self.source.weight)
         return earlier if earlier == given else None

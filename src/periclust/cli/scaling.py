@@ -6,8 +6,6 @@ import numpy as np
 
 from periclust.cli.space import numbers_of
 from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
 from periclust.io.units import canonical, unit_in
 from periclust.runtime.arrays import Floats
@@ -21,12 +19,6 @@ _LENGTH = re.compile(
 )
 _UNLIKE_SPREADS = 5  # the wider column then holds 96% of a distance
 _ROWS_JUDGED = 10_000
-
-
-def divisors(scale: str | None, points: Points, box: Box | None) -> Floats | None:
-    if isinstance(given := given_scale(scale, points), str):
-        return spreads(points.X, Box(box).resolve(len(points.names)), points.weights)
-    return given
 
 
 def given_scale(scale: str | None, points: Points) -> Floats | str | None:

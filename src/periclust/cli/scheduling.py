@@ -34,3 +34,6 @@ class Scheduling:
                 "folders, --workers and --scheduler need Dask: pip install 'periclust[dask]'"
             ) from None
         return connected(self.workers, self.scheduler)
+
+
+IN_PROCESS = Scheduling()

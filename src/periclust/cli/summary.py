@@ -5,16 +5,15 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from periclust.cli.space import is_skewed
 from periclust.geometry.box import Box
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
+from periclust.runtime.arrays import Floats, Integers
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,25 +24,18 @@ _ROWS_FOR_SHARES = 100_000
 
 @dataclass(frozen=True)
 class Summary:
-    points: Points
+    points: Points  # all, or a sample
     box: Box | None
-    scale: NDArray[np.float64] | None
-    labels: NDArray[Any]
+    scale: Floats | None
+    n_points: int
+    n_skipped: int
+    sizes: Integers  # of the clusters
     facts: Mapping[str, Any]
-    centers: NDArray[np.float64] | None
-
-    @cached_property
-    def sizes(self) -> NDArray[np.intp]:
-        return np.bincount(self.labels + 1)[1:]
+    centers: Floats | None
 
     @property
-    def counts(self) -> dict[str, int]:
-        return {
-            "n_points": len(self.labels),
-            "n_skipped": self.points.n_skipped,
-            "n_clusters": len(self.sizes),
-            "n_noise": len(self.labels) - int(self.sizes.sum()),
-        }
+    def n_noise(self) -> int:
+        return self.n_points - int(self.sizes.sum())
 
     @property
     def divisors(self) -> list[float]:
@@ -53,7 +45,9 @@ class Summary:
         columns = zip(self.points.names, self.points.cycles, self.divisors, strict=True)
         # JSON has no word for an inertia that is too large for a float.
         facts = {name: None if value == math.inf else value for name, value in self.facts.items()}
-        found = {**self.counts, **facts, "sizes": self.sizes.tolist()}
+        counts = {"n_points": self.n_points, "n_skipped": self.n_skipped}
+        counts |= {"n_clusters": len(self.sizes), "n_noise": self.n_noise}
+        found = {**counts, **facts, "sizes": self.sizes.tolist()}
         if self.centers is not None:
             found["centers"] = self.centers.tolist()
         found["columns"] = [
@@ -78,8 +72,8 @@ class Summary:
             console.print("", *map(printable, notes), sep="\n")
 
     def _headline(self) -> str:
-        n_points, n_skipped, n_clusters, n_noise = self.counts.values()
-        found = f"{counted(n_clusters, 'cluster')} in {counted(n_points, 'point')}"
+        n_skipped, n_noise = self.n_skipped, self.n_noise
+        found = f"{counted(len(self.sizes), 'cluster')} in {counted(self.n_points, 'point')}"
         noise = f", {n_noise:,} of them noise" if n_noise else ""
         skipped = f"; {counted(n_skipped, 'row')} skipped for missing values" if n_skipped else ""
         return found + noise + skipped
@@ -99,7 +93,7 @@ class Summary:
             "Share of spread": [f"{share:.0%}" for share in self._shares()],
         }
 
-    def _shares(self) -> NDArray[np.float64]:
+    def _shares(self) -> Floats:
         """Each column's part of the squared distance between points, from a sample of them."""
         X, weights = self.points.X, self.points.weights
         if len(X) > _ROWS_FOR_SHARES:
@@ -123,6 +117,10 @@ class Summary:
         if len(self.sizes) > _CLUSTERS_SHOWN:
             rows.append([f"{len(self.sizes) - _CLUSTERS_SHOWN:,} more", "..."])
         return rows
+
+
+def cluster_sizes(labels: Integers) -> Integers:
+    return np.bincount(labels + 1)[1:]
 
 
 def plain_console(stderr: bool = False) -> "Console":

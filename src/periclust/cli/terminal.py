@@ -1,17 +1,17 @@
 """Progress on standard error, where that is a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from periclust.runtime.progress import reporting_to
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[], None]]:
-    """Show the stage that was last reported, until the block ends or calls what it is given."""
+def progress_bar() -> Iterator[None]:
+    """Show the stage that was last reported."""
     if not sys.stderr.isatty():
-        yield lambda: None
+        yield
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn
@@ -26,4 +26,4 @@ def progress_bar() -> Iterator[Callable[[], None]]:
             bar.update(task, description=stage, completed=unfinished)
 
         with reporting_to(show):
-            yield bar.stop
+            yield

@@ -98,6 +98,13 @@ def blocks_of(X: Any) -> list[Lazy]:
     return list(X.to_delayed() if is_frame else X.rechunk({1: -1}).to_delayed().flat)
 
 
+def by_chunk(indices: Integers, lengths: Any) -> list[Integers]:
+    """Ascending rows of the whole as rows of each chunk."""
+    starts = np.cumsum(lengths) - lengths
+    parts = np.split(indices, indices.searchsorted(starts[1:]))
+    return [part - start for part, start in zip(parts, starts, strict=True)]
+
+
 def with_weights(blocks: list[Lazy], sample_weight: Any) -> list[tuple[Lazy, Any]]:
     if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
         return [(block, sample_weight) for block in blocks]

@@ -26,7 +26,7 @@ from periclust.algorithms.reduction.encoding import MOST_AXES, Scales
 from periclust.algorithms.reduction.fitting import Options
 from periclust.algorithms.reduction.sharing import share_out
 from periclust.distributed import is_dask
-from periclust.distributed.chunks import Chunk, Chunks, blocks_of, with_weights
+from periclust.distributed.chunks import Chunk, Chunks, blocks_of, by_chunk, with_weights
 from periclust.distributed.graphs import Lazy, as_array, as_parts, each, exchange, fetch
 from periclust.errors import InputError
 from periclust.geometry import checks
@@ -228,13 +228,6 @@ def _joined(parts: list[_Rows]) -> _Rows:
 
 def _as_columns(rows: _Rows, columns: Columns) -> Columns:
     return columns._replace(values=read_only(rows.values))
-
-
-def by_chunk(indices: Integers, lengths: Any) -> list[Integers]:
-    """Ascending rows of the whole as rows of each chunk."""
-    starts = np.cumsum(lengths) - lengths
-    parts = np.split(indices, indices.searchsorted(starts[1:]))
-    return [part - start for part, start in zip(parts, starts, strict=True)]
 
 
 def take(table: Any, indices: Integers) -> Any:

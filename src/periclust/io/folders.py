@@ -45,13 +45,17 @@ def _natural_order(name: Path) -> list[int | str]:
     return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", name.as_posix()))]
 
 
+def check_outside(path: Path, source: Path) -> None:
+    if path.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"cannot write {path}: it would be part of the input")
+
+
 @contextmanager
 def whole_folder(path: Path, source: Path) -> Iterator[Path]:
     """Give a folder to write in, which becomes `path` only if the block succeeds."""
     if path == STANDARD_STREAM or path.suffix.lower() in (".csv", ".tsv", ".gz", ".xlsx", ".npy"):
         raise InputError(f"cannot write {path}: workers write a folder of Parquet files")
-    if path.resolve().is_relative_to(source.resolve()):
-        raise InputError(f"cannot write {path}: it would be part of the input")
+    check_outside(path, source)
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"cannot write {path}: it exists, and is not an empty folder")
     with whole_file(path.resolve()) as draft:

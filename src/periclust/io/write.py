@@ -18,7 +18,8 @@ from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
 
-TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
+NAMED_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")  # columns have names
+TABLE_FORMATS = (*NAMED_FORMATS, ".npy")
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 SKIPPED = -2  # the label of a skipped row in an array, which has no blanks
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
