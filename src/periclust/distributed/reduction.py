@@ -12,10 +12,10 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 
+from periclust.algorithms.distinct import distinct_rows
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.reduction import fitting
 from periclust.algorithms.reduction.blocks import Cut, cut_into_blocks, places_of, rows_by_block
-from periclust.algorithms.reduction.cloud import number_copies
 from periclust.algorithms.reduction.columns import (
     Columns,
     read_targets,
@@ -164,7 +164,7 @@ def _plan(
         factors[: len(scales.cell.periods)] = 1
     elif trial.importances.any():
         factors[: len(trial.importances)] += np.sqrt(trial.importances / trial.importances.max())
-    cut = cut_into_blocks(places[number_copies(places, None)[0]], factors, n_blocks)
+    cut = cut_into_blocks(places[distinct_rows(places, None)[0]], factors, n_blocks)
     return cut, 1.0 + np.array([len(rows) for rows in rows_by_block(places[trial.indices], cut)])
 
 
@@ -202,7 +202,7 @@ def _draw(chunk: Chunk, start: int, seed: int, share: float) -> _Rows:
 def _send(chunk: Chunk, start: int, cut: Cut | None, cell: Cell) -> dict[int, _Rows]:
     """Equal rows go as one, since no cut could part them."""
     places = places_of(chunk.points, cell)
-    firsts, _, weights = number_copies(places, chunk.weights)
+    firsts, _, weights = distinct_rows(places, chunk.weights)
     return {
         block: _Rows(start + firsts[rows], chunk.points[firsts[rows]], weights[rows])
         for block, rows in enumerate(rows_by_block(places[firsts], cut))

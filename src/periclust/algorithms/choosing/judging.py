@@ -6,7 +6,7 @@ import numpy as np
 
 from periclust.algorithms.choosing.steps import FEW_STACKS, fill_their_grid, recorded_step
 from periclust.algorithms.choosing.valleys import parted_clusters
-from periclust.algorithms.distinct import group_equal_rows
+from periclust.algorithms.distinct import distinct_rows
 from periclust.algorithms.kmeans import fitting
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.scores.silhouette import silhouette_score
@@ -64,7 +64,7 @@ class Judge:
         self._spread = rows + self._rng.uniform(-0.5, 0.5, rows.shape) * steps
 
         # Copies of a row are no further evidence, unless it is the steps that made rows equal.
-        distinct = rows[np.take(*group_equal_rows(rows))]
+        distinct = rows[distinct_rows(rows, None)[0]]
         are_copies = FEW_STACKS <= len(distinct) < len(rows) and not fill_their_grid(
             distinct, steps
         )

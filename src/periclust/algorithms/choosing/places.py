@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from periclust.algorithms.choosing.distances import reduced_kth, reduced_kth_of_copies
-from periclust.algorithms.distinct import group_equal_rows
+from periclust.algorithms.distinct import shuffled_distinct_rows
 from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.lanes import WIDTH
@@ -40,12 +40,18 @@ class Places:
         """
         if weights is not None and not weights.all():
             points, weights = read_only(points[weights > 0]), weights[weights > 0]
-        rows, starts = group_equal_rows(geometry.coordinates(points, workers))
-        counts = np.diff(starts, append=len(rows))
-        places = cls(points.take(rows[starts], axis=0), counts, geometry, workers)
-        return (
-            places if weights is None else places._counted(np.add.reduceat(weights[rows], starts))
-        )
+        rows, totals = shuffled_distinct_rows(geometry.coordinates(points, workers), weights)
+        if weights is None:
+            return cls(points.take(rows, axis=0), totals.astype(np.int64), geometry, workers)
+        return cls._counted(points.take(rows, axis=0), totals, geometry, workers)
+
+    @classmethod
+    def _counted(
+        cls, points: Floats, weights: Floats, geometry: Geometry, workers: Workers
+    ) -> "Places":
+        counts = np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.int64)
+        rows = np.flatnonzero(counts > 0)
+        return cls(points.take(rows, axis=0), counts[rows], geometry, workers)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -106,7 +112,7 @@ class Places:
             return self
         if self.n_rows == len(self):
             return self.sample(len(self) // factor)
-        return self._counted(self.counts / factor)
+        return self._counted(self.points, self.counts / factor, self.geometry, self.workers)
 
     def sample(self, size: int) -> "Places":
         """At most `size` random places."""
@@ -133,8 +139,3 @@ class Places:
         return Places(
             self.points.take(rows, axis=0), self.counts[rows], self.geometry, self.workers
         )
-
-    def _counted(self, weights: Floats) -> "Places":
-        counts = np.diff(np.floor(np.cumsum(weights) + 0.5), prepend=0).astype(np.int64)
-        rows = np.flatnonzero(counts > 0)
-        return Places(self.points.take(rows, axis=0), counts[rows], self.geometry, self.workers)

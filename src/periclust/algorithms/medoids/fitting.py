@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.distinct import group_equal_rows
+from periclust.algorithms.distinct import shuffled_distinct_rows
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.medoids.assigning import nearest_centers, recentered
 from periclust.algorithms.medoids.swapping import Candidates, swap_until_stable
@@ -87,7 +87,9 @@ def fit(
     max_iter = checks.positive_integer(max_iter, "max_iter")
     rng, workers = as_generator(random_state), Workers(n_jobs, data.size * len(data) // 100)
 
-    rows, masses = _distinct_rows(coordinates, np.ones(len(data)) if weights is None else weights)
+    shares = None if weights is None else weights / weights.max()
+    rows, masses = shuffled_distinct_rows(coordinates, shares)
+    masses /= masses.max()
     n_found, n_iter = min(n_clusters, len(rows)), 1
     if len(rows) > n_clusters:
         problem = _Problem(ruler, coordinates.take(rows, axis=0), masses, max_iter, workers)
@@ -105,15 +107,6 @@ def fit(
 def weighted_sum(distances: Floats, weights: Floats | None) -> float:
     with np.errstate(over="ignore"):
         return float((distances if weights is None else distances * weights).sum())
-
-
-def _distinct_rows(points: Floats, weights: Floats) -> tuple[Integers, Floats]:
-    """The first row of each distinct point that has weight, and its share of the heaviest's."""
-    rows, starts = group_equal_rows(points)
-    shares = (weights / weights.max()).take(rows)
-    masses = np.add.reduceat(shares, starts)
-    firsts = np.minimum.reduceat(np.where(shares > 0, rows, len(rows)), starts)
-    return firsts[masses > 0], masses[masses > 0] / masses.max()
 
 
 def _solve(problem: _Problem, n_clusters: int, n_init: int, rng: np.random.Generator) -> _Solution:
