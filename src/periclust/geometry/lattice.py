@@ -21,11 +21,20 @@ class Lattice(NamedTuple):
         if cell.vectors is None:
             vectors, duals = np.diag(cell.periods), np.diag(1 / cell.periods)
         else:
-            vectors, duals = cell.vectors, np.linalg.inv(cell.vectors).T.astype(float)
+            vectors, duals, _ = cls.spanned_by(cell.vectors, cell.origin)
         return cls(vectors[cell.periodic], duals[cell.periodic], cell.origin)
+
+    @classmethod
+    def spanned_by(cls, vectors: Floats, origin: Floats) -> "Lattice":
+        """With a vector for every axis, whether or not it wraps."""
+        return cls(vectors, np.asarray(np.linalg.inv(vectors), float).T, origin)
 
     def fractions(self, points: Floats) -> Floats:
         return (points - self.origin) @ self.duals.T
+
+    def steps_in(self, shifts: Floats) -> Floats:
+        """The whole numbers of each vector that come nearest to the shifts."""
+        return np.asarray(np.rint(shifts @ self.duals.T))
 
 
 @inline

@@ -8,6 +8,7 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.cell import Cell
+from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 MAX_COORDINATE = 1e300  # the limits and ticks of the axes need room above it
@@ -37,9 +38,6 @@ class Window(NamedTuple):
         if not 1 / MAX_COORDINATE < periods.min() <= periods.max() < MAX_COORDINATE:
             raise InputError(f"only periods from 1e-300 to {MAX_COORDINATE:g} can be drawn")
         sides = np.diag(periods) if cell.vectors is None else cell.vectors.copy()
-        # An open vector may have no length; a direction across the others takes its place.
-        has_length = sides.any(axis=1)
-        sides[~has_length] = np.linalg.svd(sides).Vh[has_length.sum() :]
         window = cls(cell.origin, sides, cell.periodic)
         fractions = window.fractions(X)
         least, most = fractions.min(axis=0), fractions.max(axis=0)
@@ -54,7 +52,7 @@ class Window(NamedTuple):
         return bool((self.vectors != np.diag(abs(self.vectors.diagonal()))).any())
 
     def fractions(self, X: Floats) -> Floats:
-        return (X - self.origin) @ np.linalg.inv(self.vectors)
+        return Lattice.spanned_by(self.vectors, self.origin).fractions(X)
 
     def fold(self, X: Floats) -> Floats:
         """The image of each point that lies in the window."""

@@ -139,7 +139,7 @@ def _along_bonds(
     spans = _shortest_spans(points, bonds, cell)
 
     def steps() -> Floats:
-        return np.asarray(np.rint((spans - _spans(whole, bonds)) @ lattice.duals.T))
+        return lattice.steps_in(spans - _spans(whole, bonds))
 
     assemble(whole, np.zeros(len(points), np.int64), roots, Joints(starts, ends, steps()), lattice)
     closing = (windings := steps()).nonzero()[0]

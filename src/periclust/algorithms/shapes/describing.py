@@ -94,7 +94,7 @@ class Measured(NamedTuple):
         """The input with the members unwrapped."""
         center, lattice = np.nan_to_num(self.center), Lattice.of(self.cell)
         moves = wrap(center, self.cell, Workers(1, center.size)) - center
-        moves = np.rint(moves @ lattice.duals.T) @ lattice.vectors
+        moves = lattice.steps_in(moves) @ lattice.vectors
         positions = self.points.copy()
         positions[self.members.rows] = self.whole + np.repeat(moves, self.members.sizes, axis=0)
         return positions

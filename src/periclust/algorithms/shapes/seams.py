@@ -4,8 +4,6 @@ Points near the lower faces are copied beyond the upper ones, and everything is 
 space. Each copy then says how its piece lies relative to the piece of its original.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from periclust.algorithms.dbscan.on_tree import OnTree
@@ -14,74 +12,31 @@ from periclust.algorithms.shapes.windings import Joints
 from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.geometry.fitted import Geometry
-from periclust.geometry.lattice import Lattice, fraction_of
+from periclust.geometry.ghosts import Ghosts, ghosts_within
+from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
-from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
 
 # The copies may number this many for each point, or this many in all.
 _COPIES_PER_POINT, _COPIES_ALWAYS_ALLOWED = 30, 5_000_000
 
 
-class Copies(NamedTuple):
-    originals: Integers
-    steps: Floats  # whole numbers of each lattice vector
-
-
-def copy_across(
-    points: Floats, clusters: Integers, is_closed: Flags, lattice: Lattice, reach: Floats
-) -> Copies:
-    """Extend the cell by `reach` along each closed vector, so that it holds every link once."""
+def copy_across(points: Floats, is_closed: Flags, lattice: Lattice, reach: Floats) -> Ghosts:
+    """Extend the cell by `reach` along each point's closed vectors, to hold every link once."""
     most = max(_COPIES_PER_POINT * len(points), _COPIES_ALWAYS_ALLOWED)
-    scratch = np.empty(len(reach), np.int64)
-    no_room = Copies(np.empty(0, np.intp), np.empty((0, len(reach))))
-    n_copies = _list_copies(points, clusters, is_closed, lattice, reach, most, scratch, no_room)
-    if n_copies > most:
+    if (copies := ghosts_within(points, lattice, reach, most, only_up=is_closed)) is None:
         raise InputError(
             "The cutoff is too long for this box: following the links would take over "
             f"{most:,} periodic images of the points."
         )
-    copies = Copies(np.empty(n_copies, np.intp), np.empty((n_copies, len(reach))))
-    _list_copies(points, clusters, is_closed, lattice, reach, most, scratch, copies)
     return copies
-
-
-@kernel
-def _list_copies(
-    points: Floats,
-    clusters: Integers,
-    is_closed: Flags,
-    lattice: Lattice,
-    reach: Floats,
-    most: int,
-    n_images: Integers,
-    copies: Copies,
-) -> int:
-    """Count the copies, giving up beyond `most`, and write those that there is room for."""
-    n_copies = 0
-    for row in range(len(points)):
-        n_combinations = 1
-        for vector in range(len(reach)):
-            room = max(1 + reach[vector] - fraction_of(points, row, lattice, vector), 0.0)
-            n_images[vector] = 1 + int(room) * is_closed[clusters[row], vector]
-            n_combinations = min(n_combinations * n_images[vector], most + 2)
-        if n_copies + n_combinations - 1 > most:
-            return most + 1
-        for combination in range(1, n_combinations):
-            if n_copies < len(copies.originals):
-                copies.originals[n_copies], digits = row, combination
-                for vector in range(len(reach)):
-                    copies.steps[n_copies, vector] = digits % n_images[vector]
-                    digits //= n_images[vector]
-            n_copies += 1
-    return n_copies
 
 
 def link_pieces(
     points: Floats,
     clusters: Integers,
     is_core: Flags | None,
-    copies: Copies,
+    copies: Ghosts,
     lattice: Lattice,
     links: Links,
     workers: Workers,
@@ -109,12 +64,10 @@ def link_pieces(
 
 
 def _padded(
-    points: Floats, clusters: Integers, copies: Copies, lattice: Lattice, links: Links
+    points: Floats, clusters: Integers, copies: Ghosts, lattice: Lattice, links: Links
 ) -> Floats:
     """The points and their copies, scaled. An extra axis keeps different clusters apart."""
-    padded = np.concatenate(
-        [points, points.take(copies.originals, 0) + copies.steps @ lattice.vectors]
-    )
+    padded = copies.after(points, lattice)
     if links.divisors is not None:
         padded /= links.divisors
     if clusters[-1]:
@@ -124,7 +77,7 @@ def _padded(
 
 
 def _nearest_hosts(
-    padded: Floats, borders: Integers, hosts: Integers, copies: Copies, power: float
+    padded: Floats, borders: Integers, hosts: Integers, copies: Ghosts, power: float
 ) -> Joints:
     """One joint for each border point, as a second would link through it: that of its best copy."""
     n_points = len(padded) - len(copies.originals)

@@ -38,7 +38,8 @@ def around_means(
         means = group_means(points, clusters, n_clusters, cell, weights, workers)
         means = np.nan_to_num(means)[clusters]
         lattice = Lattice.of(cell)
-        points += _steps_to_nearest(means, points, cell, lattice) @ lattice.vectors
+        shifts = means + displacements(means, points, cell) - points
+        points += lattice.steps_in(shifts) @ lattice.vectors
     return Unwrapped.finite(points, n_clusters)
 
 
@@ -64,14 +65,14 @@ def along_links(
     points = whole[places[0] : places[-1] + 1] if len(wide) == 1 else whole.take(places, 0)
     clusters = np.repeat(np.arange(len(wide)), sizes)
     is_core = None if links.is_core is None else links.is_core[members.rows[places]]
-    copies = copy_across(points, clusters, is_closed[wide], lattice, reach)
+    copies = copy_across(points, is_closed[wide].repeat(sizes, axis=0), lattice, reach)
     leaders, joints = link_pieces(points, clusters, is_core, copies, lattice, links, workers)
     if bonds is not None and spans is not None:
         index = np.full(len(wrapped), -1)
         index[members.rows[places]] = np.arange(len(places))
         is_inside = index[bonds[0]] >= 0
         starts, ends = index[bonds[:, is_inside]]
-        steps = np.rint((points[starts] + spans[is_inside] - points[ends]) @ lattice.duals.T)
+        steps = lattice.steps_in(points[starts] + spans[is_inside] - points[ends])
         joints = joints.and_(Joints(starts, ends, steps))
     windings = assemble(points, clusters, leaders, joints, lattice)
     if len(wide) > 1:
@@ -79,9 +80,3 @@ def along_links(
     unwrapped.percolation[wide] = windings.ranks
     unwrapped.is_endless[wide] = (windings.bases**2).sum(axis=1) > PARALLEL
     return unwrapped
-
-
-def _steps_to_nearest(starts: Floats, ends: Floats, cell: Cell, lattice: Lattice) -> Floats:
-    """The lattice vectors that take each end to its image nearest to the start."""
-    shifts = starts + displacements(starts, ends, cell) - ends
-    return np.asarray(np.rint(shifts @ lattice.duals.T))

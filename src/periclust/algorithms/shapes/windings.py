@@ -141,4 +141,4 @@ def _gather_loose_parts(
     centers = np.column_stack([np.bincount(parts, column) / sizes for column in points.T])
     owners = clusters[firsts]
     largest = np.lexsort((-sizes, owners))[owners.searchsorted(owners)]
-    points += (np.rint((centers[largest] - centers) @ lattice.duals.T) @ lattice.vectors)[parts]
+    points += (lattice.steps_in(centers[largest] - centers) @ lattice.vectors)[parts]

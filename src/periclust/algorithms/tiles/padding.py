@@ -6,9 +6,11 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.tiles.halos import Chart, images_in_halo
+from periclust.algorithms.tiles.halos import Chart
 from periclust.algorithms.tiles.linking import Mergers, settle, take_stock
 from periclust.errors import InputError
+from periclust.geometry.ghosts import ghosts_within
+from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -29,7 +31,8 @@ def cluster_padded(
 ) -> Clustering:
     """`cluster(places, their rows)` returns the core places and the labels, in open space."""
     chart, cell = Chart.of(engine.geometry, engine.eps), engine.geometry.cell
-    size = float(max(np.abs(chart.steps[cell.periodic]).max(initial=0), np.abs(cell.origin).max()))
+    lattice = Lattice.of(cell)
+    size = float(max(np.abs(lattice.vectors).max(initial=0), np.abs(cell.origin).max()))
     if size > MAX_SIZE * engine.eps:
         raise InputError(
             f"The box reaches {size:g}, over {MAX_SIZE:g} times eps={engine.eps:g}, so images "
@@ -44,14 +47,17 @@ def cluster_padded(
         )
     coordinates = engine.geometry.coordinates(points, workers)
     most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
-    if (images := images_in_halo(chart, coordinates, most)) is None:
+    axes, low, high = np.flatnonzero(cell.periodic).tolist(), chart.low, chart.high
+    reach = np.array([chart.halo_width(i, low[i], high[i]) / chart.periods[i] for i in axes])
+    if (ghosts := ghosts_within(coordinates, lattice, reach, most - len(points))) is None:
         raise InputError(
-            f"Padding {np.isfinite(chart.periods).sum()} periodic axes for eps={engine.eps:g} "
+            f"Padding {len(axes)} periodic axes for eps={engine.eps:g} "
             f"would turn {len(points):,} points into more than {most:,}. {_WAY_OUT}"
         )
-    order = images[0].argsort(kind="stable")  # so that the estimator, too, starts from low rows
-    rows, is_own = images[0][order], order < len(points)
-    cores, labels = cluster(images[1][order], rows)
+    rows = np.append(np.arange(len(points)), ghosts.originals)
+    order = rows.argsort(kind="stable")  # so that the estimator, too, starts from low rows
+    rows, is_own = rows[order], order < len(points)
+    cores, labels = cluster(ghosts.after(coordinates, lattice)[order], rows)
 
     tile, guests, contest = take_stock(rows, points[rows], is_own, cores, labels, rule)
     mergers = Mergers.of([tile.links(guests.rows, guests.leaders)])

@@ -23,7 +23,8 @@ class _Cut(NamedTuple):
         """For each side, which of the positions lie in it or in its halo."""
         period = chart.periods[self.axis]
         for side in (0, 1):
-            low, high = chart.with_halo(self.axis, *self.edges[side : side + 2])
+            width = chart.halo_width(self.axis, *self.edges[side : side + 2])
+            low, high = self.edges[side] - width, self.edges[side + 1] + width
             is_near = (along >= low) & (along <= high)
             if period < np.inf:
                 is_near |= (along <= high - period) | (along >= low + period)
@@ -66,9 +67,8 @@ class Tiling(NamedTuple):
                 )
             )
 
-        high = np.where(chart.periods < np.inf, chart.low, 0) + chart.periods
-        everyone = np.arange(len(sample))
-        return cls(chart, split(everyone, everyone, np.array([chart.low, high]), n_tiles), loads)
+        everyone, bounds = np.arange(len(sample)), np.array([chart.low, chart.high])
+        return cls(chart, split(everyone, everyone, bounds, n_tiles), loads)
 
     def deal(self, coordinates: Floats) -> tuple[dict[int, Integers], Integers]:
         """The rising rows that each tile needs, halo included, and each row's own tile."""
