@@ -1,9 +1,9 @@
 """Rules out leaves in 16-bit integers, where there are too many axes for boxes to.
 
 In open space, |a - b|^2 = |a|^2 + |b|^2 - 2 a.b costs one product for every two axes. If any axis
-is periodic, all are wound onto circles of 65,536 steps, where differences wrap by themselves.
-Clipping and winding only bring points closer, rounding is allowed for, and a sum that overflows
-belongs to a pair far apart. So no neighbour is ever ruled out.
+is periodic, all are wound onto the circles of a `Quantizer`. Clipping and winding only bring points
+closer, rounding is allowed for, and a sum that overflows belongs to a pair far apart. So no
+neighbour is ever ruled out.
 """
 
 import math
@@ -13,30 +13,30 @@ import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.jit import inline, routine
-from periclust.runtime.keys import (
-    LAST_KEY,
-    Keys,
-    add_keys,
+from periclust.runtime.int_lanes import (
+    MAX_INT,
+    IntLanes,
+    add_ints,
     dot,
     greater,
-    keys_at_most,
-    load_keys,
-    scaled_gaps,
-    subtract_keys,
+    ints_at_most,
+    load_ints,
+    squared_gaps,
+    subtract_ints,
 )
+from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.lanes import WIDTH, pick
+from periclust.spatial.quantizing import MAX_SHORT, Quantizer, in_steps
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search
 
 _FEWEST_AXES = 7
-_MOST_STEPS = 2.0**40  # along a wound axis, so that floats keep their fractions
 
 
 class Screen(NamedTuple):
     """Per leaf of two trees, a block of pairs. A last entry holds each point's share of a *score*.
 
-    The score of two points falls from just below LAST_KEY as their squared distance grows.
+    The score of two points falls from just below MAX_INT as their squared distance grows.
     """
 
     queries: Integers
@@ -55,52 +55,44 @@ class Screen(NamedTuple):
         root = math.sqrt(len(periods))
         eps_in_units = min(256 * root, 30_000)
         unit = math.sqrt(search.limit) / eps_in_units
-        densities, factors = np.full(len(periods), 1 / unit), np.empty(0, np.int32)
-        if is_wound:
-            densities, factors = _wound(periods, unit)
         sample = tree.points[:: tree.n_leaves // 64 + 1, :, 0]
         origin = np.sort(sample, axis=0)[len(sample) // 2]
+        quantizer = Quantizer.for_unit(origin, periods, unit)
+        if not is_wound:  # then a step is the unit itself, and needs no factor
+            densities, no_factors = np.full(len(periods), 1 / unit), np.empty(0, np.int32)
+            quantizer = quantizer._replace(densities=densities, factors=no_factors)
 
         def convert(points: Floats) -> Integers:
             blocks = np.zeros((len(points), (len(periods) + 3) // 2, WIDTH), np.int32)
             search.workers.map(
                 "Indexing",
-                lambda a, b: _convert(points[a:b], origin, densities, is_wound, blocks[a:b]),
+                lambda a, b: _quantize(
+                    quantizer, points[a:b], blocks[a:b], blocks[a:b].view(np.int16)
+                ),
                 len(points),
                 4096 // len(periods) + 1,
             )
             return blocks
 
         targets, square = convert(tree.points), (eps_in_units + 1.6 * root) ** 2
-        least_score = LAST_KEY - 4 - int(min(square if is_wound else square / 2, LAST_KEY))
+        least_score = MAX_INT - 4 - int(min(square if is_wound else square / 2, MAX_INT))
         asked = targets if queries.points is tree.points else convert(queries.points)
-        return cls(asked, targets, factors, least_score)
+        return cls(asked, targets, quantizer.factors, least_score)
 
 
-def _wound(periods: Floats, unit: float) -> tuple[Floats, Integers]:
-    """Steps per unit of length that wind a period a whole number of times, and their factors."""
-    longest = 32_767 * unit  # of a circle, so that its factor fits into 16 bits
-    with np.errstate(all="ignore"):
-        circles = np.where(periods < np.inf, periods / np.ceil(periods / longest).clip(1), longest)
-        densities = 65_536 / circles
-        is_usable = (circles >= unit) & ((periods == np.inf) | (periods * densities < _MOST_STEPS))
-    factors = np.zeros(len(periods) + len(periods) % 2, np.int16)
-    factors[: len(periods)][is_usable] = circles[is_usable] / unit
-    return np.where(is_usable, densities, 1.0), factors.view(np.int32)
-
-
-def _convert(
-    points: Floats, origin: Floats, densities: Floats, is_wound: bool, blocks: Integers
-) -> None:
-    most = _MOST_STEPS if is_wound else 32_767
-    with np.errstate(over="ignore"):
-        steps = np.rint(((points - origin[:, None]) * densities[:, None]).clip(-most, most))
-    whole, halves = steps.astype(np.int64), blocks.view(np.int16)
-    halves[:, :-1, 0::2] = whole[:, 0::2]
-    halves[:, : len(origin) // 2, 1::2] = whole[:, 1::2]
-    blocks[:, -1] = LAST_KEY // 2 - (
-        0 if is_wound else (np.einsum("lap,lap->lp", whole, whole) + 1) // 2
-    )
+@kernel
+def _quantize(quantizer: Quantizer, points: Floats, blocks: Integers, shorts: Integers) -> None:
+    """`shorts` are the blocks, viewed as 16-bit numbers."""
+    for leaf in range(len(points)):
+        for lane in range(WIDTH):
+            square = 0
+            for axis in range(points.shape[1]):
+                steps = int(np.rint(in_steps(quantizer, points[leaf, axis, lane], axis)))
+                if not len(quantizer.factors):
+                    steps = min(max(steps, -MAX_SHORT), MAX_SHORT)
+                    square += steps * steps
+                shorts[leaf, axis // 2, 2 * lane + axis % 2] = steps
+            blocks[leaf, -1, lane] = MAX_INT // 2 - (square + 1) // 2
 
 
 @routine
@@ -126,11 +118,11 @@ def screen_points(
                 of_a, of_b, of_c, of_d = _scores(screen, True, a, b, c, d, leaf)
             else:
                 of_a, of_b, of_c, of_d = _scores(screen, False, a, b, c, d, leaf)
-            if keys_at_most(least, greater(greater(of_a, of_b), greater(of_c, of_d))):
-                mask_a |= (keys_at_most(least, of_a) != 0) << lane
-                mask_b |= (keys_at_most(least, of_b) != 0) << lane
-                mask_c |= (keys_at_most(least, of_c) != 0) << lane
-                mask_d |= (keys_at_most(least, of_d) != 0) << lane
+            if ints_at_most(least, greater(greater(of_a, of_b), greater(of_c, of_d))):
+                mask_a |= (ints_at_most(least, of_a) != 0) << lane
+                mask_b |= (ints_at_most(least, of_b) != 0) << lane
+                mask_c |= (ints_at_most(least, of_c) != 0) << lane
+                mask_d |= (ints_at_most(least, of_d) != 0) << lane
         partners[first], partners[first + 1] = mask_a, mask_b
         partners[first + 2], partners[first + 3] = mask_c, mask_d
 
@@ -138,20 +130,16 @@ def screen_points(
 @inline
 def _scores(
     screen: Screen, is_wound: bool, a: int, b: int, c: int, d: int, leaf: int
-) -> tuple[Keys, Keys, Keys, Keys]:
+) -> tuple[IntLanes, IntLanes, IntLanes, IntLanes]:
     """Of the points in four slots with those of a leaf."""
     queries, n_pairs = screen.queries, screen.queries.shape[1] - 1
-    shares = load_keys(screen.targets, leaf, n_pairs)
-    of_a, of_b = (
-        add_keys(shares, pick(queries, a, n_pairs)),
-        add_keys(shares, pick(queries, b, n_pairs)),
-    )
-    of_c, of_d = (
-        add_keys(shares, pick(queries, c, n_pairs)),
-        add_keys(shares, pick(queries, d, n_pairs)),
-    )
+    shares = load_ints(screen.targets, leaf, n_pairs)
+    of_a = add_ints(shares, pick(queries, a, n_pairs))
+    of_b = add_ints(shares, pick(queries, b, n_pairs))
+    of_c = add_ints(shares, pick(queries, c, n_pairs))
+    of_d = add_ints(shares, pick(queries, d, n_pairs))
     for pair in range(n_pairs):
-        targets = load_keys(screen.targets, leaf, pair)
+        targets = load_ints(screen.targets, leaf, pair)
         of_a = _add_pair(of_a, screen, is_wound, a, pair, targets)
         of_b = _add_pair(of_b, screen, is_wound, b, pair, targets)
         of_c = _add_pair(of_c, screen, is_wound, c, pair, targets)
@@ -161,9 +149,9 @@ def _scores(
 
 @inline
 def _add_pair(
-    scores: Keys, screen: Screen, is_wound: bool, slot: int, pair: int, targets: Keys
-) -> Keys:
+    scores: IntLanes, screen: Screen, is_wound: bool, slot: int, pair: int, targets: IntLanes
+) -> IntLanes:
+    own = pick(screen.queries, slot, pair)
     if not is_wound:
-        return add_keys(scores, dot(targets, pick(screen.queries, slot, pair)))
-    gaps = scaled_gaps(targets, pick(screen.queries, slot, pair), screen.factors[pair])
-    return subtract_keys(scores, dot(gaps, gaps))
+        return add_ints(scores, dot(targets, own))
+    return subtract_ints(scores, squared_gaps(targets, own, screen.factors[pair]))

@@ -14,13 +14,13 @@ from periclust.algorithms.kmeans.ledger import (
     advance,
     carry_over,
 )
-from periclust.algorithms.kmeans.screen import Screen, wind
 from periclust.algorithms.kmeans.searching import Batch, Pass, renew
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.lanes import WIDTH, empty_blocks
 from periclust.runtime.workers import Workers
+from periclust.spatial.quantizing import Quantizer, quantize_rows
 
 # Of many centres, every sixth makes a first pass, which groups the rows well enough.
 _MANY, _THINNING = 400, 6
@@ -35,24 +35,26 @@ class ByBounds:
         self, points: Floats, weights: Floats | None, space: Space, workers: Workers
     ) -> None:
         self._space, self._workers, n_rows = space, workers, len(points)
-        self._screen = screen = Screen.fit(points, space.periods)
+        self._quantizer = quantizer = Quantizer.for_points(points, space.periods)
         expiries = empty_blocks(-(-n_rows // WIDTH), 1, np.float32)
         expiries[-1] = np.inf
         self._points = Points(
             points,
             read_only(np.empty(0) if weights is None else weights),
-            np.zeros((n_rows, len(screen.factors)), np.int32),
+            np.zeros((n_rows, len(quantizer.factors)), np.int32),
             np.zeros(expiries.size, np.uint32),
             expiries.reshape(-1)[:n_rows],
             expiries,
         )
 
-        def wind_rows(start: int, stop: int) -> None:
-            rows, is_plain = slice(start, stop), np.empty(stop - start, np.bool_)
-            wind(screen, points[rows], self._points.pairs[rows].view(np.int16), is_plain)
-            self._points.standings[rows][~is_plain] = NOT_PLAIN
+        def quantize(start: int, stop: int) -> None:
+            rows, in_range = slice(start, stop), np.empty(stop - start, np.bool_)
+            quantize_rows(
+                quantizer, points[rows], self._points.pairs[rows].view(np.int16), in_range
+            )
+            self._points.standings[rows][~in_range] = NOT_PLAIN
 
-        workers.over_rows("Indexing", wind_rows, n_rows)
+        workers.over_rows("Indexing", quantize, n_rows)
         self._n_centers = 0
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
@@ -89,10 +91,10 @@ class ByBounds:
     def _renew(self, afresh: bool) -> Totals:
         """Bring the points up to date, and return the change of the totals."""
         points, centers, n_centers = self._points, self._centers, self._n_centers
-        advance(self._space, self._screen, centers, self._totals)
+        advance(self._space, self._quantizer, centers, self._totals)
         tag_mask = (1 << (n_centers - 1).bit_length()) - 1
         this = Pass(
-            self._space, self._screen, points, centers, tag_mask, afresh, self._workers.cancelled
+            self._space, self._quantizer, points, centers, tag_mask, afresh, self._workers.cancelled
         )
 
         def renew_blocks(start: int, stop: int) -> Totals:

@@ -6,7 +6,7 @@ that motion, and each point has the reading at which its guarantee expires.
 
 Each centre has a clock for the points within its *reach*, which heeds only the centres around it.
 The points beyond, the *stragglers*, go by a clock that heeds all centres. Clocks and reaches are
-in the screen's unit.
+in the quantizer's unit.
 """
 
 import math
@@ -14,15 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.screen import Screen, at_least, screened, wind
 from periclust.algorithms.kmeans.totals import Totals, add_point
 from periclust.geometry.displacement import shortest_way
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.int_lanes import MAX_INT, ints_at_most, rough_roots
 from periclust.runtime.intrinsics import add_in_any_order, min_in_any_order
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.keys import LAST_KEY, keys_at_most, rough_roots
 from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, fill, largest, load, pick
+from periclust.spatial.quantizing import (
+    MAX_SHORT,
+    Quantizer,
+    lower_bound,
+    quantize_rows,
+    rough_squares,
+)
 
 # Clocks run fast by this factor, which is far more than rounding can take from them.
 _HASTE = 1 + 1e-12
@@ -42,7 +48,7 @@ STRAGGLES, NOT_PLAIN, STANDINGS = 1, 2, 4
 class Points(NamedTuple):
     coordinates: Floats
     weights: Floats  # empty if all are 1
-    pairs: Integers  # as the screen sees them
+    pairs: Integers  # as the quantizer sees them
     standings: Integers  # this and the rest have whole blocks
     expiries: Floats  # in single precision
     expiry_blocks: Floats  # the same memory
@@ -53,12 +59,12 @@ class Centers(NamedTuple):
     previous: Floats
     moves: Floats  # the shortest steps from the one to the other
     blocks: Floats  # of the current ones
-    pairs: Integers  # as the screen sees them
+    pairs: Integers  # as the quantizer sees them
     pair_blocks: Integers
-    is_plain: Flags
-    seam_steps: Integers  # per axis, the screen's gap up to which the move has changed no image
+    in_range: Flags
+    seam_steps: Integers  # per axis, the quantizer's gap up to which the move has changed no image
     seams: Integers  # the same, as pairs
-    lengths: Floats  # blocks: of the moves, in the screen's unit
+    lengths: Floats  # blocks: of the moves, in the quantizer's unit
     reaches: Floats  # below 0 if the centre is not plain
     clocks: Floats  # per standing, the reading of its clock
     rounding: float  # of a length that crosses a seam
@@ -69,7 +75,7 @@ class Centers(NamedTuple):
         (n_centers, n_axes), n_blocks = places.shape, -(-len(places) // WIDTH)
         pairs, seams = np.zeros((2, n_centers, -(-n_axes // 2)), np.int32)
         seam_steps = seams.view(np.int16)
-        seam_steps[:] = 32_767
+        seam_steps[:] = MAX_SHORT
         periods = space.periods[space.periods < np.inf]
         return cls(
             places,
@@ -88,11 +94,13 @@ class Centers(NamedTuple):
         )
 
 
-def advance(space: Space, screen: Screen, centers: Centers, totals: Totals) -> None:
+def advance(space: Space, quantizer: Quantizer, centers: Centers, totals: Totals) -> None:
     """Take in the centres' new places, advance the clock, and refer the totals to those places."""
-    wind(screen, read_only(centers.current), centers.pairs.view(np.int16), centers.is_plain)
-    _follow_moves(space, screen.unit, centers, totals)
-    _advance_clocks(screen, centers, totals)
+    quantize_rows(
+        quantizer, read_only(centers.current), centers.pairs.view(np.int16), centers.in_range
+    )
+    _follow_moves(space, quantizer.unit, centers, totals)
+    _advance_clocks(quantizer, centers, totals)
 
 
 @kernel
@@ -105,8 +113,10 @@ def _follow_moves(space: Space, unit: float, centers: Centers, totals: Totals) -
             centers.moves[center, axis] = step = shortest_way(difference, period)
             totals.pulls[center, axis] -= totals.weights[center] * step
             totals.squares[center] -= step * (pull + totals.pulls[center, axis])
-            room = (period / 2 - abs(step) - centers.rounding) / unit - 3  # the screen's rounding
-            centers.seam_steps[center, axis] = int(min(max(room, 0.0), 32_767.0))
+            room = (
+                period / 2 - abs(step) - centers.rounding
+            ) / unit - 3  # the quantizer's rounding
+            centers.seam_steps[center, axis] = int(min(max(room, 0.0), MAX_SHORT))
     for slot in range(len(centers.blocks) * WIDTH):
         center, (block, lane) = min(slot, n_centers - 1), divmod(slot, WIDTH)
         length = math.sqrt(_square(centers.moves[center]))
@@ -118,15 +128,19 @@ def _follow_moves(space: Space, unit: float, centers: Centers, totals: Totals) -
 
 
 @kernel
-def _advance_clocks(screen: Screen, centers: Centers, totals: Totals) -> None:
+def _advance_clocks(quantizer: Quantizer, centers: Centers, totals: Totals) -> None:
     n_centers, longest = len(centers.current), 0.0
     for center in range(n_centers):
         longest = max(longest, pick(centers.lengths, center, 0))
-        tick, reach, wanted = _tick(screen, centers, center), centers.reaches[center], _EVERYWHERE
+        tick, reach, wanted = (
+            _tick(quantizer, centers, center),
+            centers.reaches[center],
+            _EVERYWHERE,
+        )
         if n_centers > _FEW and totals.weights[center] > 0:
             radius = math.sqrt(abs(totals.squares[center]) / totals.weights[center])
-            wanted = min(_RADII * radius / screen.unit + 16 * screen.error, wanted)
-        wanted = wanted if centers.is_plain[center] else -1.0
+            wanted = min(_RADII * radius / quantizer.unit + 16 * quantizer.error, wanted)
+        wanted = wanted if centers.in_range[center] else -1.0
         if wanted < 0.8 * reach:  # the guarantees rest on the old reach, so they all end
             tick = max(tick, _LONGEST_LEAD * reach)
         if not 0.8 * reach <= wanted <= reach:
@@ -139,17 +153,17 @@ def _advance_clocks(screen: Screen, centers: Centers, totals: Totals) -> None:
 
 
 @inline
-def _tick(screen: Screen, centers: Centers, center: int) -> float:
+def _tick(quantizer: Quantizer, centers: Centers, center: int) -> float:
     """The most that the last moves took from the lead of a point within a centre's reach."""
     own, reach = pick(centers.lengths, center, 0), centers.reaches[center]
     # Such a point has drifted out by one lead at most, so a centre beyond this is a lead behind.
     horizon = (2 + 3 * _LONGEST_LEAD) * reach
-    last_gap, ticks = int(min((horizon + screen.error) ** 2, LAST_KEY)), fill(0.0)
+    last_gap, ticks = int(min((horizon + quantizer.error) ** 2, MAX_INT)), fill(0.0)
     for block in range(len(centers.blocks) * (reach > 0)):
-        gaps = screened(screen, centers.pairs, center, centers.pair_blocks, block)
-        if keys_at_most(gaps, last_gap):
+        gaps = rough_squares(quantizer, centers.pairs, center, centers.pair_blocks, block)
+        if ints_at_most(gaps, last_gap):
             closing = load(centers.lengths, block, 0) + own
-            ticks = max(ticks, min(closing, horizon - at_least(screen, rough_roots(gaps))))
+            ticks = max(ticks, min(closing, horizon - lower_bound(quantizer, rough_roots(gaps))))
     return float(largest(ticks))
 
 
@@ -191,7 +205,7 @@ class Finding(NamedTuple):
     label: int
     step: Floats  # from that centre
     square: float  # of the step
-    distance: float  # in the screen's unit
+    distance: float  # in the quantizer's unit
     others: float  # no other centre is nearer than this
 
 

@@ -1,8 +1,8 @@
 """Finds the nearest centres of the rows whose guarantee has expired.
 
-The rows are grouped by their centres, so that a group need only be screened against the centres
+The rows are grouped by their centres, so that a group need only be rough_squares against the centres
 around its own. Stragglers, which would widen that circle for all, are a group by themselves and
-meet every centre. A row that the screen shows to keep its centre and its image is done with; the
+meet every centre. A row that the quantizer shows to keep its centre and its image is done with; the
 others are measured exactly.
 """
 
@@ -22,31 +22,31 @@ from periclust.algorithms.kmeans.ledger import (
     expiry,
     measure,
 )
-from periclust.algorithms.kmeans.screen import Screen, at_least, at_most, screened
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import append_bits
-from periclust.runtime.intrinsics import lowest_bit, prefetch_row
-from periclust.runtime.jit import inline, kernel, routine
-from periclust.runtime.keys import (
-    LAST_KEY,
+from periclust.runtime.int_lanes import (
+    MAX_INT,
     as_lanes,
-    fill_keys,
-    gather_keys,
+    fill_ints,
+    gather_ints,
     greater,
-    keys_at_most,
-    largest_key,
+    ints_at_most,
+    largest_int,
     least_slack,
     lesser,
-    load_keys,
+    load_ints,
     rough_roots,
     scaled_gaps,
-    smallest_key,
-    store_keys,
+    smallest_int,
+    store_ints,
     tagged,
 )
+from periclust.runtime.intrinsics import lowest_bit, prefetch_row
+from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.lanes import WIDTH, empty_blocks, load, look_up, pick, smallest, store, where
+from periclust.spatial.quantizing import Quantizer, lower_bound, rough_squares, upper_bound
 
 _RUN = 16  # blocks of rows that share a list of candidates
 _AHEAD = 8  # rows that are on their way from memory
@@ -55,10 +55,10 @@ _ALL_LANES = (1 << WIDTH) - 1
 
 
 class Pass(NamedTuple):
-    """What the threads of a pass share. A *key* is a square of the screen, ending in a centre."""
+    """What the threads of a pass share. A *key* is a square of the quantizer, ending in a centre."""
 
     space: Space
-    screen: Screen
+    quantizer: Quantizer
     points: Points
     centers: Centers
     tag_mask: int
@@ -142,7 +142,7 @@ def _group_expired(points: Points, centers: Centers, batch: Batch, start: int, s
 def _renew_run(this: Pass, batch: Batch, changes: Totals, group: int, rows: Integers) -> None:
     points, n_blocks = this.points, -(-len(rows) // WIDTH)
     for block in range(n_blocks):
-        gather_keys(points.pairs, rows[block * WIDTH :], batch.pairs, block)
+        gather_ints(points.pairs, rows[block * WIDTH :], batch.pairs, block)
     n_candidates, beyond = _list_candidates(this, batch, group, n_blocks)
 
     n_unsettled = 0
@@ -164,19 +164,21 @@ def _renew_run(this: Pass, batch: Batch, changes: Totals, group: int, rows: Inte
 @inline
 def _list_candidates(this: Pass, batch: Batch, group: int, n_blocks: int) -> tuple[int, float]:
     """Count the centres that may be nearest to a run's rows. Bound the distance to the others."""
-    screen, centers = this.screen, this.centers
-    own, last_gap, beyond = min(group, len(centers.current) - 1), LAST_KEY, math.inf
+    quantizer, centers = this.quantizer, this.centers
+    own, last_gap, beyond = min(group, len(centers.current) - 1), MAX_INT, math.inf
     if own == group and len(centers.blocks) > 1:
-        widest = fill_keys(0)
+        widest = fill_ints(0)
         for block in range(n_blocks):
-            widest = greater(widest, screened(screen, centers.pairs, own, batch.pairs, block))
-        radius = at_most(screen, math.sqrt(largest_key(widest)))
+            widest = greater(
+                widest, rough_squares(quantizer, centers.pairs, own, batch.pairs, block)
+            )
+        radius = upper_bound(quantizer, math.sqrt(largest_int(widest)))
         beyond = 1.125 * radius  # the radius would do, but would leave the outermost row no lead
-        last_gap = int(min((radius + beyond + screen.error) ** 2, LAST_KEY))
+        last_gap = int(min((radius + beyond + quantizer.error) ** 2, MAX_INT))
     count = 0
     for block in range(len(centers.blocks)):
-        gaps = screened(screen, centers.pairs, own, centers.pair_blocks, block)
-        is_near = keys_at_most(gaps, last_gap)
+        gaps = rough_squares(quantizer, centers.pairs, own, centers.pair_blocks, block)
+        is_near = ints_at_most(gaps, last_gap)
         if is_near:
             count = append_bits(batch.candidates, count, block * WIDTH, is_near)
     while batch.candidates[count - 1] >= len(centers.current):
@@ -186,16 +188,16 @@ def _list_candidates(this: Pass, batch: Batch, group: int, n_blocks: int) -> tup
 
 @inline
 def _screen_candidates(this: Pass, batch: Batch, block: int, n_candidates: int) -> None:
-    first = second = third = fill_keys(LAST_KEY)
+    first = second = third = fill_ints(MAX_INT)
     for position in range(n_candidates):
         center = batch.candidates[position]
-        squares = screened(this.screen, this.centers.pairs, center, batch.pairs, block)
+        squares = rough_squares(this.quantizer, this.centers.pairs, center, batch.pairs, block)
         keys = tagged(squares, this.tag_mask, center)
         first, keys = lesser(first, keys), greater(first, keys)
         second, third = lesser(second, keys), lesser(third, greater(second, keys))
-    store_keys(batch.keys, block, 0, first)
-    store_keys(batch.keys, block, 1, second)
-    store_keys(batch.keys, block, 2, third)
+    store_ints(batch.keys, block, 0, first)
+    store_ints(batch.keys, block, 1, second)
+    store_ints(batch.keys, block, 2, third)
 
 
 @inline
@@ -203,15 +205,15 @@ def _settle(
     this: Pass, batch: Batch, center: int, block: int, rows: Integers, beyond: float
 ) -> int:
     """Renew the guarantees of a block as if nothing had changed; return where that is true."""
-    screen, centers, mask = this.screen, this.centers, this.tag_mask
-    first, second = load_keys(batch.keys, block, 0), load_keys(batch.keys, block, 1)
-    distances = at_most(screen, rough_roots(tagged(first, mask, mask)))
-    lead = min(at_least(screen, rough_roots(tagged(second, mask, 0))), beyond) - distances
+    quantizer, centers, mask = this.quantizer, this.centers, this.tag_mask
+    first, second = load_ints(batch.keys, block, 0), load_ints(batch.keys, block, 1)
+    distances = upper_bound(quantizer, rough_roots(tagged(first, mask, mask)))
+    lead = min(lower_bound(quantizer, rough_roots(tagged(second, mask, 0))), beyond) - distances
     if this.space.wraps:
-        slack = fill_keys(LAST_KEY)
-        for pair in range(len(screen.factors)):
-            own = load_keys(batch.pairs, block, pair)
-            gaps = scaled_gaps(centers.pairs[center, pair], own, screen.factors[pair])
+        slack = fill_ints(MAX_INT)
+        for pair in range(len(quantizer.factors)):
+            own = load_ints(batch.pairs, block, pair)
+            gaps = scaled_gaps(centers.pairs[center, pair], own, quantizer.factors[pair])
             slack = lesser(slack, least_slack(centers.seams[center, pair], gaps))
         lead = min(lead, as_lanes(slack) * LEEWAY_FACTOR)
     store(batch.expiries, 0, 0, expiry(centers, center * STANDINGS, lead))
@@ -219,40 +221,45 @@ def _settle(
         this.points.expiries[rows[lane]] = batch.expiries[0, 0, lane]
     is_clear = (lead > 0.0) & (distances <= centers.reaches[center])
     with_own = tagged(first, mask, center)
-    return int(is_clear & keys_at_most(first, with_own) & keys_at_most(with_own, first))
+    return int(is_clear & ints_at_most(first, with_own) & ints_at_most(with_own, first))
 
 
 @inline
 def _decide(this: Pass, batch: Batch, changes: Totals, row: int, slot: int, beyond: float) -> None:
-    """Measure the screen's choice for a row; if need be its runner-up, and then every centre."""
-    space, screen, points, centers, mask = this[:5]
+    """Measure the quantizer's choice for a row; if need be its runner-up, and then every centre."""
+    space, quantizer, points, centers, mask = this[:5]
     label, runner_up = pick(batch.keys, slot, 0) & mask, pick(batch.keys, slot, 1)
-    per_unit, others = 1 / screen.unit, min(at_least(screen, math.sqrt(runner_up & ~mask)), beyond)
+    per_unit, others = (
+        1 / quantizer.unit,
+        min(lower_bound(quantizer, math.sqrt(runner_up & ~mask)), beyond),
+    )
     square = measure(space, points, row, centers.current, label, batch.step)
     if others <= math.sqrt(square) * per_unit:
         rival = min(runner_up & mask, len(centers.current) - 1)
         to_rival = measure(space, points, row, centers.current, rival, batch.step)
         label = rival if to_rival < square else label
         nearer, farther = math.sqrt(min(square, to_rival)), math.sqrt(max(square, to_rival))
-        third = at_least(screen, math.sqrt(pick(batch.keys, slot, 2) & ~mask))
+        third = lower_bound(quantizer, math.sqrt(pick(batch.keys, slot, 2) & ~mask))
         others = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
         if others <= nearer * per_unit:
             label, others = _among_all(this, batch.point, row, nearer * per_unit)
         square = measure(space, points, row, centers.current, label, batch.step)
     finding = Finding(label, batch.step, square, math.sqrt(square) * per_unit, others)
-    enter(space, screen.unit, points, centers, changes, this.afresh, row, finding)
+    enter(space, quantizer.unit, points, centers, changes, this.afresh, row, finding)
 
 
 @routine
 def _among_all(this: Pass, point: Floats, row: int, reach: float) -> tuple[int, float]:
     """The nearest centre of a row that has one within `reach`, and a bound on the others."""
-    space, screen, points, centers = this[:4]
+    space, quantizer, points, centers = this[:4]
     for axis in range(len(space.periods)):
         point[0, axis, 0] = points.coordinates[row, axis]
     best, first, second, bound = 0, math.inf, math.inf, math.inf
     for block in range(len(centers.blocks)):
-        square = smallest_key(screened(screen, points.pairs, row, centers.pair_blocks, block))
-        gap = at_least(screen, math.sqrt(square))
+        square = smallest_int(
+            rough_squares(quantizer, points.pairs, row, centers.pair_blocks, block)
+        )
+        gap = lower_bound(quantizer, math.sqrt(square))
         if gap > 1.1 * reach:
             bound = min(bound, gap)
             continue
@@ -263,4 +270,4 @@ def _among_all(this: Pass, point: Floats, row: int, reach: float) -> tuple[int, 
         second = min(second, max(first, least), smallest(where(1 << lane, math.inf, squares)))
         if least < first:
             best, first = block * WIDTH + lane, least
-    return best, min(bound, math.sqrt(second) / screen.unit) * _BELOW_ROUNDING
+    return best, min(bound, math.sqrt(second) / quantizer.unit) * _BELOW_ROUNDING

@@ -15,8 +15,8 @@ from numba.extending import models, register_model
 from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
 from periclust.runtime.lanes import LANES, WIDTH, row_pointer
 
-Keys: TypeAlias = Any
-LAST_KEY = 2**31 - 1
+IntLanes: TypeAlias = Any
+MAX_INT = 2**31 - 1
 
 _VECTOR = ir.VectorType(cgutils.int32_t, WIDTH)
 _HALVES = ir.VectorType(ir.IntType(16), 2 * WIDTH)
@@ -24,28 +24,28 @@ _WIDENED = ir.VectorType(cgutils.int32_t, 2 * WIDTH)
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
-class _KeysType(types.Type):
+class _IntLanesType(types.Type):
     def __init__(self) -> None:
-        super().__init__("Keys")
+        super().__init__("IntLanes")
 
 
-@register_model(_KeysType)
-class _KeysModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, keys_type: Any) -> None:
-        super().__init__(manager, keys_type, _VECTOR)
+@register_model(_IntLanesType)
+class _IntLanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Any) -> None:
+        super().__init__(manager, lanes_type, _VECTOR)
 
 
-_KEYS = _KeysType()
+_INT_LANES = _IntLanesType()
 
 
-def _operation(emit: Callable[..., Any], result: Any = _KEYS) -> Callable[..., Any]:
-    """An instruction on one to three keys, where an integer stands for sixteen copies."""
+def _operation(emit: Callable[..., Any], result: Any = _INT_LANES) -> Callable[..., Any]:
+    """An instruction on one to three vectors, where an integer stands for sixteen copies."""
 
     def typer(_: Any, *given: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return emit(builder, *(_spread(builder, arg) for arg in args))
 
-        return result(*(kind if kind == _KEYS else types.int64 for kind in given)), lower
+        return result(*(kind if kind == _INT_LANES else types.int64 for kind in given)), lower
 
     # Numba reads the number of operands from the signature.
     typers: list[Callable[..., Any]] = [
@@ -63,11 +63,11 @@ def _spread(builder: Any, value: Any) -> Any:
 
 
 def _reduction(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, keys: Any) -> Any:
+    def emit(builder: Any, ints: Any) -> Any:
         kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
         full_name = f"llvm.vector.reduce.{name}.v{WIDTH}i32"
         reduce = cgutils.get_or_insert_function(builder.module, kind, full_name)
-        return builder.sext(builder.call(reduce, [keys]), ir.IntType(64))
+        return builder.sext(builder.call(reduce, [ints]), ir.IntType(64))
 
     return _operation(emit, types.int64)
 
@@ -81,7 +81,8 @@ def _scaled_gaps(builder: Any, one: Any, other: Any, factors: Any) -> Any:
     gaps = builder.sub(builder.bitcast(one, _HALVES), builder.bitcast(other, _HALVES))
     wide_factors = builder.sext(builder.bitcast(factors, _HALVES), _WIDENED)
     products = builder.mul(builder.sext(gaps, _WIDENED), wide_factors)
-    return builder.trunc(builder.lshr(products, _WIDENED([16] * 2 * WIDTH)), _HALVES)
+    halves = builder.trunc(builder.lshr(products, _WIDENED([16] * 2 * WIDTH)), _HALVES)
+    return builder.bitcast(halves, _VECTOR)
 
 
 def _dot(builder: Any, one: Any, other: Any) -> Any:
@@ -104,52 +105,51 @@ def _at_most(builder: Any, one: Any, other: Any) -> Any:
     return builder.zext(flags, ir.IntType(64))
 
 
-def _roots(builder: Any, keys: Any) -> Any:
+def _roots(builder: Any, ints: Any) -> Any:
     singles = ir.VectorType(ir.FloatType(), WIDTH)
     kind = ir.FunctionType(singles, [singles])
     sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
-    return builder.fpext(builder.call(sqrt, [builder.sitofp(keys, singles)]), _DOUBLES)
+    return builder.fpext(builder.call(sqrt, [builder.sitofp(ints, singles)]), _DOUBLES)
 
 
-fill_keys = _operation(lambda build, a: a)
-add_keys = _operation(lambda build, a, b: build.add(a, b))
-subtract_keys = _operation(lambda build, a, b: build.sub(a, b))
+fill_ints = _operation(lambda build, a: a)
+add_ints = _operation(lambda build, a, b: build.add(a, b))
+subtract_ints = _operation(lambda build, a, b: build.sub(a, b))
 lesser = _operation(_lesser)
 greater = _operation(lambda build, a, b: build.select(build.icmp_signed(">", a, b), a, b))
-smallest_key, largest_key = _reduction("smin"), _reduction("smax")
-keys_at_most = _operation(_at_most, types.int64)  # a mask
-# (keys, mask, tags): the keys with the bits of the mask replaced
+smallest_int, largest_int = _reduction("smin"), _reduction("smax")
+ints_at_most = _operation(_at_most, types.int64)  # a mask
+# (ints, mask, tags): the ints with the bits of the mask replaced
 tagged = _operation(lambda build, a, b, c: build.or_(build.and_(a, build.not_(b)), c))
 as_lanes = _operation(lambda build, a: build.sitofp(a, _DOUBLES), LANES)
 rough_roots = _operation(_roots, LANES)  # in single precision
-scaled_gaps = _operation(
-    lambda build, a, b, c: build.bitcast(_scaled_gaps(build, a, b, c), _VECTOR)
-)
+scaled_gaps = _operation(_scaled_gaps)
+squared_gaps = _operation(lambda build, a, b, c: _dot(build, *[_scaled_gaps(build, a, b, c)] * 2))
 dot = _operation(_dot)  # of pair and pair
 least_slack = _operation(_least_slack)  # (limits, pairs): the lesser `limit - abs(number)`
 
 
 @instruction
-def load_keys(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
+def load_ints(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = row_pointer(context, builder, blocks, *args)
         return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
 
-    return _KEYS(blocks, types.int64, types.int64), emit
+    return _INT_LANES(blocks, types.int64, types.int64), emit
 
 
 @instruction
-def store_keys(_: Any, blocks: Any, block: Any, axis: Any, keys: Any) -> Any:
+def store_ints(_: Any, blocks: Any, block: Any, axis: Any, ints: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = row_pointer(context, builder, blocks, *args[:3])
         builder.store(args[3], builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(blocks, types.int64, types.int64, _KEYS), emit
+    return types.none(blocks, types.int64, types.int64, _INT_LANES), emit
 
 
 @instruction
-def gather_keys(_: Any, matrix: Any, rows: Any, blocks: Any, block: Any) -> Any:
+def gather_ints(_: Any, matrix: Any, rows: Any, blocks: Any, block: Any) -> Any:
     """Fill a block with the first sixteen of some rows of a matrix; the last one may repeat."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -165,11 +165,11 @@ def gather_keys(_: Any, matrix: Any, rows: Any, blocks: Any, block: Any) -> Any:
             sources.append(element_pointer(context, builder, matrix, args[0], index))
         with cgutils.for_range(builder, n_axes) as axis:
             target = row_pointer(context, builder, blocks, args[2], args[3], axis.index)
-            keys = _VECTOR(None)
+            ints = _VECTOR(None)
             for lane, source in enumerate(sources):
-                key = builder.load(builder.gep(source, [axis.index]))
-                keys = builder.insert_element(keys, key, cgutils.int32_t(lane))
-            builder.store(keys, builder.bitcast(target, _VECTOR.as_pointer()), align=4)
+                value = builder.load(builder.gep(source, [axis.index]))
+                ints = builder.insert_element(ints, value, cgutils.int32_t(lane))
+            builder.store(ints, builder.bitcast(target, _VECTOR.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.none(matrix, rows, blocks, types.int64), emit
