@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from periclust import DBSCAN, Box
-from periclust.algorithms.tiles.halos import Chart
-from periclust.algorithms.tiles.linking import Mergers, take_stock
+from periclust.algorithms.tiles.halos import TileAxes
+from periclust.algorithms.tiles.linking import Mergers, summarise_tile
 from periclust.algorithms.tiles.tiling import Tiling
 from periclust.distributed.chunks import Chunks
 from periclust.distributed.scaling import divisors_for
@@ -122,17 +122,17 @@ def test_spreads_are_those_of_one_machine(rng, chunked):
 
 def test_tiles_follow_the_data(rng):
     X = np.r_[rng.normal(0.3, 0.01, (36_000, 3)), rng.random((4000, 3))]
-    chart = Chart.of(Geometry(Box(1).resolve(3)), 1e-4)
-    hands, homes = Tiling.fit(chart, X[::5], np.full(8000, 5.0), 10).deal(X)
-    assert len(hands) == 10
+    tile_axes = TileAxes.of(Geometry(Box(1).resolve(3)), 1e-4)
+    by_tile, homes = Tiling.fit(tile_axes, X[::5], np.full(8000, 5.0), 10).assign(X)
+    assert len(by_tile) == 10
     assert np.bincount(homes).min() > 3400
-    assert max(map(len, hands.values())) < 4800
+    assert max(map(len, by_tile.values())) < 4800
 
 
 def test_rows_beyond_32_bits():
     rows, is_own = 2**40 + np.arange(3), np.array([False, True, True])
-    tile, guests, _ = take_stock(rows, np.zeros((3, 1)), is_own, np.arange(3), rows * 0, "first")
-    assert guests.leaders.tolist() == [2**40]
+    tile, halo, _ = summarise_tile(rows, np.zeros((3, 1)), is_own, np.arange(3), rows * 0, "first")
+    assert halo.leaders.tolist() == [2**40]
     mergers = Mergers.of([tile.links(rows[1:2], np.array([2**35]))])
     assert tile.merged(mergers).leaders.tolist() == [2**35]
 

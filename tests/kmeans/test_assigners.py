@@ -46,10 +46,10 @@ def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
         nearest, least = squares.argmin(axis=0), squares.min(axis=0)
         assert_array_equal(totals.weights, np.bincount(nearest, weights, k))
         assert_allclose(totals.squares, np.bincount(nearest, weights * least, k), 1e-8, 1e-25)
-        pulls = np.zeros(centers.shape)
-        np.add.at(pulls, nearest, weights[:, None] * box.displacement(centers[nearest], points))
+        offsets = np.zeros(centers.shape)
+        np.add.at(offsets, nearest, weights[:, None] * box.displacement(centers[nearest], points))
         scales = np.sqrt(totals.squares * totals.weights)[:, None]
-        assert (np.abs(totals.pulls - pulls) <= 1e-9 * scales + 1e-14).all()
+        assert (np.abs(totals.offsets - offsets) <= 1e-9 * scales + 1e-14).all()
     assigner.assign(centers, labels)
     assert_array_equal(labels, nearest)
 
@@ -89,8 +89,8 @@ def test_guarantees_last_only_as_long_as_they_hold(shape, n_axes, k, rng):
         totals, expected = bounded.assign(centers, labels[0]), plain.assign(centers)
         plain.assign(centers, labels[1])
         assert_array_equal(*labels)
-        assert_allclose(totals.pulls, expected.pulls, rtol=1e-9, atol=1e-9)
-        moved = centers + expected.pulls / np.maximum(expected.weights, 1)[:, None]
+        assert_allclose(totals.offsets, expected.offsets, rtol=1e-9, atol=1e-9)
+        moved = centers + expected.offsets / np.maximum(expected.weights, 1)[:, None]
         if step % 7 == 6:
             moved[rng.integers(k)] = points[rng.integers(len(X))]
         centers = geometry.coordinates(moved, workers)

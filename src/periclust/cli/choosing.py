@@ -100,8 +100,8 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
 
 def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: Any) -> "Fit":
     """Run k-means from the centres that won, and add the scores to the job's notes."""
-    from periclust.algorithms.choosing.judging import Judge
     from periclust.algorithms.choosing.k import suggest_k
+    from periclust.algorithms.choosing.scoring import Scorer
     from periclust.algorithms.kmeans import fit
     from periclust.io.write import PICTURE_FORMATS, check_destination
 
@@ -114,7 +114,7 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
     found = suggest_k(X, n_init=n_init, **shared)
     is_exact = found.centers.shape[1] == 1 and options["algorithm"] != "lloyd"
     result = fit(X, found.k, init="k-means++" if is_exact else found.centers, **shared, **options)
-    found.silhouette[found.ks == found.k] = Judge(X, **shared).silhouette(result.labels)
+    found.silhouette[found.ks == found.k] = Scorer(X, **shared).silhouette(result.labels)
 
     scored = zip(found.ks, found.silhouette, strict=True)
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))

@@ -10,8 +10,14 @@ import numpy as np
 
 from periclust.algorithms.dbscan.fitting import BORDER_RULES
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.tiles.halos import Chart
-from periclust.algorithms.tiles.linking import Contest, Mergers, Tile, settle, take_stock
+from periclust.algorithms.tiles.halos import TileAxes
+from periclust.algorithms.tiles.linking import (
+    Contested,
+    Mergers,
+    Tile,
+    apply_mergers,
+    summarise_tile,
+)
 from periclust.algorithms.tiles.tiling import Tiling
 from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import each, exchange, keep
@@ -45,11 +51,11 @@ class _Parcel(NamedTuple):
     weights: Floats | None
 
 
-class _Clustered(NamedTuple):
+class _TileResult(NamedTuple):
     tile: Tile
     weights: Floats | None
-    contest: Contest | None
-    guests: dict[int, tuple[Integers, Integers]]  # by their home: their rows and leaders
+    contested: Contested | None
+    halo: dict[int, tuple[Integers, Integers]]  # by their home: their rows and leaders
 
 
 def fit(
@@ -93,13 +99,13 @@ def fit(
 
     report("Clustering tiles", 0)
     joined = chunks.joined()
-    parcels = exchange(each(_deal, joined.parts, joined.starts, plan=plan), n_tiles)
+    parcels = exchange(each(_send, joined.parts, joined.starts, plan=plan), n_tiles)
     clustered = keep(each(_cluster, parcels, range(n_tiles), plan=plan))
-    guests = exchange([part.guests for part in clustered], n_tiles)
-    mergers = keep(each(Mergers.of, [each(_link, clustered, guests)]))[0]
-    settled = keep(each(_settle, clustered, mergers=mergers, plan=plan))
-    del parcels, clustered, guests  # lets the workers forget them
-    return label_chunks(settled, joined, min_cluster_size, chunks.lengths)
+    halo = exchange([part.halo for part in clustered], n_tiles)
+    mergers = keep(each(Mergers.of, [each(_link, clustered, halo)]))[0]
+    merged = keep(each(_apply_mergers, clustered, mergers=mergers, plan=plan))
+    del parcels, clustered, halo  # lets the workers forget them
+    return label_chunks(merged, joined, min_cluster_size, chunks.lengths)
 
 
 def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
@@ -108,7 +114,7 @@ def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
     tile_rows = checks.positive_integer(dask.config.get(setting, usual), setting)
     sample = engine.geometry.coordinates(chunks.sample, Workers(1, 0))
     n_tiles = math.ceil(chunks.lengths.sum() / tile_rows)
-    tiling = Tiling.fit(Chart.of(engine.geometry, engine.eps), sample, chunks.counts, n_tiles)
+    tiling = Tiling.fit(TileAxes.of(engine.geometry, engine.eps), sample, chunks.counts, n_tiles)
     if max(tiling.loads) > _OVERLOAD * max(tile_rows, usual):
         warnings.warn(
             f"About {max(tiling.loads):,.0f} points lie within a few eps of each other, so one "
@@ -118,12 +124,12 @@ def _fit_tiling(chunks: Chunks, engine: OnTree) -> Tiling:
     return tiling
 
 
-def _deal(chunk: Chunk, start: int, plan: _Plan) -> dict[int, _Parcel]:
+def _send(chunk: Chunk, start: int, plan: _Plan) -> dict[int, _Parcel]:
     points, weights = chunk
     if not len(points):
         return {}
     coordinates = plan.engine.geometry.coordinates(read_only(points), Workers(1, 0))
-    hands, homes = plan.tiling.deal(coordinates)
+    by_tile, homes = plan.tiling.assign(coordinates)
     # Points travel as given, so that each pair is measured bit for bit as on one machine.
     return {
         tile: _Parcel(
@@ -132,11 +138,11 @@ def _deal(chunk: Chunk, start: int, plan: _Plan) -> dict[int, _Parcel]:
             points.take(rows, 0),
             None if weights is None else weights.take(rows),
         )
-        for tile, rows in hands.items()
+        for tile, rows in by_tile.items()
     }
 
 
-def _cluster(parcels: dict[int, _Parcel], number: int, plan: _Plan) -> _Clustered:
+def _cluster(parcels: dict[int, _Parcel], number: int, plan: _Plan) -> _TileResult:
     rows, homes, points, weights = _Parcel._make(
         None if column[0] is None else np.concatenate(column)
         for column in zip(*parcels.values(), strict=True)
@@ -144,12 +150,11 @@ def _cluster(parcels: dict[int, _Parcel], number: int, plan: _Plan) -> _Clustere
     workers, is_own = Workers(plan.n_jobs, points.size), homes == number
     shares = None if weights is None else read_only(weights)
     found = plan.engine.cluster(read_only(points), shares, plan.min_samples, plan.border, workers)
-    tile, guests, contest = take_stock(rows, points, is_own, *found[:2], plan.border)
+    tile, halo, contested = summarise_tile(rows, points, is_own, *found[:2], plan.border)
     by_home = {
-        home: (guests.rows[some], guests.leaders[some])
-        for home, some in _groups(homes[guests.places])
+        home: (halo.rows[some], halo.leaders[some]) for home, some in _groups(homes[halo.places])
     }
-    return _Clustered(tile, None if weights is None else weights[is_own], contest, by_home)
+    return _TileResult(tile, None if weights is None else weights[is_own], contested, by_home)
 
 
 def _groups(keys: Integers) -> Iterator[tuple[int, Integers]]:
@@ -158,11 +163,11 @@ def _groups(keys: Integers) -> Iterator[tuple[int, Integers]]:
     return zip(distinct.tolist(), np.split(order, starts)[1:], strict=True)
 
 
-def _link(part: _Clustered, guests: dict[int, tuple[Integers, Integers]]) -> Integers:
-    rows, leaders = np.concatenate([np.empty((2, 0), np.int64), *guests.values()], axis=1)
+def _link(part: _TileResult, halo: dict[int, tuple[Integers, Integers]]) -> Integers:
+    rows, leaders = np.concatenate([np.empty((2, 0), np.int64), *halo.values()], axis=1)
     return part.tile.links(rows, leaders)
 
 
-def _settle(part: _Clustered, mergers: Mergers, plan: _Plan) -> tuple[Tile, Floats | None]:
+def _apply_mergers(part: _TileResult, mergers: Mergers, plan: _Plan) -> tuple[Tile, Floats | None]:
     workers = Workers(plan.n_jobs, len(part.tile.rows))
-    return settle(part.tile, part.contest, mergers, plan.engine, workers), part.weights
+    return apply_mergers(part.tile, part.contested, mergers, plan.engine, workers), part.weights

@@ -52,22 +52,24 @@ class _OverChunks:
         return self._last[1]
 
 
-class _Problem(lloyd.Problem):
+class _Solver(lloyd.Solver):
     """Its `points` are a sample, which serves to start from."""
 
     assigner: _OverChunks
 
     def exact_means(self, centers: Floats) -> Floats:
-        return self._means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
+        return self._chunk_means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
 
     def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
-        parts, geometry = self.assigner.parts, self.assigner.geometry
+        parts, geometry = self.assigner.parts, self.geometry
         found = each(_farthest, parts, geometry=geometry, centers=centers, count=len(empty))
         places, _ = fold(partial(_farthest_of, count=len(empty)), found)
-        return self._means(centers, places, empty[: len(places)]) if len(places) else None
+        return self._chunk_means(centers, places, empty[: len(places)]) if len(places) else None
 
-    def _means(self, centers: Floats, places: Floats, takers: Integers) -> tuple[Floats, Floats]:
-        parts, geometry, starts = self.assigner.parts, self.assigner.geometry, centers.copy()
+    def _chunk_means(
+        self, centers: Floats, places: Floats, takers: Integers
+    ) -> tuple[Floats, Floats]:
+        parts, geometry, starts = self.assigner.parts, self.geometry, centers.copy()
         starts[takers] = places
         grouping = partial(_group, geometry=geometry, centers=centers, places=places, takers=takers)
         return group_means(parts, grouping, starts, geometry.cell)
@@ -104,20 +106,20 @@ def fit(
     joined = chunks.joined().parts
     parts = keep(each(_prepare, joined, geometry=geometry, unit=weight_unit, count=n_clusters))
     assigner = _OverChunks(parts, geometry)
-    problem = _Problem(sample, weights, geometry.cell, geometry.space, assigner, workers)
+    solver = _Solver(sample, weights, geometry, assigner, workers)
 
-    def seed(problem: _Problem) -> Floats:
+    def seed(solver: _Solver) -> Floats:
         if is_one_column:
-            return fitting.exact_centers(problem, n_clusters)
-        return next(fitting.first_centers(problem, geometry, data, init, 1, n_clusters, rng))
+            return fitting.exact_centers(solver, n_clusters)
+        return fitting.first_centers(solver, data, init, n_clusters, rng)
 
     is_by_cost = is_one_column or (isinstance(init, str) and init == "k-means++")
     may_miss, best = is_by_cost and chunks.lengths.sum() > n_seeding, None
     for _ in range(1 if is_one_column else n_init):
-        start = seed(problem)
-        if may_miss and (fuller := _with_missed_rows(problem, start, rng)) is not None:
-            problem, start, may_miss = fuller, seed(fuller), False
-        found, n_iter = lloyd.run(problem, start, max_iter, tol)
+        start = seed(solver)
+        if may_miss and (fuller := _with_missed_rows(solver, start, rng)) is not None:
+            solver, start, may_miss = fuller, seed(fuller), False
+        found, n_iter = lloyd.run(solver, start, max_iter, tol)
         centers = geometry.restore(found, workers)
         totals = assigner.assign(geometry.coordinates(centers, workers))
         inertia = float(totals.squares.sum()) * geometry.unit * weight_unit * geometry.unit
@@ -129,15 +131,13 @@ def fit(
     return best._replace(labels=keep([best.labels])[0])
 
 
-def _with_missed_rows(
-    problem: _Problem, centers: Floats, rng: np.random.Generator
-) -> _Problem | None:
+def _with_missed_rows(solver: _Solver, centers: Floats, rng: np.random.Generator) -> _Solver | None:
     """Add the rows that lie farther from the centres than any sampled one, if they cost much."""
-    assigner, geometry = problem.assigner, problem.assigner.geometry
-    whole, n_sampled = assigner.assign(centers), len(problem.points)
-    weights = problem.weights
+    assigner, geometry = solver.assigner, solver.geometry
+    whole, n_sampled = assigner.assign(centers), len(solver.points)
+    weights = solver.weights
     weights = np.full(n_sampled, whole.weights.sum() / n_sampled) if weights is None else weights
-    labels, squares = _measured(_Part(problem.points, None, None), geometry, centers)
+    labels, squares = _measured(_Part(solver.points, None, None), geometry, centers)
     expected = np.bincount(labels, weights * squares, len(centers))
     at_stake = _WORTH_A_CENTER * expected.mean()
     if (whole.squares - expected).max() <= at_stake:
@@ -149,8 +149,8 @@ def _with_missed_rows(
     masses = np.full(len(places), total / max(len(places), 1)) if masses is None else masses
     if masses @ _measured(_Part(places, None, None), geometry, centers)[1] <= at_stake:
         return None
-    points = read_only(np.concatenate([problem.points, places]))
-    return problem._replace(points=points, weights=np.append(weights, masses))
+    points = read_only(np.concatenate([solver.points, places]))
+    return solver._replace(points=points, weights=np.append(weights, masses))
 
 
 class Prediction(NamedTuple):
@@ -217,7 +217,7 @@ def _assign(
 
 
 def _add(parts: list[Totals]) -> Totals:
-    return Totals.sum([Totals.zeros(*parts[0].pulls.shape), *parts])
+    return Totals.sum([Totals.zeros(*parts[0].offsets.shape), *parts])
 
 
 def _nearest(part: _Part, geometry: Geometry, centers: Floats) -> Integers:

@@ -41,7 +41,7 @@ def group_means(
     """`geometry.mean.group_means` over all chunks, and the weight of each group."""
     means, scale = starts, np.abs(starts if cell.vectors is None else cell.vectors).max()
     for _ in range(1 if cell.vectors is None else _MAX_SKEWED_STEPS):
-        sums = fold(sum, each(_pulls, parts, grouping=grouping, centers=means, cell=cell))
+        sums = fold(sum, each(_offsets, parts, grouping=grouping, centers=means, cell=cell))
         steps = sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)
         means = np.array(wrap(means + steps, cell, Workers(1, 0)))
         if np.abs(steps).max() <= 1e-13 * max(scale, np.abs(means).max()):
@@ -50,7 +50,7 @@ def group_means(
     return best_on_circles(parts, grouping, means, cell) if wraps else means, sums[:, 0]
 
 
-def _pulls(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
+def _offsets(chunk: Any, grouping: Grouping, centers: Floats, cell: Cell) -> Floats:
     """Per group, its weight and then the weighted sum of the steps from its centre."""
     points, weights, groups = grouping(chunk)
     steps = displacements(centers[groups], points, cell) if len(points) else points

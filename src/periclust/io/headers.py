@@ -137,11 +137,9 @@ def _labels_columns(row: Sequence[str], cells: Rows) -> bool:
     def share_below(is_alike: Callable[[str], object]) -> float:
         return sum(bool(is_alike(value)) for value in values) / len(values)
 
-    has_word, steps, are_fractions = (
-        count_words(row) > 0,
-        _steps(names),
-        share_below(str.isdecimal) < 0.1,
-    )
+    has_word = count_words(row) > 0
+    steps = _steps(names)
+    are_fractions = share_below(str.isdecimal) < 0.1
     if all(map(MOMENT.fullmatch, names)):
         return len(names) > 1 and share_below(MOMENT.fullmatch) == 0
     if all(map(_YEAR.fullmatch, names)):

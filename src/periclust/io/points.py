@@ -133,10 +133,8 @@ def select_points(
     table.idle = _idle_options(table, spelling, [cells[i] for i in read], cycles)
     table.notes += table.idle
     X = np.column_stack([column[rows] for column in values])
-    weights, units = (
-        None if weights is None else weights[rows],
-        [table.facts[i].unit for i in indices],
-    )
+    weights = None if weights is None else weights[rows]
+    units = [table.facts[i].unit for i in indices]
     return Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
 
 

@@ -36,7 +36,7 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     curve, eps = suggestion.curve, suggestion.eps
     shares = np.linspace(0, 1, len(curve))
     ax.plot(shares, curve)
-    ax.axhline(eps, color=_CHOICE, linestyle="--", label=_verdict("eps", eps, suggestion.clear))
+    ax.axhline(eps, color=_CHOICE, linestyle="--", label=_caption("eps", eps, suggestion.clear))
     ax.scatter(shares[curve.searchsorted(suggestion.knee)], suggestion.knee, label="Knee")
     ax.set_ylim(0, 1.05 * np.clip(curve[-1], eps, _MOST_EPS_SHOWN * eps))
     ax.set(
@@ -80,7 +80,7 @@ def scores(suggestion: "KSuggestion") -> Figure:
     panels = {"Silhouette": suggestion.silhouette, "Inertia": suggestion.inertia}
     for ax, (name, values) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         ax.plot(suggestion.ks, values, marker="o")
-        label = _verdict("k", suggestion.k, suggestion.clear)
+        label = _caption("k", suggestion.k, suggestion.clear)
         ax.axvline(suggestion.k, color=_CHOICE, linestyle="--", label=label)
         ax.set(xlabel="Clusters", ylabel=name)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -88,7 +88,7 @@ def scores(suggestion: "KSuggestion") -> Figure:
     return figure
 
 
-def _verdict(name: str, value: float, is_clear: bool) -> str:
+def _caption(name: str, value: float, is_clear: bool) -> str:
     return f"{name} {value:g}{'' if is_clear else ' (a guess)'}"
 
 

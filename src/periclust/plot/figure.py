@@ -17,7 +17,7 @@ from periclust.errors import InputError
 from periclust.io.write import PICTURE_FORMATS, whole_file
 from periclust.plot import views
 from periclust.plot.columns import first_columns, read_columns
-from periclust.plot.groups import NOISE, Groups, group_rows, thin
+from periclust.plot.groups import NOISE, ColourGroups, group_rows, thin
 from periclust.plot.window import Window
 
 _MOST_DOTS = 150_000  # in the whole picture; more would only hide each other
@@ -108,7 +108,7 @@ def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
     return ax
 
 
-def _add_legend(ax: Axes, groups: Groups, scene: views.Scene, n_columns: int) -> None:
+def _add_legend(ax: Axes, groups: ColourGroups, scene: views.Scene, n_columns: int) -> None:
     entries: dict[str, Any] = {
         text: tuple(Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours)
         for text, colours in groups.legend.items()

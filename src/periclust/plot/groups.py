@@ -22,12 +22,12 @@ NOISE = len(COLOURS) - 1
 _LEAST_DRAWN = 200  # rows of a group that survive thinning, so that no colour vanishes
 
 
-class Groups(NamedTuple):
+class ColourGroups(NamedTuple):
     of_row: Integers
     legend: dict[str, Floats]  # text -> the colours that it explains
 
 
-def group_rows(labels: Integers) -> Groups:
+def group_rows(labels: Integers) -> ColourGroups:
     """The largest clusters get a strong colour each; the others take turns at the pale ones."""
     values, sizes = np.unique(labels, return_counts=True)
     is_cluster = values >= 0
@@ -43,7 +43,7 @@ def group_rows(labels: Integers) -> Groups:
         legend[f"{len(small):,} smaller ({sizes[small].sum():,})"] = PALE[: min(3, len(small))]
     if not is_cluster.all():
         legend[f"noise ({sizes[~is_cluster].sum():,})"] = GREY
-    return Groups(group[np.searchsorted(values, labels)], legend)
+    return ColourGroups(group[np.searchsorted(values, labels)], legend)
 
 
 def thin(groups: Integers, limit: int) -> Integers:

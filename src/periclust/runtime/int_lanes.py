@@ -16,7 +16,7 @@ from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
 from periclust.runtime.lanes import LANES, WIDTH, row_pointer
 
 IntLanes: TypeAlias = Any
-MAX_INT = 2**31 - 1
+MAX_INT, MAX_SHORT = 2**31 - 1, 2**15 - 1
 
 _VECTOR = ir.VectorType(cgutils.int32_t, WIDTH)
 _HALVES = ir.VectorType(ir.IntType(16), 2 * WIDTH)

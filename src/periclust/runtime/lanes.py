@@ -282,6 +282,19 @@ def as_blocks(points: Floats) -> Floats:
     return blocks
 
 
+def weight_blocks(weights: Floats | None, n_rows: int) -> Floats:
+    """Blocks of one axis, with 0 in the spare lanes. None stands for ones."""
+    blocks = np.zeros((-(-n_rows // WIDTH), 1, WIDTH))
+    blocks.reshape(-1)[:n_rows] = 1 if weights is None else weights
+    return blocks
+
+
+@inline
+def lanes_before(slot: int, block: int) -> int:
+    """The mask of a block's lanes whose slots come before this one."""
+    return (1 << min(max(slot - block * WIDTH, 0), WIDTH)) - 1
+
+
 @kernel
 def _fill_blocks(points: Floats, blocks: Floats) -> None:
     for block in range(len(blocks)):

@@ -12,11 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.int_lanes import IntLanes, add_ints, fill_ints, load_ints, squared_gaps
+from periclust.runtime.int_lanes import (
+    MAX_SHORT,
+    IntLanes,
+    add_ints,
+    fill_ints,
+    load_ints,
+    squared_gaps,
+)
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import Lanes
 
-MAX_SHORT = 32_767
 _STEPS = 1 << 16  # on a circle
 _MAX_TURNS = 2.0**14  # so that the steps fit in 32 bits
 

@@ -15,6 +15,7 @@ from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.int_lanes import (
     MAX_INT,
+    MAX_SHORT,
     IntLanes,
     add_ints,
     dot,
@@ -26,7 +27,7 @@ from periclust.runtime.int_lanes import (
 )
 from periclust.runtime.jit import inline, kernel, routine
 from periclust.runtime.lanes import WIDTH, pick
-from periclust.spatial.quantizing import MAX_SHORT, Quantizer, in_steps
+from periclust.spatial.quantizing import Quantizer, in_steps
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search
 

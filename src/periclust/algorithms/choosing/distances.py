@@ -49,28 +49,16 @@ def k_distances(
     points, names = checks.as_points(X)
     workers = Workers(n_jobs, points.size * min_samples)
     geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)
-    return measure(points, geometry, min_samples, workers, statistic)
-
-
-def measure(
-    points: Floats,
-    geometry: Geometry,
-    min_samples: int,
-    workers: Workers,
-    statistic: str = "kth",
-    chosen: Flags | None = None,
-) -> Floats:
-    """The k-distances of all rows or of the `chosen` ones, whose neighbours are still all rows."""
     k = min_samples + (statistic == "mean")
     require_rows(len(points), k, min_samples)
     index = Index.of(points, geometry, workers)
     if statistic == "kth":
-        return index.ruler.distances(reduced_kth(index, k, len(points), chosen))
+        return index.ruler.distances(reduced_kth(index, k, len(points)))
 
     def mean_of_others(reduced: Floats) -> Floats:
         return np.asarray(index.ruler.distances(reduced).sum(axis=1) / min_samples)  # its own is 0
 
-    return _per_row(index, k, len(points), chosen, mean_of_others)
+    return _per_row(index, k, len(points), None, mean_of_others)
 
 
 def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.judging import Judge, Trial
+from periclust.algorithms.choosing.scoring import Scorer, Trial
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers
@@ -60,17 +60,17 @@ def suggest_k(
     3
     """
     asked = list(range(2, _EVERY_K + 1)) if ks is None else _read_ks(ks)
-    judge = Judge(X, box, scale, sample_weight, random_state, n_jobs)
-    n_rows = len(judge.points)
-    trials = {k: judge.trial(k, n_init) for k in asked if k <= n_rows}
+    scorer = Scorer(X, box, scale, sample_weight, random_state, n_jobs)
+    n_rows = len(scorer.points)
+    trials = {k: scorer.trial(k, n_init) for k in asked if k <= n_rows}
     if all(np.isnan(trial.silhouette) for trial in trials.values()):
         raise InputError(
             f"None of the ks {checks.shown(asked)} can be scored: that needs a k of at least 2, at "
             f"least k distinct rows, and more than k rows in all (X has {n_rows})."
         )
     while ks is None and (more := _worth_trying(trials, min(n_rows // _ROWS_PER_K, _MOST_K))):
-        trials = dict(sorted({**trials, **{k: judge.trial(k, n_init) for k in more}}.items()))
-    _drop_stray_centers(trials, judge)
+        trials = dict(sorted({**trials, **{k: scorer.trial(k, n_init) for k in more}}.items()))
+    _drop_stray_centers(trials, scorer)
 
     k = _choose(trials, is_default=ks is None)
     inertia, silhouette = np.array([trial[:2] for trial in trials.values()]).T
@@ -94,7 +94,7 @@ def _choose(trials: dict[int, Trial], is_default: bool) -> int:
     return max(good, key=lambda k: trials[k].n_parted - k / 4)
 
 
-def _drop_stray_centers(trials: dict[int, Trial], judge: Judge) -> None:
+def _drop_stray_centers(trials: dict[int, Trial], scorer: Scorer) -> None:
     """Start smaller ks from the parted clusters of larger ones, and keep what is better parted.
 
     The least inertia may spend a centre on a background, and leave two near groups with one.
@@ -102,7 +102,7 @@ def _drop_stray_centers(trials: dict[int, Trial], judge: Judge) -> None:
     for k in reversed(trials):
         trial, fewer = trials[k], trials[k].n_parted
         if trial.parted_share > 2 / 3 and fewer in trials and trials[fewer].n_parted < fewer < k:
-            other = judge.trial(fewer, 1, trial.centers[trial.is_parted])
+            other = scorer.trial(fewer, 1, trial.centers[trial.is_parted])
             if other.n_parted > trials[fewer].n_parted:
                 trials[fewer] = other
 

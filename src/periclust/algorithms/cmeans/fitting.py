@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.cmeans.memberships import Cloud, memberships_of, pull_on
+from periclust.algorithms.cmeans.memberships import PointBlocks, memberships_of, weighted_sums
 from periclust.algorithms.kmeans import fitting as kmeans
 from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.errors import InputError
@@ -39,8 +39,8 @@ class Fit(NamedTuple):
     geometry: Geometry
 
 
-class _Problem(NamedTuple):
-    cloud: Cloud
+class _Inputs(NamedTuple):
+    packed: PointBlocks
     points: Floats
     weights: Floats | None
     cell: Cell
@@ -87,28 +87,20 @@ def fit(
     if weights is not None:
         heaviest = float(weights.max())
         points, shares = points[weights > 0], weights[weights > 0] / heaviest
-    cloud = Cloud.of(geometry.space, points, shares, m)
-    problem = _Problem(cloud, points, shares, geometry.cell, workers)
+    packed = PointBlocks.of(geometry.space, points, shares, m)
+    inputs = _Inputs(packed, points, shares, geometry.cell, workers)
 
     def start(attempt: int) -> Floats:
         if not isinstance(init, str):
             return geometry.coordinates(kmeans.as_centers(init, n_clusters, data.shape[1]), workers)
         options = {"box": box, "scale": scale, "sample_weight": weights, "n_jobs": n_jobs}
+        options |= {"init": init, "n_init": 1, "max_iter": _KMEANS_PASSES, "random_state": rng}
         algorithm = "lloyd" if attempt else "auto"  # the exact solver would repeat itself
-        found = kmeans.fit(
-            X,
-            n_clusters,
-            init=init,
-            n_init=1,
-            max_iter=_KMEANS_PASSES,
-            algorithm=algorithm,
-            random_state=rng,
-            **options,
-        )
+        found = kmeans.fit(X, n_clusters, algorithm=algorithm, **options)
         return geometry.coordinates(found.centers, workers)
 
     attempts = range(n_init if isinstance(init, str) else 1)
-    runs = (_iterate(problem, start(attempt), max_iter, tol) for attempt in attempts)
+    runs = (_iterate(inputs, start(attempt), max_iter, tol) for attempt in attempts)
     best = min(runs, key=lambda run: run.objective)
     centers = geometry.restore(best.centers, workers)
     memberships = predict(geometry, centers, m, data, n_jobs)
@@ -129,8 +121,8 @@ def predict(
 ) -> Floats:
     """The memberships of rows in the input's units."""
     workers = _workers(n_jobs, points, len(centers))
-    cloud = Cloud.of(geometry.space, geometry.coordinates(points, workers), None, m)
-    return memberships_of(cloud, geometry.coordinates(centers, workers), workers)
+    packed = PointBlocks.of(geometry.space, geometry.coordinates(points, workers), None, m)
+    return memberships_of(packed, geometry.coordinates(centers, workers), workers)
 
 
 def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
@@ -142,29 +134,29 @@ def _workers(n_jobs: int | None, points: Floats, n_clusters: int) -> Workers:
     return Workers(n_jobs, points.size * n_clusters // 100)
 
 
-def _iterate(problem: _Problem, centers: Floats, max_iter: int, tol: float) -> _Run:
+def _iterate(inputs: _Inputs, centers: Floats, max_iter: int, tol: float) -> _Run:
     """Alternate between memberships and centres. Neither step raises the objective.
 
     A pass may start `ahead` of the centres, along their last step (Nesterov's momentum), unless
     the objective is higher there.
     """
-    cloud, _, _, cell, workers = problem
+    packed, _, _, cell, workers = inputs
     n_iter, has_converged = 0, False
     ahead, lowest, n_pushes = centers, math.inf, 0
     while n_iter < max_iter and not has_converged:
         n_iter += 1
-        pull = pull_on(cloud, ahead, workers)
-        if n_pushes and pull.objective > lowest:
+        sums = weighted_sums(packed, ahead, workers)
+        if n_pushes and sums.objective > lowest:
             ahead, n_pushes = centers, 0
-            pull = pull_on(cloud, ahead, workers)
-        lowest = pull.objective
-        tolerance = tol * math.sqrt(pull.objective / pull.weights.sum())
-        steps = pull.offsets / np.where(pull.weights > 0, pull.weights, 1)[:, None]
+            sums = weighted_sums(packed, ahead, workers)
+        lowest = sums.objective
+        tolerance = tol * math.sqrt(sums.objective / sums.weights.sum())
+        steps = sums.offsets / np.where(sums.weights > 0, sums.weights, 1)[:, None]
         moved = wrap(ahead + steps, cell, workers)
         has_converged = _is_negligible(steps, tolerance, _ROUNDING * np.abs(ahead).max(axis=0))
         # Following the nearest images can end in a mean that is only locally the best.
         if has_converged and cell.vectors is None and cell.periodic.any():
-            exact = _exact_means(problem, ahead, moved)
+            exact = _exact_means(inputs, ahead, moved)
             sizes = np.where(cell.periodic, np.maximum(abs(cell.low), abs(cell.high)), 0)
             has_converged = _is_negligible(
                 displacements(moved, exact, cell), tolerance, 1e-12 * sizes
@@ -177,7 +169,7 @@ def _iterate(problem: _Problem, centers: Floats, max_iter: int, tol: float) -> _
             n_pushes += 1
             push = n_pushes / (n_pushes + 3) * displacements(centers, moved, cell)
             ahead, centers = wrap(moved + push, cell, workers), moved
-    return _Run(centers, pull_on(cloud, centers, workers).objective, n_iter, has_converged)
+    return _Run(centers, weighted_sums(packed, centers, workers).objective, n_iter, has_converged)
 
 
 def _is_negligible(steps: Floats, tolerance: float, rounding: Floats) -> bool:
@@ -185,18 +177,18 @@ def _is_negligible(steps: Floats, tolerance: float, rounding: Floats) -> bool:
     return bool(np.linalg.norm(np.maximum(abs(steps) - rounding, 0), axis=1).max() <= tolerance)
 
 
-def _exact_means(problem: _Problem, centers: Floats, local_means: Floats) -> Floats:
+def _exact_means(inputs: _Inputs, centers: Floats, local_means: Floats) -> Floats:
     """The least-squares means under the memberships that the centres imply."""
-    cloud, points, weights, cell, workers = problem
-    memberships, means = memberships_of(cloud, centers, workers), local_means.copy()
+    packed, points, weights, cell, workers = inputs
+    memberships, means = memberships_of(packed, centers, workers), local_means.copy()
     orders = {axis: np.argsort(points[:, axis]) for axis in np.flatnonzero(cell.periodic)}
     columns = {axis: points[:, axis][order] for axis, order in orders.items()}
 
     def solve(center: int, _: int) -> None:
-        pulls = memberships[:, center] ** cloud.m * (1.0 if weights is None else weights)
-        for axis, order in orders.items() if pulls.any() else ():
+        shares = memberships[:, center] ** packed.m * (1.0 if weights is None else weights)
+        for axis, order in orders.items() if shares.any() else ():
             period = cell.periods[axis]
-            means[center, axis] = mean_and_variance(columns[axis], period, pulls.take(order))[0]
+            means[center, axis] = mean_and_variance(columns[axis], period, shares.take(order))[0]
 
     workers.map("Averaging", solve, len(centers), 1)
     return wrap(means, cell, workers)

@@ -1,4 +1,4 @@
-"""The memberships that given centres imply, and the pull of the points on those centres."""
+"""The memberships that given centres imply, and the sums that give the next centres."""
 
 import math
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from periclust.runtime.lanes import (
     pick,
     store,
     value_at,
+    weight_blocks,
     where,
 )
 from periclust.runtime.workers import Workers
@@ -27,7 +28,7 @@ _NUMBERS_PER_TASK = 1_000_000
 _FEWEST_BLOCKS = 32
 
 
-class Cloud(NamedTuple):
+class PointBlocks(NamedTuple):
     """The points, as the kernels take them."""
 
     space: Space
@@ -37,14 +38,11 @@ class Cloud(NamedTuple):
     m: float
 
     @classmethod
-    def of(cls, space: Space, points: Floats, weights: Floats | None, m: float) -> "Cloud":
-        blocks = as_blocks(points)
-        padded = np.zeros((len(blocks), 1, WIDTH))
-        padded.ravel()[: len(points)] = 1.0 if weights is None else weights
-        return cls(space, blocks, padded, len(points), m)
+    def of(cls, space: Space, points: Floats, weights: Floats | None, m: float) -> "PointBlocks":
+        return cls(space, as_blocks(points), weight_blocks(weights, len(points)), len(points), m)
 
 
-class Pull(NamedTuple):
+class Sums(NamedTuple):
     """Sums over the points, each weighted by its membership to the power m."""
 
     weights: Floats  # per centre
@@ -52,27 +50,27 @@ class Pull(NamedTuple):
     objective: float
 
 
-def memberships_of(cloud: Cloud, centers: Floats, workers: Workers) -> Floats:
-    result, blocks = np.empty((cloud.n_points, len(centers))), as_blocks(centers)
+def memberships_of(packed: PointBlocks, centers: Floats, workers: Workers) -> Floats:
+    result, blocks = np.empty((packed.n_points, len(centers))), as_blocks(centers)
 
     def write(start: int, stop: int) -> None:
-        _write_memberships(cloud, blocks, empty_blocks(len(centers), 2), result, start, stop)
+        _write_memberships(packed, blocks, empty_blocks(len(centers), 2), result, start, stop)
 
-    workers.map("Assigning", write, len(cloud.points), _chunk(centers))
+    workers.map("Assigning", write, len(packed.points), _chunk(centers))
     return result
 
 
-def pull_on(cloud: Cloud, centers: Floats, workers: Workers) -> Pull:
+def weighted_sums(packed: PointBlocks, centers: Floats, workers: Workers) -> Sums:
     (n_centers, n_axes), blocks = centers.shape, as_blocks(centers)
 
     def add(start: int, stop: int) -> Floats:
         sums = empty_blocks(n_centers, n_axes + 2)
         sums[:] = 0
-        _add_pull(cloud, blocks, empty_blocks(n_centers, 2), sums, start, stop)
+        _add_sums(packed, blocks, empty_blocks(n_centers, 2), sums, start, stop)
         return np.asarray(sums.sum(axis=2))
 
-    sums = np.sum(workers.map("Clustering", add, len(cloud.points), _chunk(centers)), axis=0)
-    return Pull(sums[:, n_axes], sums[:, :n_axes], float(sums[:, n_axes + 1].sum()))
+    sums = np.sum(workers.map("Clustering", add, len(packed.points), _chunk(centers)), axis=0)
+    return Sums(sums[:, n_axes], sums[:, :n_axes], float(sums[:, n_axes + 1].sum()))
 
 
 def _chunk(centers: Floats) -> int:
@@ -83,19 +81,21 @@ _SQUARE, _CLOSENESS = 0, 1  # rows of `scratch`
 
 
 @routine
-def _closeness(cloud: Cloud, centers: Floats, scratch: Floats, block: int) -> tuple[Lanes, Lanes]:
+def _closeness(
+    packed: PointBlocks, centers: Floats, scratch: Floats, block: int
+) -> tuple[Lanes, Lanes]:
     """Memberships before their division by the sum. Return that sum and the least square.
 
     They are taken relative to the nearest centre, so no power overflows and 0 is a fine distance.
     """
     least, total = fill(math.inf), fill(0.0)
     for center in range(len(scratch)):
-        square = between_points(cloud.space, centers, center, cloud.points, block)
+        square = between_points(packed.space, centers, center, packed.points, block)
         store(scratch, center, _SQUARE, square)
         least = min(least, square)
     for center in range(len(scratch)):
         square = load(scratch, center, _SQUARE)
-        closeness = _power(where(square <= least, 1.0, least / square), 1 / (cloud.m - 1))
+        closeness = _power(where(square <= least, 1.0, least / square), 1 / (packed.m - 1))
         store(scratch, center, _CLOSENESS, closeness)
         total = total + closeness
     return total, least
@@ -113,52 +113,52 @@ def _power(base: Lanes, exponent: float) -> Lanes:
 
 @kernel
 def _write_memberships(
-    cloud: Cloud, centers: Floats, scratch: Floats, result: Floats, start: int, stop: int
+    packed: PointBlocks, centers: Floats, scratch: Floats, result: Floats, start: int, stop: int
 ) -> None:
     for block in range(start, stop):
-        total, _ = _closeness(cloud, centers, scratch, block)
+        total, _ = _closeness(packed, centers, scratch, block)
         for center in range(len(scratch)):
             membership = load(scratch, center, _CLOSENESS) / total
-            for lane in range(min(WIDTH, cloud.n_points - block * WIDTH)):
+            for lane in range(min(WIDTH, packed.n_points - block * WIDTH)):
                 result[block * WIDTH + lane, center] = value_at(membership, lane)
 
 
 @kernel
-def _add_pull(
-    cloud: Cloud, centers: Floats, scratch: Floats, sums: Floats, start: int, stop: int
+def _add_sums(
+    packed: PointBlocks, centers: Floats, scratch: Floats, sums: Floats, start: int, stop: int
 ) -> None:
-    n_axes = cloud.points.shape[1]
+    n_axes = packed.points.shape[1]
     for block in range(start, stop):
-        total, least = _closeness(cloud, centers, scratch, block)
-        common = load(cloud.weights, block, 0) * _power(1.0 / total, cloud.m)
+        total, least = _closeness(packed, centers, scratch, block)
+        common = load(packed.weights, block, 0) * _power(1.0 / total, packed.m)
         for center in range(len(scratch)):
             square = load(scratch, center, _SQUARE)
             # closeness ** m, since closeness ** (m - 1) is the ratio of the squares.
             ratio = where(square <= least, 1.0, least / square)
-            pull = common * load(scratch, center, _CLOSENESS) * ratio
-            _add_offsets(cloud, cloud.space.shifts, centers, center, block, pull, sums)
-            store(sums, center, n_axes, load(sums, center, n_axes) + pull)
-            store(sums, center, n_axes + 1, load(sums, center, n_axes + 1) + pull * square)
+            weight = common * load(scratch, center, _CLOSENESS) * ratio
+            _add_offsets(packed, packed.space.shifts, centers, center, block, weight, sums)
+            store(sums, center, n_axes, load(sums, center, n_axes) + weight)
+            store(sums, center, n_axes + 1, load(sums, center, n_axes + 1) + weight * square)
 
 
 @inline
 def _add_offsets(
-    cloud: Cloud,
+    packed: PointBlocks,
     shifts: Floats | None,
     centers: Floats,
     center: int,
     block: int,
-    pull: Lanes,
+    weight: Lanes,
     sums: Floats,
 ) -> None:
-    """Add each point's shortest displacement from the centre, times its pull."""
-    points = cloud.points
+    """Add each point's shortest displacement from the centre, times its weight."""
+    points = packed.points
     for axis in range(points.shape[1]):
         offset = load(points, block, axis) - pick(centers, center, axis)
-        period = cloud.space.periods[axis]
+        period = packed.space.periods[axis]
         offset = where(offset < -period / 2, offset + period, offset)
         offset = where(period / 2 < offset, offset - period, offset)
-        store(sums, center, axis, load(sums, center, axis) + pull * offset)
+        store(sums, center, axis, load(sums, center, axis) + weight * offset)
     if shifts is None:
         return
     # A skewed cell has no periods: add the shift of each point's nearest image.
@@ -173,5 +173,5 @@ def _add_offsets(
         is_nearest = abs(nearest - float(image)) < 0.5
         if is_nearest:
             for axis in range(points.shape[1]):
-                shift = where(is_nearest, pull * shifts[image, axis], 0.0)
+                shift = where(is_nearest, weight * shifts[image, axis], 0.0)
                 store(sums, center, axis, load(sums, center, axis) + shift)

@@ -78,4 +78,4 @@ def _assign(
                 continue
             for axis in range(n_axes):
                 step = shortest_way(points[row, axis] - centers[label, axis], space.periods[axis])
-                totals.pulls[label, axis] += weight * step
+                totals.offsets[label, axis] += weight * step

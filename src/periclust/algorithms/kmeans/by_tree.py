@@ -52,7 +52,7 @@ class _Descent(NamedTuple):
     cancelled: Flags
 
 
-class _Pass(NamedTuple):
+class _Iteration(NamedTuple):
     space: Space
     centers: Floats  # blocks
     n_centers: int
@@ -92,7 +92,7 @@ class ByTree:
                 self._workers.cancelled,
             )
             totals = Totals.zeros(n_centers, n_axes)
-            this = _Pass(self._space, blocks, n_centers, self._rounding, totals, wanted)
+            this = _Iteration(self._space, blocks, n_centers, self._rounding, totals, wanted)
             roots = self._first_root + start, self._first_root + stop
             _descend(this, tree, self._summaries, descent, *roots)
             return totals
@@ -104,7 +104,7 @@ class ByTree:
 
 @kernel
 def _descend(
-    this: _Pass, tree: Tree, summaries: Summaries, descent: _Descent, start: int, stop: int
+    this: _Iteration, tree: Tree, summaries: Summaries, descent: _Descent, start: int, stop: int
 ) -> None:
     """Assign the points under some branches, depth first."""
     for root in range(start, stop):
@@ -136,7 +136,7 @@ def _descend(
 
 
 @inline
-def _list_centers_near(this: _Pass, tree: Tree, node: int, candidates: Integers) -> int:
+def _list_centers_near(this: _Iteration, tree: Tree, node: int, candidates: Integers) -> int:
     """List the centres that can be nearest somewhere in a node's box, and count them."""
     spots, place, reach = Boxes(this.centers, this.centers), tree.place[node], fill(math.inf)
     for block in range(len(this.centers)):
@@ -150,7 +150,7 @@ def _list_centers_near(this: _Pass, tree: Tree, node: int, candidates: Integers)
 
 
 @inline
-def _meets_seam(this: _Pass, tree: Tree, node: int, candidates: Integers) -> bool:
+def _meets_seam(this: _Iteration, tree: Tree, node: int, candidates: Integers) -> bool:
     """Whether any point of a node may be nearer to another image of any of the candidates."""
     for axis in range(len(this.space.periods)):
         half = this.space.periods[axis] / 2
@@ -175,7 +175,7 @@ def _hand_down(descent: _Descent, depth: int, lane: int) -> int:
 
 @inline
 def _filter(
-    this: _Pass, space: Space, tree: Tree, summaries: Summaries, descent: _Descent, depth: int
+    this: _Iteration, space: Space, tree: Tree, summaries: Summaries, descent: _Descent, depth: int
 ) -> int:
     """Filter a branch's candidates for each child, add those that have one, return the others."""
     node, candidates = descent.nodes[depth], descent.candidates[depth, : descent.counts[depth]]
@@ -196,8 +196,8 @@ def _filter(
 
     n_kept = once = twice = 0
     for index in range(len(candidates)):
-        lead = _least_lead(this, space, summaries, block, descent.rivals, candidates[index])
-        mask = ~negatives(limit - lead) & occupied
+        excess = _least_excess(this, space, summaries, block, descent.rivals, candidates[index])
+        mask = ~negatives(limit - excess) & occupied
         candidates[n_kept], descent.masks[depth, n_kept] = candidates[index], mask
         n_kept += mask != 0
         once, twice = once | mask, twice | once & mask
@@ -224,15 +224,15 @@ def _filter(
 
 
 @inline
-def _least_lead(
-    this: _Pass, space: Space, summaries: Summaries, block: int, rivals: Floats, center: int
+def _least_excess(
+    this: _Iteration, space: Space, summaries: Summaries, block: int, rivals: Floats, center: int
 ) -> Lanes:
     """Per box, a lower bound on how far a centre's squared distance exceeds the rival's.
 
     For each image the excess is linear in the point, and so least at a corner. The rival's squared
     distance from the middle is left in the result.
     """
-    lead = fill(0.0)
+    excess = fill(0.0)
     for axis in range(len(space.periods)):
         step = pick(this.centers, center, axis) - load(summaries.middles, block, axis)
         rival, width = load(rivals, 0, axis), 2.0 * load(summaries.radii, block, axis)
@@ -240,13 +240,13 @@ def _least_lead(
         if space.wraps and space.periods[axis] < math.inf:
             step = step - where_less(0.0, step, space.periods[axis], -space.periods[axis])
             least = min(least, step * step - width * abs(step - rival))
-        lead = lead + least
-    return lead
+        excess = excess + least
+    return excess
 
 
 @inline
 def _closest(
-    this: _Pass, space: Space, points: Floats, block: int, candidates: Integers
+    this: _Iteration, space: Space, points: Floats, block: int, candidates: Integers
 ) -> tuple[Lanes, Lanes]:
     """Per lane, the nearest candidate and its squared distance."""
     closest, least = fill(float(candidates[0])), fill(math.inf)
@@ -259,7 +259,12 @@ def _closest(
 
 @inline
 def _assign_leaf(
-    this: _Pass, space: Space, tree: Tree, summaries: Summaries, leaf: int, candidates: Integers
+    this: _Iteration,
+    space: Space,
+    tree: Tree,
+    summaries: Summaries,
+    leaf: int,
+    candidates: Integers,
 ) -> None:
     closest, _ = _closest(this, space, tree.points, leaf, candidates)
     weights = fill(1.0)
@@ -273,7 +278,7 @@ def _assign_leaf(
 
 @inline
 def _add(
-    this: _Pass,
+    this: _Iteration,
     space: Space,
     points: Floats,
     block: int,
@@ -293,9 +298,9 @@ def _add(
             step = load(points, block, axis) - pick(this.centers, center, axis)
             if space.wraps:
                 step = shortest_ways(step, space.periods[axis])
-            pull = own * step
-            this.totals.pulls[center, axis] += total(pull)
-            squares = squares + pull * step
+            offset = own * step
+            this.totals.offsets[center, axis] += total(offset)
+            squares = squares + offset * step
         this.totals.weights[center] += total(own)
         this.totals.squares[center] += total(squares)
 
@@ -304,9 +309,7 @@ def _add(
 def _label_all(labels: Integers, tree: Tree, node: int, label: int) -> None:
     first = last = node
     while first >= tree.n_leaves:
-        first, last = (
-            tree.first_child[first],
-            tree.first_child[last] + count_bits(tree.occupied[last]) - 1,
-        )
+        first = tree.first_child[first]
+        last = tree.first_child[last] + count_bits(tree.occupied[last]) - 1
     for slot in range(first * WIDTH, (last + 1) * WIDTH):
         labels[tree.rows[slot]] = label

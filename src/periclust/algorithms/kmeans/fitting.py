@@ -1,7 +1,7 @@
 """k-means from a user's arguments to a result in the user's units."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from periclust.algorithms.kmeans import lloyd, seeding
 from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.exact import optimal_centers
-from periclust.algorithms.kmeans.lloyd import Problem
+from periclust.algorithms.kmeans.lloyd import Solver
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import as_dense_points
@@ -63,13 +63,13 @@ def fit(
     assigner = assigner_for(
         points, weights, geometry, n_clusters, workers, is_iterated=not is_exact
     )
-    problem = Problem(points, weights, geometry.cell, geometry.space, assigner, workers)
+    solver = Solver(points, weights, geometry, assigner, workers)
     runs: Iterable[tuple[Floats, int]]
     if is_exact:
-        runs = [(exact_centers(problem, n_clusters), 1)]
+        runs = [(exact_centers(solver, n_clusters), 1)]
     else:
-        starts = first_centers(problem, geometry, data, init, n_init, n_clusters, rng)
-        runs = (lloyd.run(problem, start, max_iter, tol) for start in starts)
+        starts = (first_centers(solver, data, init, n_clusters, rng) for _ in range(n_init))
+        runs = (lloyd.run(solver, start, max_iter, tol) for start in starts)
 
     best = None
     for found, n_iter in runs:
@@ -176,33 +176,23 @@ def is_solved_exactly(algorithm: Any, init: Any, n_columns: int) -> bool:
     )
 
 
-def exact_centers(problem: Problem, n_clusters: int) -> Floats:
+def exact_centers(solver: Solver, n_clusters: int) -> Floats:
     """Rising from the start of the range. The last one repeats if there are too few values."""
-    period, workers = float(problem.cell.periods[0]), problem.workers
-    found = optimal_centers(problem.points[:, 0], problem.weights, period, n_clusters, workers)
-    centers = np.sort(wrap(np.reshape(found, (-1, 1)), problem.cell, workers), axis=0)
+    period, workers = float(solver.geometry.cell.periods[0]), solver.workers
+    found = optimal_centers(solver.points[:, 0], solver.weights, period, n_clusters, workers)
+    centers = np.sort(wrap(np.reshape(found, (-1, 1)), solver.geometry.cell, workers), axis=0)
     return centers.take(np.arange(n_clusters), axis=0, mode="clip")
 
 
 def first_centers(
-    problem: Problem,
-    geometry: Geometry,
-    data: Floats,
-    init: Any,
-    n_init: int,
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> Iterator[Floats]:
-    points, weights, workers = problem.points, problem.weights, problem.workers
-    for _ in range(n_init):
-        if callable(init):
-            given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
-            yield geometry.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
-        elif not isinstance(init, str):
-            yield geometry.coordinates(init, workers)
-        elif init == "random":
-            yield points[seeding.random_rows(len(points), weights, n_clusters, rng)]
-        else:
-            yield points[
-                seeding.plus_plus(points, weights, geometry.space, n_clusters, rng, workers)
-            ]
+    solver: Solver, data: Floats, init: Any, n_clusters: int, rng: np.random.Generator
+) -> Floats:
+    points, weights, geometry, _, workers, _ = solver
+    if callable(init):
+        given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
+        return geometry.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
+    if not isinstance(init, str):
+        return geometry.coordinates(init, workers)
+    if init == "random":
+        return points[seeding.random_rows(len(points), weights, n_clusters, rng)]
+    return points[seeding.plus_plus(points, weights, geometry.space, n_clusters, rng, workers)]

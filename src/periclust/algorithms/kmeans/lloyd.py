@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.totals import Assigner, Totals
-from periclust.geometry.cell import Cell
+from periclust.algorithms.kmeans.totals import Assigner, Totals, squared_step
 from periclust.geometry.displacement import shorten
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.mean import group_means
 from periclust.geometry.space import Space
 from periclust.geometry.wrapping import wrap, wrap_value
@@ -22,47 +22,57 @@ _GRID = 360_000.0
 _FAR = 100
 
 
-class Problem(NamedTuple):
+class Solver(NamedTuple):
+    """The points, and the steps of the iteration that need to see them all."""
+
     points: Floats  # inside the cell
     weights: Floats | None  # all above 0
-    cell: Cell
-    space: Space
+    geometry: Geometry
     assigner: Assigner
     workers: Workers
     has_fixed_order: bool = False  # of adding; then rounding errors decide ties alike every time
 
     def exact_means(self, centers: Floats) -> Floats:
         """The best mean of each centre's points."""
-        return _means(self, _labels(self, centers), centers)
+        return self._means(self._labels(centers), centers)
 
     def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
         """Give empty clusters the points farthest from their centres.
 
         Return all the means and weights; None if every point lies on a centre.
         """
-        labels, starts = _labels(self, centers), centers.copy()
-        places, _ = farthest_places(self.space, self.points, labels, centers, len(empty))
+        labels, starts = self._labels(centers), centers.copy()
+        places, _ = farthest_places(self.geometry.space, self.points, labels, centers, len(empty))
         if not len(places):
             return None
         starts[empty[: len(places)]] = places
         labels = handed_over(self.points, labels, places, empty)
         weights = np.bincount(labels, self.weights, len(starts)).astype(float)
-        return _means(self, labels, starts), weights
+        return self._means(labels, starts), weights
+
+    def _labels(self, centers: Floats) -> Integers:
+        labels = np.empty(len(self.points), np.int32)
+        self.assigner.assign(centers, labels)
+        return labels
+
+    def _means(self, labels: Integers, starts: Floats) -> Floats:
+        points, weights, geometry, _, workers, _ = self
+        return group_means(points, labels, len(starts), geometry.cell, weights, workers, starts)
 
 
-def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
+def run(solver: Solver, centers: Floats, max_iter: int, tolerance: float) -> tuple[Floats, int]:
     """Iterate until the centres' squared steps add up to `tolerance` times the points' variance.
 
     Also count the passes.
     """
-    cell, space = problem.cell, problem.space
+    cell, space = solver.geometry.cell, solver.geometry.space
     size = np.where(cell.periods < np.inf, cell.periods, 0.0)
     if cell.vectors is not None:
         size = np.abs(cell.vectors).sum(axis=0)
     scratch, spreads = np.empty((2, len(size))), np.empty(len(centers))
 
     def round_off(means: Floats, weights: Floats, totals: Totals) -> None:
-        if not problem.has_fixed_order:
+        if not solver.has_fixed_order:
             _round_off(means, weights, totals, cell.low, cell.high, size)
 
     def has_settled(moved: Floats, totals: Totals) -> bool:
@@ -81,9 +91,9 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
     centers = np.array(centers)
     for n_passes in range(1, max_iter + 1):
         report("Moving centres", n_passes / max_iter)
-        totals = problem.assigner.assign(centers)
+        totals = solver.assigner.assign(centers)
         if not totals.weights.all():
-            repaired = problem.repaired(centers, np.flatnonzero(totals.weights == 0))
+            repaired = solver.repaired(centers, np.flatnonzero(totals.weights == 0))
             if repaired is not None:
                 centers, weights = repaired
                 round_off(centers, weights, totals)
@@ -95,8 +105,8 @@ def run(problem: Problem, centers: Floats, max_iter: int, tolerance: float) -> t
         if cell.vectors is not None:
             moved = np.array(wrap(moved, cell, Workers(1, 0)))
         is_done = has_settled(moved, totals)
-        if is_done and problem.space.wraps:  # but on a circle it can stall short of the best mean
-            exact = problem.exact_means(centers)
+        if is_done and space.wraps:  # but on a circle it can stall short of the best mean
+            exact = solver.exact_means(centers)
             round_off(exact, totals.weights, totals)
             moved, is_done = exact, has_settled(exact, totals)
         centers = moved
@@ -113,7 +123,7 @@ def _move(
     for center in range(len(centers)):
         weight = totals.weights[center]
         for axis in range(len(low)):
-            step = totals.pulls[center, axis] / weight if weight > 0 else 0.0
+            step = totals.offsets[center, axis] / weight if weight > 0 else 0.0
             value = centers[center, axis] + step
             if not low[axis] <= value < high[axis]:
                 value = wrap_value(value, low[axis], high[axis], periods[axis])
@@ -149,26 +159,26 @@ def _mean_variance(
 
     `spreads` gets each cluster's mean square from there. Those above `far` are left out.
     """
-    step, pull = scratch[0], scratch[1]
+    step, offset = scratch[0], scratch[1]
     heaviest, weight, squares = 0, 0.0, 0.0
     for center in range(len(means)):
         heaviest = center if totals.weights[center] > totals.weights[heaviest] else heaviest
     for axis in range(len(step)):
-        pull[axis] = 0.0
+        offset[axis] = 0.0
     for center in range(len(means)):
         own, own_squares = totals.weights[center], totals.squares[center]
         for axis in range(len(step)):
             step[axis] = means[center, axis] - means[heaviest, axis]
         shorten(step, space.periods, space.shifts)
         for axis in range(len(step) * (own > 0)):
-            own_squares += own * step[axis] ** 2 - totals.pulls[center, axis] ** 2 / own
+            own_squares += own * step[axis] ** 2 - totals.offsets[center, axis] ** 2 / own
         spreads[center] = max(own_squares, 0.0) / own if own > 0 else 0.0
         if spreads[center] <= far:
             weight, squares = weight + own, squares + own_squares
             for axis in range(len(step)):
-                pull[axis] += own * step[axis]
+                offset[axis] += own * step[axis]
     for axis in range(len(step)):
-        squares -= pull[axis] ** 2 / weight
+        squares -= offset[axis] ** 2 / weight
     return max(squares, 0.0) / weight / len(step)
 
 
@@ -198,17 +208,6 @@ def _has_settled(
             rounding = _EPSILON * (2 * abs(centers[center, axis]) + 8 * size[axis] + 2048 * radius)
             is_rounding &= abs(steps[center, axis]) <= rounding
     return is_rounding or 0 < total <= tolerance
-
-
-def _labels(problem: Problem, centers: Floats) -> Integers:
-    labels = np.empty(len(problem.points), np.int32)
-    problem.assigner.assign(centers, labels)
-    return labels
-
-
-def _means(problem: Problem, labels: Integers, starts: Floats) -> Floats:
-    points, weights, cell = problem[:3]
-    return group_means(points, labels, len(starts), cell, weights, problem.workers, starts)
 
 
 def squares_to(space: Space, points: Floats, labels: Integers, centers: Floats) -> Floats:
@@ -251,9 +250,4 @@ def _measure(
     space: Space, points: Floats, labels: Integers, centers: Floats, step: Floats, squares: Floats
 ) -> None:
     for row in range(len(points)):
-        for axis in range(len(step)):
-            step[axis] = points[row, axis] - centers[labels[row], axis]
-        shorten(step, space.periods, space.shifts)
-        squares[row] = 0.0
-        for axis in range(len(step)):
-            squares[row] += step[axis] ** 2
+        squares[row] = squared_step(space, centers, labels[row], points, row, step)

@@ -1,9 +1,9 @@
-"""Finds the nearest centres of the rows whose guarantee has expired.
+"""Finds the nearest centres of the rows whose bounds are stale, and gives them new ones.
 
-The rows are grouped by their centres, so that a group need only be rough_squares against the centres
-around its own. Stragglers, which would widen that circle for all, are a group by themselves and
-meet every centre. A row that the quantizer shows to keep its centre and its image is done with; the
-others are measured exactly.
+The rows are grouped by their centres, so that a group need only meet the centres around its own.
+Far rows, which would widen that circle for all, are a group by themselves and meet every centre.
+A row whose rough upper show that it keeps its centre and its image is done with; the others
+are measured exactly.
 """
 
 import math
@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.ledger import (
-    LEEWAY_FACTOR,
-    STANDINGS,
-    STRAGGLES,
-    Centers,
-    Finding,
-    Points,
-    enter,
-    expiry,
+from periclust.algorithms.kmeans.bounds import (
+    IS_FAR,
+    N_STATES,
+    SEAM_FACTOR,
+    BoundedPoints,
+    MovingCenters,
+    Nearest,
+    drift_limit,
     measure,
+    record,
 )
 from periclust.algorithms.kmeans.totals import Totals
 from periclust.geometry.space import Space, between_points
@@ -45,44 +45,53 @@ from periclust.runtime.int_lanes import (
 )
 from periclust.runtime.intrinsics import lowest_bit, prefetch_row
 from periclust.runtime.jit import inline, kernel, routine
-from periclust.runtime.lanes import WIDTH, empty_blocks, load, look_up, pick, smallest, store, where
+from periclust.runtime.lanes import (
+    WIDTH,
+    empty_blocks,
+    lanes_before,
+    load,
+    look_up,
+    pick,
+    smallest,
+    store,
+    where,
+)
 from periclust.spatial.quantizing import Quantizer, lower_bound, rough_squares, upper_bound
 
 _RUN = 16  # blocks of rows that share a list of candidates
 _AHEAD = 8  # rows that are on their way from memory
 _BELOW_ROUNDING = 1 - 1e-12
-_ALL_LANES = (1 << WIDTH) - 1
 
 
-class Pass(NamedTuple):
-    """What the threads of a pass share. A *key* is a square of the quantizer, ending in a centre."""
+class Iteration(NamedTuple):
+    """What the threads of a pass share."""
 
     space: Space
     quantizer: Quantizer
-    points: Points
-    centers: Centers
-    tag_mask: int
+    points: BoundedPoints
+    centers: MovingCenters
+    tag_mask: int  # the low bits of a rough square, which give way to its centre's number
     afresh: bool  # labels are mere guesses, and the totals are empty
     cancelled: Flags
 
 
-class Batch(NamedTuple):
+class Scratch(NamedTuple):
     """One thread's scratch space. What is in blocks belongs to the run of rows in hand."""
 
-    expired: Integers  # rows
+    stale: Integers  # rows
     groups: Integers  # of those
     rows: Integers  # the same, group after group
     ends: Integers  # of each group in them
     candidates: Integers
     pairs: Integers  # blocks
-    keys: Integers  # blocks: each row's three least
-    expiries: Floats  # a block
-    unsettled: Integers  # slots
+    least: Integers  # blocks: each row's three least tagged squares
+    drift_limits: Floats  # a block
+    doubtful: Integers  # slots
     point: Floats  # a block with one row in it
     step: Floats
 
     @classmethod
-    def empty(cls, n_rows: int, centers: Centers) -> "Batch":
+    def empty(cls, n_rows: int, centers: MovingCenters) -> "Scratch":
         n_centers, n_axes = centers.current.shape
         size = min(max(128 * n_centers, 4096), -(-n_rows // WIDTH) * WIDTH)
         return cls(
@@ -98,172 +107,178 @@ class Batch(NamedTuple):
 
 
 @kernel
-def renew(this: Pass, batch: Batch, changes: Totals, start: int, stop: int) -> None:
+def update_bounds(
+    this: Iteration, scratch: Scratch, changes: Totals, start: int, stop: int
+) -> None:
     """Bring some blocks of rows up to date, and write what that changes in the totals."""
-    n_blocks = len(batch.rows) // WIDTH - 1
+    n_blocks = len(scratch.rows) // WIDTH - 1
     for first in range(start, stop, n_blocks):
-        _group_expired(this.points, this.centers, batch, first, min(first + n_blocks, stop))
+        _group_stale(this.points, this.centers, scratch, first, min(first + n_blocks, stop))
         position = 0
         for group in range(len(this.centers.current) + 1):
-            while position < batch.ends[group]:
+            while position < scratch.ends[group]:
                 if this.cancelled[0]:
                     return
-                count = min(batch.ends[group] - position, _RUN * WIDTH)
-                _renew_run(this, batch, changes, group, batch.rows[position : position + count])
+                count = min(scratch.ends[group] - position, _RUN * WIDTH)
+                rows = scratch.rows[position : position + count]
+                _update_run(this, scratch, changes, group, rows)
                 position += count
 
 
 @inline
-def _group_expired(points: Points, centers: Centers, batch: Batch, start: int, stop: int) -> None:
-    """A counting sort by centre, with the stragglers last."""
+def _group_stale(
+    points: BoundedPoints, centers: MovingCenters, scratch: Scratch, start: int, stop: int
+) -> None:
+    """A counting sort by centre, with the far rows last."""
     count, n_centers = 0, len(centers.current)
     for block in range(start, stop):
-        readings = look_up(centers.clocks, points.standings, block)
-        is_expired = load(points.expiry_blocks, block, 0) <= readings
-        count = append_bits(batch.expired, count, block * WIDTH, is_expired)
+        drifts = look_up(centers.drifts, points.states, block)
+        is_stale = load(points.limit_blocks, block, 0) <= drifts
+        count = append_bits(scratch.stale, count, block * WIDTH, is_stale)
     for position in range(count):
-        row = batch.expired[position]
+        row = scratch.stale[position]
         prefetch_row(points.pairs, row)
-        standing = points.standings[row]
-        batch.groups[position] = n_centers if standing & STRAGGLES else standing // STANDINGS
+        state = points.states[row]
+        scratch.groups[position] = n_centers if state & IS_FAR else state // N_STATES
     for group in range(n_centers + 2):
-        batch.ends[group] = 0
+        scratch.ends[group] = 0
     for position in range(count):
-        batch.ends[np.uint64(batch.groups[position] + 1)] += 1
+        scratch.ends[np.uint64(scratch.groups[position] + 1)] += 1
     for group in range(n_centers):
-        batch.ends[group + 1] += batch.ends[group]
+        scratch.ends[group + 1] += scratch.ends[group]
     for position in range(count):
-        group = batch.groups[position]
-        batch.rows[batch.ends[group]] = batch.expired[position]
-        batch.ends[group] += 1
+        group = scratch.groups[position]
+        scratch.rows[scratch.ends[group]] = scratch.stale[position]
+        scratch.ends[group] += 1
 
 
 @inline
-def _renew_run(this: Pass, batch: Batch, changes: Totals, group: int, rows: Integers) -> None:
+def _update_run(
+    this: Iteration, scratch: Scratch, changes: Totals, group: int, rows: Integers
+) -> None:
     points, n_blocks = this.points, -(-len(rows) // WIDTH)
     for block in range(n_blocks):
-        gather_ints(points.pairs, rows[block * WIDTH :], batch.pairs, block)
-    n_candidates, beyond = _list_candidates(this, batch, group, n_blocks)
+        gather_ints(points.pairs, rows[block * WIDTH :], scratch.pairs, block)
+    n_candidates, beyond = _list_candidates(this, scratch, group, n_blocks)
 
-    n_unsettled = 0
+    n_doubtful = 0
     for block in range(n_blocks):
-        _screen_candidates(this, batch, block, n_candidates)
+        _rank_candidates(this, scratch, block, n_candidates)
         own = rows[block * WIDTH : (block + 1) * WIDTH]
         lanes = (1 << len(own)) - 1
         if group < len(this.centers.current) and not this.afresh:
-            lanes &= ~_settle(this, batch, group, block, own, beyond)
-        n_unsettled = append_bits(batch.unsettled, n_unsettled, block * WIDTH, lanes)
-    for position in range(n_unsettled + _AHEAD):
-        if position < n_unsettled:
-            prefetch_row(points.coordinates, rows[batch.unsettled[position]])
+            lanes &= ~_confirm(this, scratch, group, block, own, beyond)
+        n_doubtful = append_bits(scratch.doubtful, n_doubtful, block * WIDTH, lanes)
+    for position in range(n_doubtful + _AHEAD):
+        if position < n_doubtful:
+            prefetch_row(points.coordinates, rows[scratch.doubtful[position]])
         if position >= _AHEAD:
-            slot = batch.unsettled[position - _AHEAD]
-            _decide(this, batch, changes, rows[slot], slot, beyond)
+            slot = scratch.doubtful[position - _AHEAD]
+            _measure_exactly(this, scratch, changes, rows[slot], slot, beyond)
 
 
 @inline
-def _list_candidates(this: Pass, batch: Batch, group: int, n_blocks: int) -> tuple[int, float]:
+def _list_candidates(
+    this: Iteration, scratch: Scratch, group: int, n_blocks: int
+) -> tuple[int, float]:
     """Count the centres that may be nearest to a run's rows. Bound the distance to the others."""
     quantizer, centers = this.quantizer, this.centers
     own, last_gap, beyond = min(group, len(centers.current) - 1), MAX_INT, math.inf
     if own == group and len(centers.blocks) > 1:
         widest = fill_ints(0)
         for block in range(n_blocks):
-            widest = greater(
-                widest, rough_squares(quantizer, centers.pairs, own, batch.pairs, block)
-            )
+            squares = rough_squares(quantizer, centers.pairs, own, scratch.pairs, block)
+            widest = greater(widest, squares)
         radius = upper_bound(quantizer, math.sqrt(largest_int(widest)))
-        beyond = 1.125 * radius  # the radius would do, but would leave the outermost row no lead
+        beyond = 1.125 * radius  # the radius would do, but would leave the outermost row no margin
         last_gap = int(min((radius + beyond + quantizer.error) ** 2, MAX_INT))
     count = 0
     for block in range(len(centers.blocks)):
         gaps = rough_squares(quantizer, centers.pairs, own, centers.pair_blocks, block)
         is_near = ints_at_most(gaps, last_gap)
         if is_near:
-            count = append_bits(batch.candidates, count, block * WIDTH, is_near)
-    while batch.candidates[count - 1] >= len(centers.current):
+            count = append_bits(scratch.candidates, count, block * WIDTH, is_near)
+    while scratch.candidates[count - 1] >= len(centers.current):
         count -= 1
     return count, math.inf if count == len(centers.current) else beyond
 
 
 @inline
-def _screen_candidates(this: Pass, batch: Batch, block: int, n_candidates: int) -> None:
+def _rank_candidates(this: Iteration, scratch: Scratch, block: int, n_candidates: int) -> None:
     first = second = third = fill_ints(MAX_INT)
     for position in range(n_candidates):
-        center = batch.candidates[position]
-        squares = rough_squares(this.quantizer, this.centers.pairs, center, batch.pairs, block)
-        keys = tagged(squares, this.tag_mask, center)
-        first, keys = lesser(first, keys), greater(first, keys)
-        second, third = lesser(second, keys), lesser(third, greater(second, keys))
-    store_ints(batch.keys, block, 0, first)
-    store_ints(batch.keys, block, 1, second)
-    store_ints(batch.keys, block, 2, third)
+        center = scratch.candidates[position]
+        squares = rough_squares(this.quantizer, this.centers.pairs, center, scratch.pairs, block)
+        squares = tagged(squares, this.tag_mask, center)
+        first, squares = lesser(first, squares), greater(first, squares)
+        second, third = lesser(second, squares), lesser(third, greater(second, squares))
+    store_ints(scratch.least, block, 0, first)
+    store_ints(scratch.least, block, 1, second)
+    store_ints(scratch.least, block, 2, third)
 
 
 @inline
-def _settle(
-    this: Pass, batch: Batch, center: int, block: int, rows: Integers, beyond: float
+def _confirm(
+    this: Iteration, scratch: Scratch, center: int, block: int, rows: Integers, beyond: float
 ) -> int:
-    """Renew the guarantees of a block as if nothing had changed; return where that is true."""
+    """Renew the bounds of a block as if nothing had changed; return where that is true."""
     quantizer, centers, mask = this.quantizer, this.centers, this.tag_mask
-    first, second = load_ints(batch.keys, block, 0), load_ints(batch.keys, block, 1)
-    distances = upper_bound(quantizer, rough_roots(tagged(first, mask, mask)))
-    lead = min(lower_bound(quantizer, rough_roots(tagged(second, mask, 0))), beyond) - distances
+    first, second = load_ints(scratch.least, block, 0), load_ints(scratch.least, block, 1)
+    upper = upper_bound(quantizer, rough_roots(tagged(first, mask, mask)))
+    margin = min(lower_bound(quantizer, rough_roots(tagged(second, mask, 0))), beyond) - upper
     if this.space.wraps:
         slack = fill_ints(MAX_INT)
         for pair in range(len(quantizer.factors)):
-            own = load_ints(batch.pairs, block, pair)
+            own = load_ints(scratch.pairs, block, pair)
             gaps = scaled_gaps(centers.pairs[center, pair], own, quantizer.factors[pair])
             slack = lesser(slack, least_slack(centers.seams[center, pair], gaps))
-        lead = min(lead, as_lanes(slack) * LEEWAY_FACTOR)
-    store(batch.expiries, 0, 0, expiry(centers, center * STANDINGS, lead))
+        margin = min(margin, as_lanes(slack) * SEAM_FACTOR)
+    store(scratch.drift_limits, 0, 0, drift_limit(centers, center * N_STATES, margin))
     for lane in range(len(rows)):
-        this.points.expiries[rows[lane]] = batch.expiries[0, 0, lane]
-    is_clear = (lead > 0.0) & (distances <= centers.reaches[center])
+        this.points.drift_limits[rows[lane]] = scratch.drift_limits[0, 0, lane]
+    is_clear = (margin > 0.0) & (upper <= centers.reaches[center])
     with_own = tagged(first, mask, center)
     return int(is_clear & ints_at_most(first, with_own) & ints_at_most(with_own, first))
 
 
 @inline
-def _decide(this: Pass, batch: Batch, changes: Totals, row: int, slot: int, beyond: float) -> None:
-    """Measure the quantizer's choice for a row; if need be its runner-up, and then every centre."""
+def _measure_exactly(
+    this: Iteration, scratch: Scratch, changes: Totals, row: int, slot: int, beyond: float
+) -> None:
+    """Measure a row's roughly nearest centre; if need be its runner-up, and then every centre."""
     space, quantizer, points, centers, mask = this[:5]
-    label, runner_up = pick(batch.keys, slot, 0) & mask, pick(batch.keys, slot, 1)
-    per_unit, others = (
-        1 / quantizer.unit,
-        min(lower_bound(quantizer, math.sqrt(runner_up & ~mask)), beyond),
-    )
-    square = measure(space, points, row, centers.current, label, batch.step)
-    if others <= math.sqrt(square) * per_unit:
+    label, runner_up = pick(scratch.least, slot, 0) & mask, pick(scratch.least, slot, 1)
+    per_unit = 1 / quantizer.unit
+    lower = min(lower_bound(quantizer, math.sqrt(runner_up & ~mask)), beyond)
+    square = measure(space, points, row, centers.current, label, scratch.step)
+    if lower <= math.sqrt(square) * per_unit:
         rival = min(runner_up & mask, len(centers.current) - 1)
-        to_rival = measure(space, points, row, centers.current, rival, batch.step)
+        to_rival = measure(space, points, row, centers.current, rival, scratch.step)
         label = rival if to_rival < square else label
         nearer, farther = math.sqrt(min(square, to_rival)), math.sqrt(max(square, to_rival))
-        third = lower_bound(quantizer, math.sqrt(pick(batch.keys, slot, 2) & ~mask))
-        others = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
-        if others <= nearer * per_unit:
-            label, others = _among_all(this, batch.point, row, nearer * per_unit)
-        square = measure(space, points, row, centers.current, label, batch.step)
-    finding = Finding(label, batch.step, square, math.sqrt(square) * per_unit, others)
-    enter(space, quantizer.unit, points, centers, changes, this.afresh, row, finding)
+        third = lower_bound(quantizer, math.sqrt(pick(scratch.least, slot, 2) & ~mask))
+        lower = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
+        if lower <= nearer * per_unit:
+            label, lower = _among_all(this, scratch.point, row, nearer * per_unit)
+        square = measure(space, points, row, centers.current, label, scratch.step)
+    nearest = Nearest(label, scratch.step, square, math.sqrt(square) * per_unit, lower)
+    record(space, quantizer.unit, points, centers, changes, this.afresh, row, nearest)
 
 
 @routine
-def _among_all(this: Pass, point: Floats, row: int, reach: float) -> tuple[int, float]:
+def _among_all(this: Iteration, point: Floats, row: int, reach: float) -> tuple[int, float]:
     """The nearest centre of a row that has one within `reach`, and a bound on the others."""
     space, quantizer, points, centers = this[:4]
     for axis in range(len(space.periods)):
         point[0, axis, 0] = points.coordinates[row, axis]
     best, first, second, bound = 0, math.inf, math.inf, math.inf
     for block in range(len(centers.blocks)):
-        square = smallest_int(
-            rough_squares(quantizer, points.pairs, row, centers.pair_blocks, block)
-        )
-        gap = lower_bound(quantizer, math.sqrt(square))
+        rough = rough_squares(quantizer, points.pairs, row, centers.pair_blocks, block)
+        gap = lower_bound(quantizer, math.sqrt(smallest_int(rough)))
         if gap > 1.1 * reach:
             bound = min(bound, gap)
             continue
-        in_use = _ALL_LANES >> max((block + 1) * WIDTH - len(centers.current), 0)
+        in_use = lanes_before(len(centers.current), block)
         squares = where(in_use, between_points(space, point, 0, centers.blocks, block), math.inf)
         least = smallest(squares)
         lane = lowest_bit(squares <= least)

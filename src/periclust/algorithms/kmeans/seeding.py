@@ -10,7 +10,16 @@ from periclust.errors import InputError
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, as_blocks, fill, load, store, total, value_at
+from periclust.runtime.lanes import (
+    WIDTH,
+    as_blocks,
+    fill,
+    load,
+    store,
+    total,
+    value_at,
+    weight_blocks,
+)
 from periclust.runtime.progress import report
 from periclust.runtime.workers import Workers
 
@@ -49,9 +58,7 @@ def plus_plus(
 
     Rows repeat once every distinct point of positive weight has been chosen.
     """
-    blocks = as_blocks(points)
-    shares = np.zeros((len(blocks), 1, WIDTH))
-    shares.reshape(-1)[: len(points)] = 1 if weights is None else weights
+    blocks, shares = as_blocks(points), weight_blocks(weights, len(points))
     seeding = _Seeding(space, blocks, shares, np.full(shares.shape, np.inf))
     n_segments, n_trials = -(-len(blocks) // _SEGMENT), 2 + int(math.log(n_clusters))
     chunk = min(max(-(-n_segments // (2 * workers.n_threads)), 32), 2048)

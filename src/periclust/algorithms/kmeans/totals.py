@@ -4,6 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from periclust.geometry.displacement import shorten
+from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import inline
 
@@ -13,7 +15,7 @@ class Totals(NamedTuple):
 
     weights: Floats
     squares: Floats  # of distances from the centre
-    pulls: Floats  # of displacements from the centre
+    offsets: Floats  # of displacements from the centre
 
     @classmethod
     def zeros(cls, n_clusters: int, n_axes: int) -> "Totals":
@@ -30,16 +32,30 @@ class Totals(NamedTuple):
 
 
 @inline
+def squared_step(
+    space: Space, starts: Floats, start: int, ends: Floats, end: int, step: Floats
+) -> float:
+    """Write the shortest step from one row to another, and return its squared length."""
+    for axis in range(len(step)):
+        step[axis] = ends[end, axis] - starts[start, axis]
+    shorten(step, space.periods, space.shifts)
+    square = 0.0
+    for axis in range(len(step)):
+        square += step[axis] ** 2
+    return square
+
+
+@inline
 def add_point(totals: Totals, center: int, weight: float, step: Floats, square: float) -> None:
     totals.weights[center] += weight
     totals.squares[center] += weight * square
     for axis in range(len(step)):
-        totals.pulls[center, axis] += weight * step[axis]
+        totals.offsets[center, axis] += weight * step[axis]
 
 
 class Assigner(Protocol):
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         """Give each point to its nearest centre, the first of equals.
 
-        Fill `labels` if given; the pulls may then be left out.
+        Fill `labels` if given; the offsets may then be left out.
         """

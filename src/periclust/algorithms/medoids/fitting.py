@@ -46,7 +46,7 @@ class Fit(NamedTuple):
     predictor: Predictor
 
 
-class _Problem(NamedTuple):
+class _Inputs(NamedTuple):
     ruler: Ruler
     points: Floats  # distinct
     weights: Floats  # positive
@@ -92,8 +92,8 @@ def fit(
     masses /= masses.max()
     n_found, n_iter = min(n_clusters, len(rows)), 1
     if len(rows) > n_clusters:
-        problem = _Problem(ruler, coordinates.take(rows, axis=0), masses, max_iter, workers)
-        best = _solve(problem, n_clusters, n_init, rng)
+        inputs = _Inputs(ruler, coordinates.take(rows, axis=0), masses, max_iter, workers)
+        best = _solve(inputs, n_clusters, n_init, rng)
         rows, n_iter = rows[best.medoids], best.n_iter
     # Numbered by their coordinates, so that the labels depend on the medoids alone.
     rows = np.resize(rows[np.lexsort(coordinates[rows].T[::-1])], n_clusters)
@@ -109,8 +109,8 @@ def weighted_sum(distances: Floats, weights: Floats | None) -> float:
         return float((distances if weights is None else distances * weights).sum())
 
 
-def _solve(problem: _Problem, n_clusters: int, n_init: int, rng: np.random.Generator) -> _Solution:
-    ruler, points, weights, max_iter, workers = problem
+def _solve(inputs: _Inputs, n_clusters: int, n_init: int, rng: np.random.Generator) -> _Solution:
+    ruler, points, weights, max_iter, workers = inputs
     most = max(SAMPLE_SIZE, SAMPLE_PER_CLUSTER * n_clusters)
 
     def best_after_swaps(sample: Integers, masses: Floats) -> _Solution:
@@ -122,40 +122,40 @@ def _solve(problem: _Problem, n_clusters: int, n_init: int, rng: np.random.Gener
             return swap_until_stable(candidates, starts[start], max_iter, workers)
 
         found = workers.map("Swapping", swap, n_init, 1)
-        solutions = (_assigned(problem, sample[medoids], n_iter) for medoids, n_iter in found)
+        solutions = (_assigned(inputs, sample[medoids], n_iter) for medoids, n_iter in found)
         return min(solutions, key=lambda solution: solution.cost)
 
     if len(points) <= most:
         return best_after_swaps(np.arange(len(points)), weights)
     size = min(max(_SMALLEST_SAMPLE, _AMPLE_PER_CLUSTER * n_clusters), most)
-    best = _assigned(problem, rng.choice(len(points), n_clusters, replace=False), 0)
+    best = _assigned(inputs, rng.choice(len(points), n_clusters, replace=False), 0)
     # A rough solution shows which points matter, and so what the full sample must hold.
     for n_draws in (size // 5, size):
-        best = best_after_swaps(*_draw_sample(problem, best, n_draws, rng))
+        best = best_after_swaps(*_draw_sample(inputs, best, n_draws, rng))
     for _ in range(max_iter):
         medoids = recentered(
             ruler, points, weights, best.medoids, best.labels, best.distances, workers
         )
-        cost, best = best.cost, _assigned(problem, medoids, best.n_iter)
+        cost, best = best.cost, _assigned(inputs, medoids, best.n_iter)
         if best.cost >= cost * (1 - _LEAST_REFINEMENT):
             break
     return best
 
 
-def _assigned(problem: _Problem, medoids: Integers, n_iter: int) -> _Solution:
-    ruler, points, weights, _, workers = problem
+def _assigned(inputs: _Inputs, medoids: Integers, n_iter: int) -> _Solution:
+    ruler, points, weights, _, workers = inputs
     labels, distances = nearest_centers(ruler, points, points[medoids], workers)
     return _Solution(medoids, labels, distances, weighted_sum(distances, weights), n_iter)
 
 
 def _draw_sample(
-    problem: _Problem, rough: _Solution, n_draws: int, rng: np.random.Generator
+    inputs: _Inputs, rough: _Solution, n_draws: int, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     """Points, with weights that make them stand for all. Far points and small clusters are kept.
 
     Half the chance goes by a point's share of the cost, and half by its share of its cluster.
     """
-    weights = problem.weights
+    weights = inputs.weights
     by_cluster = weights / np.bincount(rough.labels, weights)[rough.labels] / len(rough.medoids)
     by_cost = weights * rough.distances / (rough.cost or 1)
     chances = np.minimum(n_draws * (by_cluster + by_cost) / 2, 1)

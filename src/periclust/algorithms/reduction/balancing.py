@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.reduction.cloud import Cloud
-from periclust.algorithms.reduction.lesson import Lesson
-from periclust.algorithms.reduction.thinning import Cells
-from periclust.geometry.displacement import shorten
+from periclust.algorithms.kmeans.totals import squared_step
+from periclust.algorithms.reduction.dataset import Dataset
+from periclust.algorithms.reduction.surrogate import Surrogate
+from periclust.algorithms.reduction.thinning import Partition
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.jit import inline, kernel
@@ -45,14 +45,14 @@ class _Scratch(NamedTuple):
     debt: Floats
 
 
-def balance(cloud: Cloud, lesson: Lesson, cells: Cells) -> Cells:
-    if lesson.trust > 0.5:  # no row was chosen for its lack of noise
+def balance(data: Dataset, surrogate: Surrogate, cells: Partition) -> Partition:
+    if surrogate.trust > 0.5:  # no row was chosen for its lack of noise
         return cells
     members, labels, kept = cells
-    weights = np.maximum(cloud.weights / cloud.weights.max(), 1e-100)
-    residuals = np.where(lesson.is_tame, lesson.residuals, np.nan)
+    weights = data.shares()
+    residuals = np.where(surrogate.is_tame, surrogate.residuals, np.nan)
     noise = np.nansum(residuals**2, axis=1)
-    points = _Points(cloud.points, weights, lesson.fit + residuals, noise)
+    points = _Points(data.points, weights, surrogate.fit + residuals, noise)
 
     labels, kept = np.argsort(np.argsort(kept))[labels], np.sort(kept)
     totals, window = np.bincount(labels, weights[members]), np.ones(_NEARBY) / _NEARBY
@@ -63,12 +63,12 @@ def balance(cloud: Cloud, lesson: Lesson, cells: Cells) -> Cells:
         members[kept],
         np.minimum(totals / nearby, _HEAVIEST),
     )
-    n_axes, n_outputs = cloud.points.shape[1], residuals.shape[1]
+    n_axes, n_outputs = data.points.shape[1], residuals.shape[1]
     scratch = _Scratch(np.empty(n_axes), np.empty(len(members)), np.zeros(n_outputs))
-    _repay(cloud.geometry.space, points, route, scratch)
+    _repay(data.geometry.space, points, route, scratch)
     places = np.empty(len(weights), np.intp)
     places[members] = np.arange(len(members))
-    return Cells(members, labels, places[route.kept])
+    return Partition(members, labels, places[route.kept])
 
 
 @kernel
@@ -109,13 +109,7 @@ def _square(space: Space, points: _Points, point: int, other: int, step: Floats)
     for output in range(points.targets.shape[1]):
         if math.isnan(points.targets[point, output]) != math.isnan(points.targets[other, output]):
             return math.inf
-    for axis in range(len(step)):
-        step[axis] = points.coordinates[point, axis] - points.coordinates[other, axis]
-    shorten(step, space.periods, space.shifts)
-    square = 0.0
-    for axis in range(len(step)):
-        square += step[axis] ** 2
-    return square
+    return squared_step(space, points.coordinates, other, points.coordinates, point, step)
 
 
 @inline

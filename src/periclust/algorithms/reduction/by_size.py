@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from periclust.algorithms.choosing.distances import reduced_kth
-from periclust.algorithms.reduction.cloud import Cloud
-from periclust.algorithms.reduction.passes import Groups, History, Step
+from periclust.algorithms.reduction.dataset import Dataset
+from periclust.algorithms.reduction.passes import Groups, PassPlan, PassRunner
 from periclust.algorithms.reduction.sharing import quotas, share_out
 from periclust.algorithms.reduction.strata import Strata
 from periclust.runtime.arrays import Flags, Floats, Integers
@@ -32,22 +32,22 @@ _LEAST_SHARE = 0.8
 _OUTLIER_FACTOR = 3.0  # times the k-distance that 95% of the points stay within
 
 
-def find_outliers(cloud: Cloud, denoise: bool | float, rng: np.random.Generator) -> History:
+def find_outliers(data: Dataset, denoise: bool | float, rng: np.random.Generator) -> PassRunner:
     """A pass whose noise is to be discarded. `denoise` is its radius, or True."""
-    min_samples, history = min(MIN_SAMPLES, len(cloud.points)), History(cloud)
+    min_samples, runner = min(MIN_SAMPLES, len(data.points)), PassRunner(data)
     if isinstance(denoise, bool | np.bool_):
-        sample = _draw(np.zeros(len(cloud.points), np.intp), _SAMPLE, rng)
-        index = Index.of(cloud.points, cloud.as_is, cloud.workers)
+        sample = _draw(np.zeros(len(data.points), np.intp), _SAMPLE, rng)
+        index = Index.of(data.points, data.as_is, data.workers)
         eps = _OUTLIER_FACTOR * float(np.quantile(_k_distances(index, min_samples, sample), 0.95))
     else:
-        eps = denoise / cloud.geometry.unit
-    next(history.run([Step(eps, min_samples, 0, is_weighted=True)]))
-    return history
+        eps = denoise / data.geometry.unit
+    next(runner.run([PassPlan(eps, min_samples, 0, is_weighted=True)]))
+    return runner
 
 
 def group_by_size(
-    cloud: Cloud,
-    history: History,
+    data: Dataset,
+    runner: PassRunner,
     strata: Strata,
     size: int,
     evenness: float,
@@ -59,28 +59,26 @@ def group_by_size(
 
     `plain_size` is what these points would keep by their weight alone, if they are part of a table.
     """
-    n_points = len(cloud.points)
+    n_points = len(data.points)
     min_samples, is_wild = min(MIN_SAMPLES, n_points), strata.is_wild[strata.of_point]
-    index, share = (
-        Index.of(cloud.points, cloud.as_is, cloud.workers),
-        _ROUGH_SHARE if is_rough else 1,
-    )
+    index = Index.of(data.points, data.as_is, data.workers)
+    share = _ROUGH_SHARE if is_rough else 1
     sample = _draw(is_wild.astype(np.intp), share * _SAMPLE, rng) & ~is_wild
     curve, fewer = (_k_distances(index, k, sample) for k in (min_samples, min_samples // 4 + 1))
-    for _ in history.run(_ladder(curve, min_samples, _ROUGH_RUNG if is_rough else _RUNG)):
+    for _ in runner.run(_ladder(curve, min_samples, _ROUGH_RUNG if is_rough else _RUNG)):
         pass
 
-    rungs = np.where(is_wild, 0, 1 + history.last_pass + ~history.is_noise)
+    rungs = np.where(is_wild, 0, 1 + runner.last_pass + ~runner.is_noise)
     bands = (np.cumsum(np.bincount(rungs) > 0) - 1)[rungs]  # the last clusters are a band too
-    dimension = _dimension(cloud.count_axes(), curve / fewer, min_samples)
+    dimension = _dimension(data.count_axes(), curve / fewer, min_samples)
     chosen = _draw(bands, share * _SAMPLE_PER_GROUP, rng)
     log_volumes = dimension * np.log(_k_distances(index, MIN_SAMPLES, chosen))
-    log_claims = _log_claims(cloud, bands, chosen, log_volumes, evenness)
+    log_claims = _log_claims(data, bands, chosen, log_volumes, evenness)
 
     shape = len(strata.is_wild), len(log_claims)
     parts = np.ravel_multi_index((strata.of_point, bands), shape)
     sizes = np.bincount(parts, minlength=math.prod(shape)).reshape(shape)
-    weights = np.bincount(parts, cloud.weights, sizes.size).astype(float).reshape(shape)
+    weights = np.bincount(parts, data.weights, sizes.size).astype(float).reshape(shape)
     least = 0 if is_rough else min(_LEAST_SHARE * (1 - evenness) * (plain_size or size), size - 1)
     ks = _share_among_parts(size, log_claims, weights, sizes, strata, least)
     group_of, n_groups = np.empty(shape, np.intp), 0
@@ -103,13 +101,13 @@ def _k_distances(index: Index, k: int, chosen: Flags) -> Floats:
     return np.maximum(found, 1e-150)  # a lone point has 0, which is no radius
 
 
-def _ladder(curve: Floats, min_samples: int, rung: float) -> list[Step]:
+def _ladder(curve: Floats, min_samples: int, rung: float) -> list[PassPlan]:
     """Radii that fall geometrically through the k-distances."""
     low, high = np.quantile(curve, [0.02, 0.995])
     n_rungs = np.clip(math.ceil(math.log(high / low) / math.log(rung)), 1, _MOST_RUNGS)
     *radii, last = np.geomspace(high, low, n_rungs, endpoint=False).tolist()
-    steps = [Step(eps, min_samples, 0, is_weighted=False) for eps in radii]
-    return [*steps, Step(last, min_samples, math.inf, is_weighted=False)]
+    steps = [PassPlan(eps, min_samples, 0, is_weighted=False) for eps in radii]
+    return [*steps, PassPlan(last, min_samples, math.inf, is_weighted=False)]
 
 
 def _dimension(n_axes: int, growths: Floats, k: int) -> float:
@@ -121,14 +119,14 @@ def _dimension(n_axes: int, growths: Floats, k: int) -> float:
 
 
 def _log_claims(
-    cloud: Cloud, groups: Integers, chosen: Flags, log_volumes: Floats, evenness: float
+    data: Dataset, groups: Integers, chosen: Flags, log_volumes: Floats, evenness: float
 ) -> Floats:
     """Each group's weight^(1 - evenness) * volume^evenness, up to a common factor."""
     log_means = []
     for group in range(groups.max() + 1):
         powers = evenness * log_volumes[groups[chosen] == group]
         log_means.append(np.logaddexp.reduce(powers) - math.log(len(powers)))
-    log_weights, log_sizes = np.log(np.bincount(groups, cloud.weights)), np.log(np.bincount(groups))
+    log_weights, log_sizes = np.log(np.bincount(groups, data.weights)), np.log(np.bincount(groups))
     return np.asarray((1 - evenness) * log_weights + evenness * log_sizes + log_means)
 
 

@@ -12,15 +12,15 @@ from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.reduction.balancing import balance
 from periclust.algorithms.reduction.by_schedule import group_by_schedule
 from periclust.algorithms.reduction.by_size import find_outliers, group_by_size
-from periclust.algorithms.reduction.cloud import Cloud, merge_copies
 from periclust.algorithms.reduction.columns import Columns
+from periclust.algorithms.reduction.dataset import Dataset, merge_copies
 from periclust.algorithms.reduction.encoding import Scales, in_space
-from periclust.algorithms.reduction.lesson import study
-from periclust.algorithms.reduction.passes import Groups, History, Pass
+from periclust.algorithms.reduction.passes import Groups, Pass, PassRunner
 from periclust.algorithms.reduction.schedule import Schedule
+from periclust.algorithms.reduction.selecting import select_rows
 from periclust.algorithms.reduction.strata import stratify
-from periclust.algorithms.reduction.teaching import teach
-from periclust.algorithms.reduction.thinning import Cells, thin
+from periclust.algorithms.reduction.surrogate import fit_surrogate
+from periclust.algorithms.reduction.thinning import Partition, thin
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import number_within
@@ -73,9 +73,9 @@ class Reduction(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    history: History
+    runner: PassRunner
     groups: Groups
-    cells: Cells
+    cells: Partition
     n_lost_classes: int = 0
     importances: Floats | None = None
 
@@ -102,33 +102,33 @@ def reduce(
         columns, weights, total, options.box, options.scale, workers, has_fences=not schedule
     )
     geometry, coordinates = in_space(columns, scales, options.target_weight, weights, workers)
-    cloud, first_rows, point_of = merge_copies(coordinates, weights, geometry, workers)
+    data, first_rows, point_of = merge_copies(coordinates, weights, geometry, workers)
     del coordinates
     n_copies, passes = np.bincount(point_of + 1)[1:], []
 
     if options.denoise and not schedule:
-        history = find_outliers(_in_rows(cloud), options.denoise, rng)
-        is_left = ~history.is_noise
+        runner = find_outliers(_in_rows(data), options.denoise, rng)
+        is_left = ~runner.is_noise
         left = np.flatnonzero(is_left)
         _require_rows(len(left), "denoise")
-        passes = [history.denoising_record(n_copies)]
+        passes = [runner.denoising_record(n_copies)]
         point_of = np.append(np.where(is_left, is_left.cumsum() - 1, -1), -1)[point_of]
-        cloud, first_rows, n_copies = cloud.subset(left), first_rows[left], n_copies[left]
+        data, first_rows, n_copies = data.subset(left), first_rows[left], n_copies[left]
 
-    masses, n_kept = cloud.weights, min(size, len(first_rows))
+    masses, n_kept = data.weights, min(size, len(first_rows))
     distinct = columns if len(first_rows) == n_rows else columns.of_rows(first_rows)
     if schedule:
-        choice = _by_schedule(cloud, schedule)
+        choice = _by_schedule(data, schedule)
     elif columns.has_target and n_kept < len(first_rows):
-        del cloud  # the target makes a space of its own
+        del data  # the target makes a space of its own
         choice = _by_target(distinct, scales, masses, n_kept, options, rng, workers)
     else:
-        history = History(cloud)
+        runner = PassRunner(data)
         strata = stratify(distinct, masses, scales.is_wild(distinct), n_kept)
         groups = group_by_size(
-            cloud, history, strata, n_kept, options.evenness, rng, plain_size=plain_size
+            data, runner, strata, n_kept, options.evenness, rng, plain_size=plain_size
         )
-        choice = _Choice(history, groups, thin(cloud, groups))
+        choice = _Choice(runner, groups, thin(data, groups))
 
     representatives = choice.cells.representatives(len(first_rows))
     kept = np.flatnonzero(representatives == np.arange(len(representatives)))
@@ -137,7 +137,7 @@ def reduce(
         np.bincount(representatives + 1, masses)[kept + 1].astype(np.float64),
         np.append(np.append(first_rows, -1)[representatives], -1)[point_of],
         np.append(choice.groups.of_point, -1)[point_of],
-        passes + choice.history.records(n_copies, choice.groups, kept),
+        passes + choice.runner.records(n_copies, choice.groups, kept),
         len(first_rows),
         shortfalls(size, len(kept), choice.n_lost_classes),
         scales.divisors,
@@ -145,16 +145,16 @@ def reduce(
     )
 
 
-def _in_rows(cloud: Cloud) -> Cloud:
+def _in_rows(data: Dataset) -> Dataset:
     """Weights too small to count rows would leave no core point for denoising."""
-    return cloud._replace(weights=read_only(cloud.weights / min(cloud.weights.mean(), 1)))
+    return data._replace(weights=read_only(data.weights / min(data.weights.mean(), 1)))
 
 
-def _by_schedule(cloud: Cloud, schedule: Schedule) -> _Choice:
-    history = History(cloud)
-    groups = group_by_schedule(cloud, history, schedule)
+def _by_schedule(data: Dataset, schedule: Schedule) -> _Choice:
+    runner = PassRunner(data)
+    groups = group_by_schedule(data, runner, schedule)
     _require_rows(len(groups.ks), "eps0")
-    return _Choice(history, groups, thin(cloud, groups))
+    return _Choice(runner, groups, thin(data, groups))
 
 
 def _by_target(
@@ -166,22 +166,22 @@ def _by_target(
     rng: np.random.Generator,
     workers: Workers,
 ) -> _Choice:
-    lesson, cloud, classes, examples, labels, importances = study(
+    surrogate, data, classes, examples, labels, importances = fit_surrogate(
         columns, scales, weights, size, options.target_weight, rng, workers
     )
     strata = stratify(columns, weights, scales.is_wild(columns), size, classes, examples)
     n_first = max(math.ceil(_FIRST_SHARE * size), len(strata.classes))
-    evenness = options.evenness * (_NOISY_EVENNESS + (1 - _NOISY_EVENNESS) * lesson.trust)
-    history = History(cloud)
-    groups = group_by_size(cloud, history, strata, n_first, evenness, rng, is_rough=True)
+    evenness = options.evenness * (_NOISY_EVENNESS + (1 - _NOISY_EVENNESS) * surrogate.trust)
+    runner = PassRunner(data)
+    groups = group_by_size(data, runner, strata, n_first, evenness, rng, is_rough=True)
     is_wild = strata.is_wild[strata.of_point]
-    cells = teach(
-        cloud, lesson, thin(cloud, groups, is_rough=True), is_wild, size, options.evenness, rng
+    cells = select_rows(
+        data, surrogate, thin(data, groups, is_rough=True), is_wild, size, options.evenness, rng
     )
-    cells = balance(cloud, lesson, cells)
+    cells = balance(data, surrogate, cells)
     kept = cells.members[cells.kept]
     n_lost = sum(len(np.setdiff1d(each[~np.isnan(each)], each[kept])) for each in labels)
-    return _Choice(history, groups, cells, n_lost, importances)
+    return _Choice(runner, groups, cells, n_lost, importances)
 
 
 def _require_rows(n_left: int, radius: str) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.reduction.cloud import Cloud
+from periclust.algorithms.reduction.dataset import Dataset
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.progress import reporting_within
 
 
-class Step(NamedTuple):
+class PassPlan(NamedTuple):
     """What a pass is to do."""
 
     eps: float
@@ -21,12 +21,12 @@ class Step(NamedTuple):
     is_weighted: bool  # or else every distinct point counts once
 
 
-class Found(NamedTuple):
+class PassResult(NamedTuple):
     """What a pass found."""
 
     eps: float
     members: Integers  # the points that took part
-    cloud: Cloud  # of those alone
+    data: Dataset  # of those alone
     clustering: Clustering
     sizes: Floats  # per cluster
     goes_on: Flags  # per cluster, and last for the noise
@@ -51,39 +51,39 @@ class Groups(NamedTuple):
     ks: Integers  # per group, how many points it keeps
 
 
-class History:
+class PassRunner:
     """Runs the passes, and remembers in which each point ended."""
 
-    def __init__(self, cloud: Cloud) -> None:
-        self._cloud = cloud
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
         self._passes: list[tuple[float, int]] = []
-        self.last_pass = np.zeros(len(cloud.points), np.int32)
-        self.is_noise = np.zeros(len(cloud.points), np.bool_)
+        self.last_pass = np.zeros(len(data.points), np.int32)
+        self.is_noise = np.zeros(len(data.points), np.bool_)
 
-    def run(self, steps: Sequence[Step]) -> Iterator[Found]:
+    def run(self, steps: Sequence[PassPlan]) -> Iterator[PassResult]:
         """Begin with all points. Stop when none is passed on."""
-        members, cloud = np.arange(len(self._cloud.points)), self._cloud
+        members, data = np.arange(len(self._data.points)), self._data
         for number, step in enumerate(steps):
-            weights = cloud.weights if step.is_weighted and (cloud.weights != 1).any() else None
+            weights = data.weights if step.is_weighted and (data.weights != 1).any() else None
             with reporting_within(f"Pass {number + 1} of up to {len(steps)}"):
-                clustering = OnTree(cloud.as_is, step.eps).cluster(
-                    cloud.points, weights, step.min_samples, "first", cloud.workers
+                clustering = OnTree(data.as_is, step.eps).cluster(
+                    data.points, weights, step.min_samples, "first", data.workers
                 )
             labels = clustering.labels
             sizes = np.bincount(labels + 1, weights)[1:].astype(float)
             goes_on = np.append(sizes > step.n_max, False)
             self._passes.append((step.eps, clustering.n_clusters))
             self.last_pass[members], self.is_noise[members] = number, labels < 0
-            yield Found(step.eps, members, cloud, clustering, sizes, goes_on)
+            yield PassResult(step.eps, members, data, clustering, sizes, goes_on)
             passed_on = np.flatnonzero(goes_on[labels])
             if not len(passed_on):
                 return
-            members, cloud = members[passed_on], cloud.subset(passed_on)
+            members, data = members[passed_on], data.subset(passed_on)
 
     def denoising_record(self, n_copies: Integers) -> Pass:
         """Of a lone pass that discards its noise, and whose clusters go on to other passes."""
         ((eps, n_clusters),), n_rows = self._passes, int(n_copies.sum())
-        n_noise, eps = int(n_copies[self.is_noise].sum()), eps * self._cloud.geometry.unit
+        n_noise, eps = int(n_copies[self.is_noise].sum()), eps * self._data.geometry.unit
         return Pass(eps, n_rows, n_clusters, n_noise, n_rows - n_noise, n_noise, 0)
 
     def records(self, n_copies: Integers, groups: Groups, kept: Integers) -> list[Pass]:
@@ -98,6 +98,6 @@ class History:
         entered = ended[::-1].cumsum()[::-1]
         counts = np.column_stack([entered, noise, entered - ended, discarded, n_kept]).tolist()
         return [
-            Pass(eps * self._cloud.geometry.unit, n_rows, n_clusters, *others)
+            Pass(eps * self._data.geometry.unit, n_rows, n_clusters, *others)
             for (eps, n_clusters), (n_rows, *others) in zip(self._passes, counts, strict=True)
         ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.reduction.cloud import Cloud
+from periclust.algorithms.reduction.dataset import Dataset
 from periclust.algorithms.reduction.passes import Groups
 from periclust.geometry.displacement import shorten
 from periclust.geometry.space import Space
@@ -18,7 +18,7 @@ from periclust.runtime.jit import inline, kernel, routine
 MAX_PIECE = 512  # cells
 
 
-class Start(NamedTuple):
+class Seeds(NamedTuple):
     members: Integers  # the points, cell after cell
     edges: Integers  # where each cell starts in them, and where the last one stops
     centers: Floats
@@ -49,31 +49,31 @@ class _Scratch(NamedTuple):
     cancelled: Flags
 
 
-def split(cloud: Cloud, groups: Groups) -> Start:
-    n_groups, n_cells, n_axes = len(groups.ks), int(groups.ks.sum()), cloud.points.shape[1]
+def split(data: Dataset, groups: Groups) -> Seeds:
+    n_groups, n_cells, n_axes = len(groups.ks), int(groups.ks.sum()), data.points.shape[1]
     keys = (groups.of_point + 1).astype(np.min_scalar_type(n_groups))  # radix sorted
     edges = np.bincount(keys).cumsum()
     members = np.argsort(keys, kind="stable")[edges[0] :]
     edges, first_cells = edges - edges[0], np.append(0, groups.ks.cumsum())
-    anchors = cloud.points[members[edges[:-1]]]
-    points = _Points(members, cloud.points.take(members, axis=0), cloud.weights[members])
+    anchors = data.points[members[edges[:-1]]]
+    points = _Points(members, data.points.take(members, axis=0), data.weights[members])
     starts, stops, widest, parents, n_parts = np.ones((5, n_cells), np.int64)
     means, opens_piece = np.empty((n_cells, n_axes)), np.ones(n_cells, np.bool_)
     cells = _Cells(starts, stops, means, widest, parents, n_parts, opens_piece)
 
     def split_groups(start: int, stop: int) -> None:
         scatters, moments = np.empty(2 * groups.ks[start:stop].max()), np.empty((2, n_axes + 16))
-        scratch = _Scratch(scatters, moments, cloud.workers.cancelled)
+        scratch = _Scratch(scatters, moments, data.workers.cancelled)
         for_groups = anchors[start:stop], edges[start : stop + 1], first_cells[start : stop + 1]
-        _split_groups(cloud.geometry.space, points, cells, scratch, *for_groups)
+        _split_groups(data.geometry.space, points, cells, scratch, *for_groups)
 
-    cloud.workers.map("Dividing", split_groups, n_groups, cloud.workers.share(n_groups))
+    data.workers.map("Dividing", split_groups, n_groups, data.workers.share(n_groups))
     order = np.argsort(starts)
     centers = read_only((means + anchors.repeat(groups.ks, axis=0))[order])
-    return Start(
+    return Seeds(
         members,
         np.append(starts[order], len(members)),
-        wrap(centers, cloud.geometry.cell, cloud.workers),
+        wrap(centers, data.geometry.cell, data.workers),
         np.append(np.flatnonzero(opens_piece[order]), n_cells),
     )
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.algorithms.kmeans import lloyd
-from periclust.algorithms.kmeans.totals import Totals
-from periclust.algorithms.reduction.cloud import Cloud
+from periclust.algorithms.kmeans.totals import Totals, add_point, squared_step
+from periclust.algorithms.reduction.dataset import Dataset
 from periclust.algorithms.reduction.passes import Groups
-from periclust.algorithms.reduction.splitting import Start, split
+from periclust.algorithms.reduction.splitting import Seeds, split
 from periclust.errors import InputError
-from periclust.geometry.displacement import shorten
 from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.bits import bits
@@ -25,6 +24,7 @@ from periclust.runtime.lanes import (
     as_blocks,
     empty_blocks,
     fill,
+    lanes_before,
     largest,
     load,
     smallest,
@@ -33,10 +33,9 @@ from periclust.runtime.lanes import (
 )
 
 MAX_ITER, _ROUGH_ITER = 15, 6
-_LEAST_WEIGHT = 1e-100  # beside the greatest: products with squared steps must not vanish
 
 
-class Cells(NamedTuple):
+class Partition(NamedTuple):
     members: Integers  # the points that are in a group, with near ones close together
     labels: Integers  # per member, its cell
     kept: Integers  # per cell, the member that stands for it
@@ -48,27 +47,19 @@ class Cells(NamedTuple):
         return representatives
 
 
-def thin(cloud: Cloud, groups: Groups, is_rough: bool = False) -> Cells:
+def thin(data: Dataset, groups: Groups, is_rough: bool = False) -> Partition:
     """`is_rough` if the cells will be divided further."""
     n_steps = _ROUGH_ITER if is_rough else MAX_ITER
-    cloud = cloud._replace(weights=np.maximum(cloud.weights / cloud.weights.max(), _LEAST_WEIGHT))
-    start, geometry = split(cloud, groups), cloud.geometry
-    points = read_only(cloud.points.take(start.members, axis=0))
-    weights = read_only(cloud.weights[start.members])
-    assigner = _WithinPieces(cloud._replace(points=points, weights=weights), start, n_steps)
-    problem = lloyd.Problem(
-        points,
-        weights,
-        geometry.cell,
-        geometry.space,
-        assigner,
-        cloud.workers,
-        has_fixed_order=True,
-    )
-    centers, _ = lloyd.run(problem, start.centers, n_steps, tolerance=0.0)
+    data = data._replace(weights=data.shares())
+    start, geometry = split(data, groups), data.geometry
+    points = read_only(data.points.take(start.members, axis=0))
+    weights = read_only(data.weights[start.members])
+    assigner = _WithinPieces(data._replace(points=points, weights=weights), start, n_steps)
+    solver = lloyd.Solver(points, weights, geometry, assigner, data.workers, has_fixed_order=True)
+    centers, _ = lloyd.run(solver, start.centers, n_steps, tolerance=0.0)
     labels = np.empty(len(points), np.int64)
     _require_distances(assigner.assign(centers, labels).squares[np.bincount(labels) > 1])
-    return Cells(start.members, labels, assigner.closest)
+    return Partition(start.members, labels, assigner.closest)
 
 
 def _require_distances(scatters: Floats) -> None:
@@ -104,10 +95,10 @@ class _Scratch(NamedTuple):
 class _WithinPieces:
     """An assigner for Lloyd's iteration. No centre gives up its last point."""
 
-    def __init__(self, cloud: Cloud, start: Start, n_steps: int) -> None:
-        self._cloud, self._start, self._sizes = cloud, start, np.diff(start.edges)
+    def __init__(self, data: Dataset, start: Seeds, n_steps: int) -> None:
+        self._data, self._start, self._sizes = data, start, np.diff(start.edges)
         labels = np.arange(len(self._sizes)).repeat(self._sizes)
-        self._points = _Points(cloud.points, as_blocks(cloud.points), cloud.weights, labels)
+        self._points = _Points(data.points, as_blocks(data.points), data.weights, labels)
         self._centers = np.full(start.centers.shape, np.nan)
         self._totals = Totals.zeros(*start.centers.shape)
         # At first a centre goes twice the way to its mean. Its points are then as near as before,
@@ -116,8 +107,8 @@ class _WithinPieces:
         self.closest = np.empty(len(self._sizes), np.int64)
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
-        (n_centers, n_axes), workers, totals = centers.shape, self._cloud.workers, self._totals
-        space, pieces, edges = self._cloud.geometry.space, self._start.pieces, self._start.edges
+        (n_centers, n_axes), workers, totals = centers.shape, self._data.workers, self._totals
+        space, pieces, edges = self._data.geometry.space, self._start.pieces, self._start.edges
         has_moved = np.logical_or.reduceat((centers != self._centers).any(axis=1), pieces[:-1])
         busy = np.column_stack([pieces[:-1], pieces[1:]])[has_moved]
         self._centers, least = centers.copy(), np.empty(n_centers)
@@ -129,12 +120,12 @@ class _WithinPieces:
             _assign(space, self._points, moved, totals, scratch, busy[start:stop], edges)
 
         workers.map("Moving centres", assign_pieces, len(busy), workers.share(len(busy)))
-        # Without the pulls that are only rounding, a piece comes to rest and is skipped.
-        squared_pulls = np.einsum("ij,ij->i", totals.pulls, totals.pulls)
-        totals.pulls[squared_pulls <= 1e-18 * totals.weights * totals.squares] = 0
+        # Without the offsets that are only rounding, a piece comes to rest and is skipped.
+        squared_offsets = np.einsum("ij,ij->i", totals.offsets, totals.offsets)
+        totals.offsets[squared_offsets <= 1e-18 * totals.weights * totals.squares] = 0
         if labels is not None:
             labels[:] = self._points.labels
-        return totals._replace(pulls=totals.pulls * next(self._strides, 1))
+        return totals._replace(offsets=totals.offsets * next(self._strides, 1))
 
 
 @kernel
@@ -153,7 +144,7 @@ def _assign(
             totals.weights[center] = totals.squares[center] = 0.0
             centers.least[center] = math.inf
             for axis in range(len(scratch.step)):
-                totals.pulls[center, axis] = 0.0
+                totals.offsets[center, axis] = 0.0
         start, stop = edges[first_center], edges[center_stop]
         for block in range(start // WIDTH, (stop - 1) // WIDTH + 1):
             if scratch.cancelled[0]:
@@ -173,8 +164,7 @@ def _assign(
 
 @inline
 def _lanes_within(block: int, start: int, stop: int) -> int:
-    below, upto = max(start - block * WIDTH, 0), min(stop - block * WIDTH, WIDTH)
-    return (1 << upto) - (1 << below)
+    return lanes_before(stop, block) - lanes_before(start, block)
 
 
 @inline
@@ -214,14 +204,8 @@ def _search(
 def _add(
     space: Space, points: _Points, point: int, centers: _Centers, totals: Totals, step: Floats
 ) -> None:
-    label, weight, square = points.labels[point], points.weights[point], 0.0
-    for axis in range(len(step)):
-        step[axis] = points.coordinates[point, axis] - centers.coordinates[label, axis]
-    shorten(step, space.periods, space.shifts)
-    for axis in range(len(step)):
-        totals.pulls[label, axis] += weight * step[axis]
-        square += step[axis] ** 2
-    totals.weights[label] += weight
-    totals.squares[label] += weight * square
+    label = points.labels[point]
+    square = squared_step(space, centers.coordinates, label, points.coordinates, point, step)
+    add_point(totals, label, points.weights[point], step, square)
     if square < centers.least[label]:
         centers.least[label], centers.closest[label] = square, point

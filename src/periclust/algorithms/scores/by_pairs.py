@@ -7,8 +7,8 @@ import numpy as np
 
 from periclust.geometry.ruler import Ruler, distances_to
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, as_blocks, fill, store, total, where
+from periclust.runtime.jit import kernel
+from periclust.runtime.lanes import WIDTH, as_blocks, fill, lanes_before, store, total, where
 from periclust.runtime.workers import Workers
 
 # A cluster of this size is measured once against the later ones, and serves both directions.
@@ -68,7 +68,7 @@ def _measure_blocks(
         if cancelled[0]:
             return
         own, other = fill(0.0), fill(math.inf)
-        in_use = _lanes_before(batch.end - batch.first, block)
+        in_use = lanes_before(batch.end - batch.first, block)
         for cluster in range(len(batch.edges) - 1):
             first, end = batch.edges[cluster], batch.edges[cluster + 1]
             summed = fill(0.0)
@@ -77,14 +77,9 @@ def _measure_blocks(
                 summed = summed + away
                 if first >= batch.end:
                     sums[slot - batch.end] += total(where(in_use, away, 0.0))
-            members = _lanes_before(end - batch.first, block)
-            members -= _lanes_before(first - batch.first, block)
+            members = lanes_before(end - batch.first, block)
+            members -= lanes_before(first - batch.first, block)
             own = where(members, summed, own)
             other = where(members, other, min(other, summed / float(end - first)))
         store(batch.found, block, 0, own)
         store(batch.found, block, 1, other)
-
-
-@inline
-def _lanes_before(slot: int, block: int) -> int:
-    return (1 << min(max(slot - block * WIDTH, 0), WIDTH)) - 1

@@ -82,7 +82,7 @@ def unwrap(
     return _check_and_measure(**locals()).positions()
 
 
-class Measured(NamedTuple):
+class Description(NamedTuple):
     shapes: Shapes
     points: Floats
     members: Members
@@ -108,7 +108,7 @@ def measure(
     weights: Floats | None,
     workers: Workers,
     names: Names = None,
-) -> Measured:
+) -> Description:
     """Describe checked input. Shapes are in the input's units, however the links are scaled."""
     tight = compact(cell) if links is None else compact(cell, links.power, links.longest)
     members, wrapped = Members.of(labels), wrap(points, tight, workers)
@@ -128,17 +128,15 @@ def measure(
     is_known = links is not None or not cell.periodic.any()
     ranks = percolation if is_known else np.full(len(percolation), np.nan)
     shapes = Shapes(members.labels, members.sizes, weight, center, radius, tensor, ranks, names)
-    return Measured(shapes, points, members, whole, raw_center, cell)
+    return Description(shapes, points, members, whole, raw_center, cell)
 
 
 def _check_and_measure(
     X: Any, labels: Any, box: Any, cutoff: Any, weights: Any, core: Any, n_jobs: int | None
-) -> Measured:
+) -> Description:
     points, names = checks.as_points(X)
-    labels, weights = (
-        as_labels(labels, len(points)),
-        checks.as_masses(weights, len(points), "weights"),
-    )
+    labels = as_labels(labels, len(points))
+    weights = checks.as_masses(weights, len(points), "weights")
     links = None
     if cutoff is not None:
         is_core = None if core is None else as_core_flags(core, len(points))

@@ -13,7 +13,7 @@ from periclust.runtime.arrays import Floats
 _MARGIN = 1e-9
 
 
-class Chart(NamedTuple):
+class TileAxes(NamedTuple):
     """Axes along which tiles are boxes: the columns, or the fractions of a skewed cell."""
 
     lattice: Lattice | None  # of a skewed cell, with its open vectors too
@@ -22,7 +22,7 @@ class Chart(NamedTuple):
     reach: Floats  # the most that two neighbours differ by
 
     @classmethod
-    def of(cls, geometry: Geometry, eps: float) -> "Chart":
+    def of(cls, geometry: Geometry, eps: float) -> "TileAxes":
         cell = geometry.cell
         if cell.vectors is None:
             return cls(None, cell.low, cell.periods, np.full(len(cell.periods), eps))

@@ -61,7 +61,7 @@ class Tile(NamedTuple):
         return self._replace(labels=new_labels[self.labels], leaders=leaders)
 
 
-class Contest(NamedTuple):
+class Contested(NamedTuple):
     """What the rule "first" must look at again: a merger can move a cluster ahead of another."""
 
     borders: Integers  # among the tile's own points
@@ -70,7 +70,7 @@ class Contest(NamedTuple):
     core_labels: Integers
 
 
-class Guests(NamedTuple):
+class HaloCores(NamedTuple):
     """The core points in a halo."""
 
     places: Integers  # among the points that were clustered
@@ -78,37 +78,37 @@ class Guests(NamedTuple):
     leaders: Integers
 
 
-def take_stock(
+def summarise_tile(
     rows: Integers, points: Floats, is_own: Flags, cores: Integers, labels: Integers, rule: str
-) -> tuple[Tile, Guests, Contest | None]:
+) -> tuple[Tile, HaloCores, Contested | None]:
     """Sum up a clustering of a tile and its halo, whose `rows` rise, as do its `cores`."""
     is_core = np.zeros(len(rows), bool)
     is_core[cores] = True
     core_labels, labels = labels[cores], labels.astype(np.int32)
     leaders = np.full(labels.max(initial=-1) + 1, np.iinfo(np.int64).max)
     np.minimum.at(leaders, core_labels, rows[cores])
-    own, guests = np.flatnonzero(is_own), np.flatnonzero(is_core & ~is_own)
+    own, halo = np.flatnonzero(is_own), np.flatnonzero(is_core & ~is_own)
     tile = Tile(rows[own], labels[own], is_core[own], leaders)
 
-    contest, borders = None, np.flatnonzero((tile.labels >= 0) & ~tile.is_core)
-    if rule == "first" and len(borders) and len(guests):
-        is_open = np.bincount(labels[guests], minlength=len(leaders)) > 0
+    contested, borders = None, np.flatnonzero((tile.labels >= 0) & ~tile.is_core)
+    if rule == "first" and len(borders) and len(halo):
+        is_open = np.bincount(labels[halo], minlength=len(leaders)) > 0
         rivals = cores[is_open[core_labels]]
         border_points, core_points = points.take(own[borders], 0), points.take(rivals, 0)
-        contest = Contest(borders.astype(np.int32), border_points, core_points, labels[rivals])
-    return tile, Guests(guests, rows[guests], leaders[labels[guests]]), contest
+        contested = Contested(borders.astype(np.int32), border_points, core_points, labels[rivals])
+    return tile, HaloCores(halo, rows[halo], leaders[labels[halo]]), contested
 
 
-def settle(
-    tile: Tile, contest: Contest | None, mergers: Mergers, engine: OnTree, workers: Workers
+def apply_mergers(
+    tile: Tile, contested: Contested | None, mergers: Mergers, engine: OnTree, workers: Workers
 ) -> Tile:
     """The tile with the leaders of the whole, and each border point in its first cluster."""
     merged = tile.merged(mergers)
-    if contest is not None:
-        labels = merged.leaders.searchsorted(mergers.apply(tile.leaders))[contest.core_labels]
-        queries, cores = read_only(contest.border_points), read_only(contest.core_points)
+    if contested is not None:
+        labels = merged.leaders.searchsorted(mergers.apply(tile.leaders))[contested.core_labels]
+        queries, cores = read_only(contested.border_points), read_only(contested.core_points)
         first = engine.attacher(cores, labels, "first", workers)(queries, workers)
         is_reached = first >= 0
-        reached = contest.borders[is_reached]
+        reached = contested.borders[is_reached]
         merged.labels[reached] = np.minimum(merged.labels[reached], first[is_reached])
     return merged

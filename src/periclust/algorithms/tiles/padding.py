@@ -6,8 +6,8 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.tiles.halos import Chart
-from periclust.algorithms.tiles.linking import Mergers, settle, take_stock
+from periclust.algorithms.tiles.halos import TileAxes
+from periclust.algorithms.tiles.linking import Mergers, apply_mergers, summarise_tile
 from periclust.errors import InputError
 from periclust.geometry.ghosts import ghosts_within
 from periclust.geometry.lattice import Lattice
@@ -30,7 +30,7 @@ def cluster_padded(
     workers: Workers,
 ) -> Clustering:
     """`cluster(places, their rows)` returns the core places and the labels, in open space."""
-    chart, cell = Chart.of(engine.geometry, engine.eps), engine.geometry.cell
+    axes, cell = TileAxes.of(engine.geometry, engine.eps), engine.geometry.cell
     lattice = Lattice.of(cell)
     size = float(max(np.abs(lattice.vectors).max(initial=0), np.abs(cell.origin).max()))
     if size > MAX_SIZE * engine.eps:
@@ -39,7 +39,7 @@ def cluster_padded(
             f"would lose their digits. An open axis is None. {_WAY_OUT}"
         )
     with np.errstate(over="ignore"):
-        share = (chart.reach / chart.periods).max()
+        share = (axes.reach / axes.periods).max()
     if share > MAX_REACH:
         raise InputError(
             f"eps={engine.eps:g} spans {100 * float(share):.3g}% of the box. Padding needs at most "
@@ -47,11 +47,11 @@ def cluster_padded(
         )
     coordinates = engine.geometry.coordinates(points, workers)
     most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
-    axes, low, high = np.flatnonzero(cell.periodic).tolist(), chart.low, chart.high
-    reach = np.array([chart.halo_width(i, low[i], high[i]) / chart.periods[i] for i in axes])
+    wrapping, low, high = np.flatnonzero(cell.periodic).tolist(), axes.low, axes.high
+    reach = np.array([axes.halo_width(i, low[i], high[i]) / axes.periods[i] for i in wrapping])
     if (ghosts := ghosts_within(coordinates, lattice, reach, most - len(points))) is None:
         raise InputError(
-            f"Padding {len(axes)} periodic axes for eps={engine.eps:g} "
+            f"Padding {len(wrapping)} periodic axes for eps={engine.eps:g} "
             f"would turn {len(points):,} points into more than {most:,}. {_WAY_OUT}"
         )
     rows = np.append(np.arange(len(points)), ghosts.originals)
@@ -59,9 +59,9 @@ def cluster_padded(
     rows, is_own = rows[order], order < len(points)
     cores, labels = cluster(ghosts.after(coordinates, lattice)[order], rows)
 
-    tile, guests, contest = take_stock(rows, points[rows], is_own, cores, labels, rule)
-    mergers = Mergers.of([tile.links(guests.rows, guests.leaders)])
-    tile = settle(tile, contest, mergers, engine, workers)
+    tile, halo, contested = summarise_tile(rows, points[rows], is_own, cores, labels, rule)
+    mergers = Mergers.of([tile.links(halo.rows, halo.leaders)])
+    tile = apply_mergers(tile, contested, mergers, engine, workers)
     # The estimator may have left gaps among its labels.
     used, labels = np.unique(np.append(tile.labels, -1), return_inverse=True)
     return Clustering(np.flatnonzero(tile.is_core), labels[:-1] - 1, len(used) - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.tiles.halos import Chart
+from periclust.algorithms.tiles.halos import TileAxes
 from periclust.runtime.arrays import Flags, Floats, Integers
 
 # A cut is not made if one side, with its halo, would keep more than this share of the points.
@@ -19,11 +19,11 @@ class _Cut(NamedTuple):
     edges: tuple[float, float, float]  # the start of the lower side, the cut, and the upper's end
     sides: "tuple[_Cut | int, ...]" = ()
 
-    def halos(self, chart: Chart, along: Floats) -> Iterator[Flags]:
+    def halos(self, axes: TileAxes, along: Floats) -> Iterator[Flags]:
         """For each side, which of the positions lie in it or in its halo."""
-        period = chart.periods[self.axis]
+        period = axes.periods[self.axis]
         for side in (0, 1):
-            width = chart.halo_width(self.axis, *self.edges[side : side + 2])
+            width = axes.halo_width(self.axis, *self.edges[side : side + 2])
             low, high = self.edges[side] - width, self.edges[side + 1] + width
             is_near = (along >= low) & (along <= high)
             if period < np.inf:
@@ -32,14 +32,14 @@ class _Cut(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    chart: Chart
+    axes: TileAxes
     root: _Cut | int
     loads: list[float]  # per tile, an estimate of its points, halo included
 
     @classmethod
-    def fit(cls, chart: Chart, sample: Floats, counts: Floats, n_tiles: int) -> "Tiling":
+    def fit(cls, axes: TileAxes, sample: Floats, counts: Floats, n_tiles: int) -> "Tiling":
         """Up to `n_tiles` tiles, from coordinates that stand for `counts` points each."""
-        positions, loads = chart.positions(sample), list[float]()
+        positions, loads = axes.positions(sample), list[float]()
 
         def split(near: Integers, own: Integers, bounds: Floats, n_tiles: int) -> _Cut | int:
             load, n_lower = counts[near].sum(), n_tiles // 2
@@ -48,9 +48,9 @@ class Tiling(NamedTuple):
                 at = _quantile(positions[axis, own], counts[own], n_lower / n_tiles)
                 if at is not None:
                     cut = _Cut(axis, (bounds[0, axis], at, bounds[1, axis]))
-                    sides = [near[kept] for kept in cut.halos(chart, positions[axis, near])]
+                    sides = [near[kept] for kept in cut.halos(axes, positions[axis, near])]
                     # Among cuts that cost the same, the widest axis keeps tiles compact.
-                    width = np.ptp(positions[axis, own]) / chart.reach[axis]
+                    width = np.ptp(positions[axis, own]) / axes.reach[axis]
                     options.append((max(counts[side].sum() for side in sides), -width, cut, sides))
             best = min(options, key=lambda option: option[:2], default=None)
             if best is None or best[0] > MAX_KEPT_SHARE * load:
@@ -67,24 +67,24 @@ class Tiling(NamedTuple):
                 )
             )
 
-        everyone, bounds = np.arange(len(sample)), np.array([chart.low, chart.high])
-        return cls(chart, split(everyone, everyone, bounds, n_tiles), loads)
+        everyone, bounds = np.arange(len(sample)), np.array([axes.low, axes.high])
+        return cls(axes, split(everyone, everyone, bounds, n_tiles), loads)
 
-    def deal(self, coordinates: Floats) -> tuple[dict[int, Integers], Integers]:
+    def assign(self, coordinates: Floats) -> tuple[dict[int, Integers], Integers]:
         """The rising rows that each tile needs, halo included, and each row's own tile."""
-        positions, homes = self.chart.positions(coordinates), np.empty(len(coordinates), np.int32)
-        hands, waiting = {}, [(self.root, np.arange(len(homes)), np.ones(len(homes), bool))]
+        positions, homes = self.axes.positions(coordinates), np.empty(len(coordinates), np.int32)
+        by_tile, waiting = {}, [(self.root, np.arange(len(homes)), np.ones(len(homes), bool))]
         while waiting:
             node, rows, is_own = waiting.pop()
             if isinstance(node, int):
-                hands[node], homes[rows[is_own]] = rows, node
+                by_tile[node], homes[rows[is_own]] = rows, node
                 continue
             along = positions[node.axis].take(rows)
-            is_below, halos = along < node.edges[1], node.halos(self.chart, along)
+            is_below, halos = along < node.edges[1], node.halos(self.axes, along)
             for side, is_in, is_near in zip(node.sides, (is_below, ~is_below), halos, strict=True):
                 if len(kept := np.flatnonzero(is_near | is_in)):
                     waiting.append((side, rows.take(kept), (is_own & is_in).take(kept)))
-        return hands, homes
+        return by_tile, homes
 
 
 def _quantile(values: Floats, counts: Floats, share: float) -> float | None:

@@ -82,10 +82,8 @@ def _load(file: Any, index: int) -> Snapshot:
 
     box, time, positions = NO_CELL, value("time"), value(coordinates)[order]
     if "cell_lengths" in variables:
-        vectors, origin = (
-            vectors_from(value("cell_lengths"), value("cell_angles")),
-            value("cell_origin"),
-        )
+        vectors = vectors_from(value("cell_lengths"), value("cell_angles"))
+        origin = value("cell_origin")
         box = of_vectors(vectors, origin=0.0 if origin is None else origin)
     return Snapshot(
         positions,

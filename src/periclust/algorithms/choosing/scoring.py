@@ -35,7 +35,7 @@ class Trial(NamedTuple):
         return int(self.is_parted.sum())
 
 
-class Judge:
+class Scorer:
     def __init__(
         self,
         X: Any,
@@ -55,11 +55,11 @@ class Judge:
             box = [(low, high) if low > -np.inf else None for low, high in ranges]
         divisors = resolve_scale(scale, points, names, cell, weights, self._workers)
         self._geometry: dict[str, Any] = {"box": box, "scale": divisors, "n_jobs": n_jobs}
-        self._judged = _sample(len(points), weights, SAMPLE_SIZE, self._rng)
+        self._scored = _sample(len(points), weights, SAMPLE_SIZE, self._rng)
         self._fitted: dict[int, Integers] = {}
 
         # The gaps between the steps of a column are no valleys, so rows are spread over them.
-        rows = points[self._judged]
+        rows = points[self._scored]
         steps = [recorded_step(column, np.ones(len(rows), int)) for column in rows.T]
         self._spread = rows + self._rng.uniform(-0.5, 0.5, rows.shape) * steps
 
@@ -68,7 +68,7 @@ class Judge:
         are_copies = FEW_STACKS <= len(distinct) < len(rows) and not fill_their_grid(
             distinct, steps
         )
-        self._worth = len(distinct if are_copies else np.unique(self._judged)) / len(rows)
+        self._worth = len(distinct if are_copies else np.unique(self._scored)) / len(rows)
 
     def trial(self, k: int, n_init: int, init: Floats | None = None) -> Trial:
         points, weights = self.points, self._weights
@@ -122,10 +122,10 @@ class Judge:
         return other if other.inertia < fit.inertia else fit
 
     def silhouette(self, labels: Integers) -> float:
-        judged = labels[self._judged]
+        judged = labels[self._scored]
         if not 1 < len(np.unique(judged)) < len(judged):
             return np.nan
-        return float(silhouette_score(self.points[self._judged], judged, **self._geometry))
+        return float(silhouette_score(self.points[self._scored], judged, **self._geometry))
 
 
 def _sample(n_rows: int, weights: Floats | None, size: int, rng: np.random.Generator) -> Integers:

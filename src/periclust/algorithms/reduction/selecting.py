@@ -1,4 +1,4 @@
-"""Chooses the rows that teach: one from each cell, then more where a model of those goes wrong.
+"""Chooses rows for a target: one from each cell, then more where a model of those goes wrong.
 
 Of the rows that would serve, the one whose target is least noisy is taken.
 """
@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from periclust.algorithms.reduction.cloud import Cloud
-from periclust.algorithms.reduction.lesson import Lesson
-from periclust.algorithms.reduction.thinning import Cells
+from periclust.algorithms.reduction.dataset import Dataset
+from periclust.algorithms.reduction.surrogate import Surrogate
+from periclust.algorithms.reduction.thinning import Partition
 from periclust.algorithms.reduction.trees import predict_by_forest
 from periclust.geometry.displacement import displacements
 from periclust.runtime.arrays import Flags, Floats, Integers
@@ -23,24 +23,24 @@ _NOISE_COST = 3.0  # what a further row pays for noise, beside the error that it
 _FEW = 0.07  # the share of the points up to which that holds in full
 
 
-def teach(
-    cloud: Cloud,
-    lesson: Lesson,
-    cells: Cells,
+def select_rows(
+    data: Dataset,
+    surrogate: Surrogate,
+    cells: Partition,
     is_wild: Flags,
     size: int,
     evenness: float,
     rng: np.random.Generator,
-) -> Cells:
+) -> Partition:
     """Divide cells until there are `size`."""
     members, labels = cells.members, cells.labels.copy()
-    features, fit = lesson.features.take(members, 0), lesson.fit.take(members, 0)
-    residuals = lesson.residuals.take(members, 0)
-    points, is_wild = cloud.points.take(members, 0), is_wild[members]
-    weights = np.maximum(cloud.weights[members] / cloud.weights.max(), 1e-100)
+    features, fit = surrogate.features.take(members, 0), surrogate.fit.take(members, 0)
+    residuals = surrogate.residuals.take(members, 0)
+    points, is_wild = data.points.take(members, 0), is_wild[members]
+    weights = data.shares()[members]
 
     def squares(rows: Integers, others: Integers) -> Floats:
-        steps = displacements(points.take(rows, 0), points.take(others, 0), cloud.geometry.cell)
+        steps = displacements(points.take(rows, 0), points.take(others, 0), data.geometry.cell)
         return np.asarray(np.einsum("ij,ij->i", steps, steps))
 
     def cell_means(values: Floats) -> Floats:
@@ -48,7 +48,7 @@ def teach(
 
     # Only a row with few others near it can be right against the model.
     of_cells = np.bincount(labels, weights)
-    trust = (lesson.trust / (1 + (of_cells / (_SPARSE * of_cells.mean())) ** 4))[labels, None]
+    trust = (surrogate.trust / (1 + (of_cells / (_SPARSE * of_cells.mean())) ** 4))[labels, None]
     is_known, residuals = ~np.isnan(residuals), np.nan_to_num(residuals)
     given, truth = fit + residuals, fit + trust * residuals
     noise = ((given - truth) ** 2).sum(axis=1)
@@ -67,7 +67,7 @@ def teach(
     errors, most_wild = truth, 2 * is_wild[kept].sum()
     while len(kept) < size:
         if rounds_left:
-            guesses = predict_by_forest(features, kept, given[kept], _TREES, rng, cloud.workers)
+            guesses = predict_by_forest(features, kept, given[kept], _TREES, rng, data.workers)
             errors = (truth - guesses) * is_known
         # An error that the whole cell shares is one that a further row can mend.
         gains = sum(error * cell_means(error) for error in errors.T) - noise_cost * noise
@@ -89,7 +89,7 @@ def teach(
         old, new = labels[rows], new_cell[labels[rows]]
         labels[rows] = np.where(squares(rows, kept[new]) < squares(rows, kept[old]), new, old)
         labels[kept] = np.arange(len(kept))
-    return Cells(members, labels, kept)
+    return Partition(members, labels, kept)
 
 
 def _best_in_cells(labels: Integers, scores: Floats) -> Integers:

@@ -1,12 +1,12 @@
-"""What a table has to teach: a quick model of its targets, and the space in which that varies."""
+"""A quick surrogate model of a table's targets, and the space in which it varies."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.reduction.cloud import Cloud
 from periclust.algorithms.reduction.columns import MAX_CLASSES, Columns
+from periclust.algorithms.reduction.dataset import Dataset
 from periclust.algorithms.reduction.encoding import (
     MOST_AXES,
     TARGET_SLACK,
@@ -31,7 +31,7 @@ _FAINT = 0.1  # a correlation too weak to tell classes from a count that is most
 _CHANCE = 2.5  # standard errors of a correlation, within which it shows nothing
 
 
-class Lesson(NamedTuple):
+class Surrogate(NamedTuple):
     features: Features
     fit: Floats  # per point, the model's targets, whose spread is about 1
     residuals: Floats  # NaN where a target is missing
@@ -39,9 +39,9 @@ class Lesson(NamedTuple):
     trust: float  # from 0, where the residuals are noise, to 1, where they may be the model's fault
 
 
-class Study(NamedTuple):
-    lesson: Lesson
-    cloud: Cloud  # the points in the space of the inputs that matter, and of the model
+class TargetSpace(NamedTuple):
+    surrogate: Surrogate
+    data: Dataset  # the points in the space of the inputs that matter, and of the model
     classes: list[Floats]  # of each target that has them, with the model's guess in its gaps
     examples: list[Integers]  # of each target that counts: a point for each of its few values
     labels: list[Floats]  # the targets of both kinds, as they are
@@ -56,7 +56,7 @@ class _Target(NamedTuple):
     is_count: bool
 
 
-def study(
+def fit_surrogate(
     columns: Columns,
     scales: Scales,
     weights: Floats,
@@ -64,7 +64,7 @@ def study(
     target_weight: float,
     rng: np.random.Generator,
     workers: Workers,
-) -> Study:
+) -> TargetSpace:
     """`columns` has a row for each distinct point."""
     axes = [standardised(columns, scales, column) for column in range(columns.n_inputs)]
     sources = np.repeat(np.arange(len(axes)), [len(each) for each in axes])
@@ -87,7 +87,7 @@ def study(
     known = np.einsum("i,ij->j", shares, ~np.isnan(targets)).clip(min=1e-300)
     misfit = math.hypot(*(np.einsum("i,ij->j", shares, sizes) / known).tolist())
     is_tame = np.column_stack([each.is_tame for each in read]).repeat(widths, axis=1)
-    lesson = Lesson(features, fit, targets - fit, is_tame, 1 / (1 + (misfit / _EXACT) ** 4))
+    surrogate = Surrogate(features, fit, targets - fit, is_tame, 1 / (1 + (misfit / _EXACT) ** 4))
 
     factors = (gains / gains.max() if gains.any() else gains + 1) ** _GAIN_POWER
     n_chosen = min(max(_INPUT_AXES, 2 * n_outputs), np.count_nonzero(factors))
@@ -99,11 +99,11 @@ def study(
     points = read_only(np.column_stack([*(inputs[axis] * factors[axis] for axis in chosen), trend]))
     box = [periods[axis] * factors[axis] for axis in chosen] + [math.inf] * trend.shape[1]
     geometry, coordinates = Geometry.for_squares(points, None, None, workers, box, None)
-    cloud = Cloud(coordinates, weights, geometry, workers)
+    data = Dataset(coordinates, weights, geometry, workers)
     fits = np.split(fit, np.cumsum(widths)[:-1], axis=1)
-    return Study(
-        lesson,
-        cloud,
+    return TargetSpace(
+        surrogate,
+        data,
         [
             _with_guesses(each, own)
             for each, own in zip(read, fits, strict=True)
