@@ -12,6 +12,7 @@ import math
 import operator
 from collections.abc import Callable
 from ctypes import addressof, c_char
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,24 +29,28 @@ WIDTH = 16
 Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+INT_VECTOR = ir.VectorType(cgutils.int32_t, WIDTH)
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    pass
+
+
+LANES, INT_LANES = _LanesType("Lanes"), _LanesType("IntLanes")
+_SCALARS = {LANES: [types.float64], INT_LANES: [types.int32, types.int64]}
+_RESULTS: dict[Any, dict[tuple[Any, ...], Any]] = {}  # by operation, and the types of its operands
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR if kind == LANES else INT_VECTOR)
 
 
-LANES = _LanesType()
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    return value if value.type == _VECTOR else broadcast(builder, value, WIDTH)
+def spread(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.IntType):
+        value = builder.trunc(value, cgutils.int32_t)
+    return value if isinstance(value.type, ir.VectorType) else broadcast(builder, value, WIDTH)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
@@ -65,24 +70,30 @@ def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     return mask
 
 
-def _define(operation: Any, emit: Callable[..., Any], result: Any = LANES) -> None:
+def define(kind: Any, operation: Any, emit: Callable[..., Any], result: Any = None) -> None:
     """Teach Numba an operation directly: an overload would be compiled at each first use."""
-    if emit.__code__.co_argcount == 2:
-        forms: list[tuple[Any, ...]] = [(LANES,)]
-    else:
-        forms = [(LANES, LANES), (LANES, types.float64), (types.float64, LANES)]
+    forms: list[tuple[Any, ...]] = [(kind,)]
+    if emit.__code__.co_argcount > 2:
+        forms = [
+            (kind, kind),
+            *((kind, x) for x in _SCALARS[kind]),
+            *((x, kind) for x in _SCALARS[kind]),
+        ]
 
     def typer(left: Any, right: Any = None) -> Any:
-        return result if (left, right)[: 1 + (right is not None)] in forms else None
+        return _RESULTS[operation].get((left, right)[: 1 + (right is not None)])
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit(builder, *(_spread(builder, arg) for arg in args))
+        return emit(builder, *(spread(builder, arg) for arg in args))
 
-    type_callable(operation)(lambda _: typer)
+    if operation not in _RESULTS:
+        type_callable(operation)(lambda _: typer)
     for form in forms:
+        _RESULTS.setdefault(operation, {})[form] = result or kind
         lower_builtin(operation, *form)(lower)
 
 
+_define = partial(define, LANES)
 _define(operator.add, lambda build, a, b: build.fadd(a, b))
 _define(operator.sub, lambda build, a, b: build.fsub(a, b))
 _define(operator.mul, lambda build, a, b: build.fmul(a, b))
@@ -104,7 +115,7 @@ _define(operator.gt, lambda build, a, b: _mask(build, ">", a, b), types.int64)
 @instruction
 def fill(_: Any, value: Any) -> Any:
     """Sixteen copies of a float."""
-    return LANES(types.float64), lambda context, builder, _, args: _spread(builder, args[0])
+    return LANES(types.float64), lambda context, builder, _, args: spread(builder, args[0])
 
 
 @instruction
@@ -121,7 +132,7 @@ def shifted(_: Any, lanes: Any, first: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         order = ir.VectorType(cgutils.int32_t, WIDTH)([WIDTH, *range(WIDTH - 1)])
-        return builder.shuffle_vector(args[0], _spread(builder, args[1]), order)
+        return builder.shuffle_vector(args[0], spread(builder, args[1]), order)
 
     return LANES(LANES, types.float64), emit
 
@@ -143,7 +154,7 @@ def where_less(_: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
     """`where(left < right, chosen, other)` without the way through a mask."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right, chosen, other = (_spread(builder, arg) for arg in args)
+        left, right, chosen, other = (spread(builder, arg) for arg in args)
         return builder.select(builder.fcmp_ordered("<", left, right), chosen, other)
 
     return LANES(left, right, chosen, other), emit
@@ -183,7 +194,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         low_bits = builder.trunc(args[0], ir.IntType(WIDTH))
         flags = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), WIDTH))
-        return builder.select(flags, _spread(builder, args[1]), _spread(builder, args[2]))
+        return builder.select(flags, spread(builder, args[1]), spread(builder, args[2]))
 
     return LANES(types.int64, chosen, other), emit
 
@@ -193,8 +204,8 @@ def if_at_most(_: Any, lanes: Any, limit: Any, value: Any) -> Any:
     """`value` in the lanes up to `limit` and 0 in the rest; faster than going through a mask."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.fcmp_ordered("<=", args[0], _spread(builder, args[1]))
-        return builder.select(flags, _spread(builder, args[2]), _VECTOR(None))
+        flags = builder.fcmp_ordered("<=", args[0], spread(builder, args[1]))
+        return builder.select(flags, spread(builder, args[2]), _VECTOR(None))
 
     return LANES(LANES, types.float64, types.float64), emit
 
@@ -217,9 +228,10 @@ def load(_: Any, blocks: Any, block: Any, axis: Any) -> Any:
         pointer = row_pointer(context, builder, blocks, *args)
         vector = ir.VectorType(context.get_value_type(blocks.dtype), WIDTH)
         stored = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
-        return builder.fpext(stored, _VECTOR)  # does nothing for float64
+        return builder.fpext(stored, _VECTOR) if kind == LANES else stored
 
-    return LANES(blocks, types.int64, types.int64), emit
+    kind = INT_LANES if blocks.dtype == types.int32 else LANES
+    return kind(blocks, types.int64, types.int64), emit
 
 
 @instruction
@@ -229,11 +241,11 @@ def store(_: Any, blocks: Any, block: Any, axis: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = row_pointer(context, builder, blocks, *args[:3])
         vector = ir.VectorType(context.get_value_type(blocks.dtype), WIDTH)
-        lanes = builder.fptrunc(args[3], vector)  # does nothing for float64
+        lanes = builder.fptrunc(args[3], vector)  # does nothing but for float32
         builder.store(lanes, builder.bitcast(pointer, vector.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(blocks, types.int64, types.int64, LANES), emit
+    return types.none(blocks, types.int64, types.int64, lanes), emit
 
 
 @instruction

@@ -12,16 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.int_lanes import (
-    MAX_SHORT,
-    IntLanes,
-    add_ints,
-    fill_ints,
-    load_ints,
-    squared_gaps,
-)
+from periclust.runtime.int_lanes import MAX_SHORT, IntLanes, fill_ints, squared_gaps
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import Lanes
+from periclust.runtime.lanes import Lanes, load
 
 _STEPS = 1 << 16  # on a circle
 _MAX_TURNS = 2.0**14  # so that the steps fit in 32 bits
@@ -102,8 +95,8 @@ def rough_squares(
     """The rough squared distances from one row to the sixteen points in a block."""
     squares = fill_ints(0)
     for pair in range(len(quantizer.factors)):
-        others, factors = load_ints(blocks, block, pair), quantizer.factors[pair]
-        squares = add_ints(squares, squared_gaps(pairs[row, pair], others, factors))
+        others, factors = load(blocks, block, pair), quantizer.factors[pair]
+        squares = squares + squared_gaps(pairs[row, pair], others, factors)
     return squares
 
 

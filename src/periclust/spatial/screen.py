@@ -13,20 +13,9 @@ import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.int_lanes import (
-    MAX_INT,
-    MAX_SHORT,
-    IntLanes,
-    add_ints,
-    dot,
-    greater,
-    ints_at_most,
-    load_ints,
-    squared_gaps,
-    subtract_ints,
-)
+from periclust.runtime.int_lanes import MAX_INT, MAX_SHORT, IntLanes, dot, squared_gaps
 from periclust.runtime.jit import inline, kernel, routine
-from periclust.runtime.lanes import WIDTH, pick
+from periclust.runtime.lanes import WIDTH, load, pick
 from periclust.spatial.quantizing import Quantizer, in_steps
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import Search
@@ -119,11 +108,11 @@ def screen_points(
                 of_a, of_b, of_c, of_d = _scores(screen, True, a, b, c, d, leaf)
             else:
                 of_a, of_b, of_c, of_d = _scores(screen, False, a, b, c, d, leaf)
-            if ints_at_most(least, greater(greater(of_a, of_b), greater(of_c, of_d))):
-                mask_a |= (ints_at_most(least, of_a) != 0) << lane
-                mask_b |= (ints_at_most(least, of_b) != 0) << lane
-                mask_c |= (ints_at_most(least, of_c) != 0) << lane
-                mask_d |= (ints_at_most(least, of_d) != 0) << lane
+            if least <= max(max(of_a, of_b), max(of_c, of_d)):
+                mask_a |= ((least <= of_a) != 0) << lane
+                mask_b |= ((least <= of_b) != 0) << lane
+                mask_c |= ((least <= of_c) != 0) << lane
+                mask_d |= ((least <= of_d) != 0) << lane
         partners[first], partners[first + 1] = mask_a, mask_b
         partners[first + 2], partners[first + 3] = mask_c, mask_d
 
@@ -134,13 +123,13 @@ def _scores(
 ) -> tuple[IntLanes, IntLanes, IntLanes, IntLanes]:
     """Of the points in four slots with those of a leaf."""
     queries, n_pairs = screen.queries, screen.queries.shape[1] - 1
-    shares = load_ints(screen.targets, leaf, n_pairs)
-    of_a = add_ints(shares, pick(queries, a, n_pairs))
-    of_b = add_ints(shares, pick(queries, b, n_pairs))
-    of_c = add_ints(shares, pick(queries, c, n_pairs))
-    of_d = add_ints(shares, pick(queries, d, n_pairs))
+    shares = load(screen.targets, leaf, n_pairs)
+    of_a = shares + pick(queries, a, n_pairs)
+    of_b = shares + pick(queries, b, n_pairs)
+    of_c = shares + pick(queries, c, n_pairs)
+    of_d = shares + pick(queries, d, n_pairs)
     for pair in range(n_pairs):
-        targets = load_ints(screen.targets, leaf, pair)
+        targets = load(screen.targets, leaf, pair)
         of_a = _add_pair(of_a, screen, is_wound, a, pair, targets)
         of_b = _add_pair(of_b, screen, is_wound, b, pair, targets)
         of_c = _add_pair(of_c, screen, is_wound, c, pair, targets)
@@ -154,5 +143,5 @@ def _add_pair(
 ) -> IntLanes:
     own = pick(screen.queries, slot, pair)
     if not is_wound:
-        return add_ints(scores, dot(targets, own))
-    return subtract_ints(scores, squared_gaps(targets, own, screen.factors[pair]))
+        return scores + dot(targets, own)
+    return scores - squared_gaps(targets, own, screen.factors[pair])

@@ -18,7 +18,7 @@ from periclust.algorithms.kmeans.totals import Totals, add_point
 from periclust.geometry.displacement import shortest_way
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
-from periclust.runtime.int_lanes import MAX_INT, MAX_SHORT, ints_at_most, rough_roots
+from periclust.runtime.int_lanes import MAX_INT, MAX_SHORT, rough_roots
 from periclust.runtime.intrinsics import add_in_any_order, min_in_any_order
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, fill, largest, load, pick
@@ -150,7 +150,7 @@ def _drift_within_reach(quantizer: Quantizer, centers: MovingCenters, center: in
     last_gap, drifts = int(min((horizon + quantizer.error) ** 2, MAX_INT)), fill(0.0)
     for block in range(len(centers.blocks) * (reach > 0)):
         gaps = rough_squares(quantizer, centers.pairs, center, centers.pair_blocks, block)
-        if ints_at_most(gaps, last_gap):
+        if gaps <= last_gap:
             closing = load(centers.lengths, block, 0) + own
             drifts = max(drifts, min(closing, horizon - lower_bound(quantizer, rough_roots(gaps))))
     return float(largest(drifts))

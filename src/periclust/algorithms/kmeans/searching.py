@@ -31,16 +31,11 @@ from periclust.runtime.int_lanes import (
     as_lanes,
     fill_ints,
     gather_ints,
-    greater,
-    ints_at_most,
     largest_int,
     least_slack,
-    lesser,
-    load_ints,
     rough_roots,
     scaled_gaps,
     smallest_int,
-    store_ints,
     tagged,
 )
 from periclust.runtime.intrinsics import lowest_bit, prefetch_row
@@ -188,14 +183,14 @@ def _list_candidates(
         widest = fill_ints(0)
         for block in range(n_blocks):
             squares = rough_squares(quantizer, centers.pairs, own, scratch.pairs, block)
-            widest = greater(widest, squares)
+            widest = max(widest, squares)
         radius = upper_bound(quantizer, math.sqrt(largest_int(widest)))
         beyond = 1.125 * radius  # the radius would do, but would leave the outermost row no margin
         last_gap = int(min((radius + beyond + quantizer.error) ** 2, MAX_INT))
     count = 0
     for block in range(len(centers.blocks)):
         gaps = rough_squares(quantizer, centers.pairs, own, centers.pair_blocks, block)
-        is_near = ints_at_most(gaps, last_gap)
+        is_near = gaps <= last_gap
         if is_near:
             count = append_bits(scratch.candidates, count, block * WIDTH, is_near)
     while scratch.candidates[count - 1] >= len(centers.current):
@@ -210,11 +205,11 @@ def _rank_candidates(this: Iteration, scratch: Scratch, block: int, n_candidates
         center = scratch.candidates[position]
         squares = rough_squares(this.quantizer, this.centers.pairs, center, scratch.pairs, block)
         squares = tagged(squares, this.tag_mask, center)
-        first, squares = lesser(first, squares), greater(first, squares)
-        second, third = lesser(second, squares), lesser(third, greater(second, squares))
-    store_ints(scratch.least, block, 0, first)
-    store_ints(scratch.least, block, 1, second)
-    store_ints(scratch.least, block, 2, third)
+        first, squares = min(first, squares), max(first, squares)
+        second, third = min(second, squares), min(third, max(second, squares))
+    store(scratch.least, block, 0, first)
+    store(scratch.least, block, 1, second)
+    store(scratch.least, block, 2, third)
 
 
 @inline
@@ -223,22 +218,22 @@ def _confirm(
 ) -> int:
     """Renew the bounds of a block as if nothing had changed; return where that is true."""
     quantizer, centers, mask = this.quantizer, this.centers, this.tag_mask
-    first, second = load_ints(scratch.least, block, 0), load_ints(scratch.least, block, 1)
+    first, second = load(scratch.least, block, 0), load(scratch.least, block, 1)
     upper = upper_bound(quantizer, rough_roots(tagged(first, mask, mask)))
     margin = min(lower_bound(quantizer, rough_roots(tagged(second, mask, 0))), beyond) - upper
     if this.space.wraps:
         slack = fill_ints(MAX_INT)
         for pair in range(len(quantizer.factors)):
-            own = load_ints(scratch.pairs, block, pair)
+            own = load(scratch.pairs, block, pair)
             gaps = scaled_gaps(centers.pairs[center, pair], own, quantizer.factors[pair])
-            slack = lesser(slack, least_slack(centers.seams[center, pair], gaps))
+            slack = min(slack, least_slack(centers.seams[center, pair], gaps))
         margin = min(margin, as_lanes(slack) * SEAM_FACTOR)
     store(scratch.drift_limits, 0, 0, drift_limit(centers, center * N_STATES, margin))
     for lane in range(len(rows)):
         this.points.drift_limits[rows[lane]] = scratch.drift_limits[0, 0, lane]
     is_clear = (margin > 0.0) & (upper <= centers.reaches[center])
     with_own = tagged(first, mask, center)
-    return int(is_clear & ints_at_most(first, with_own) & ints_at_most(with_own, first))
+    return int(is_clear & (first <= with_own) & (with_own <= first))
 
 
 @inline
