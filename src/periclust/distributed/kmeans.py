@@ -16,7 +16,6 @@ from periclust.distributed.means import group_means
 from periclust.distributed.sampling import draw_rows, weighty_rows
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
-from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ranges import unit_for
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -33,21 +32,38 @@ class _Part(NamedTuple):
 
     points: Floats  # the geometry's coordinates
     weights: Floats | None
-    tree: ByTree | None
+    geometry: Geometry
+    tree: ByTree | None = None
+
+    def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
+        if not len(self.points):
+            return Totals.zeros(*centers.shape)
+        given = read_only(self.points), self.weights, self.geometry, len(centers), Workers(1, 0)
+        return (self.tree or assigner_for(*given, is_iterated=False)).assign(centers, labels)
+
+    def nearest(self, centers: Floats) -> Integers:
+        labels = np.empty(len(self.points), np.int32)
+        self.assign(centers, labels)
+        return labels
+
+    def measured(self, centers: Floats) -> tuple[Integers, Floats]:
+        """Each row's nearest centre, and its squared distance."""
+        labels, space = self.nearest(centers), self.geometry.space
+        return labels, lloyd.squares_to(space, read_only(self.points), labels, centers)
 
 
 sizeof.register(ByTree, lambda tree: sum(map(sizeof, vars(tree).values())))  # for spilling
 
 
 class _OverChunks:
-    def __init__(self, parts: list[Lazy], geometry: Geometry) -> None:
-        self.parts, self.geometry = parts, geometry
+    def __init__(self, parts: list[Lazy]) -> None:
+        self.parts = parts
         self._last: tuple[Floats, Totals] | None = None  # checking a start is its first pass too
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         assert labels is None, "labels stay with the workers"
         if self._last is None or not np.array_equal(self._last[0], centers):
-            each_totals = each(_assign, self.parts, geometry=self.geometry, centers=centers)
+            each_totals = each(_Part.assign, self.parts, centers=centers)
             self._last = centers.copy(), fold(_add, each_totals)
         return self._last[1]
 
@@ -61,18 +77,17 @@ class _Solver(lloyd.Solver):
         return self._chunk_means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
 
     def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
-        parts, geometry = self.assigner.parts, self.geometry
-        found = each(_farthest, parts, geometry=geometry, centers=centers, count=len(empty))
+        found = each(_farthest, self.assigner.parts, centers=centers, count=len(empty))
         places, _ = fold(partial(_farthest_of, count=len(empty)), found)
         return self._chunk_means(centers, places, empty[: len(places)]) if len(places) else None
 
     def _chunk_means(
         self, centers: Floats, places: Floats, takers: Integers
     ) -> tuple[Floats, Floats]:
-        parts, geometry, starts = self.assigner.parts, self.geometry, centers.copy()
+        starts = centers.copy()
         starts[takers] = places
-        grouping = partial(_group, geometry=geometry, centers=centers, places=places, takers=takers)
-        return group_means(parts, grouping, starts, geometry.cell)
+        grouping = partial(_group, centers=centers, places=places, takers=takers)
+        return group_means(self.assigner.parts, grouping, starts, self.geometry.cell)
 
 
 def fit(
@@ -90,11 +105,9 @@ def fit(
     n_jobs: int | None = None,
 ) -> fitting.Fit:
     """The arguments are those of `periclust.KMeans`. The labels are a Dask array."""
-    n_columns = chunks.sample.shape[1]
-    n_clusters = checks.cluster_count(n_clusters, int(chunks.lengths.sum()))
-    max_iter, tol = checks.positive_integer(max_iter, "max_iter"), fitting.read_tol(tol)
-    init, n_init = fitting.read_init(init, n_init, n_clusters, n_columns)
-    is_one_column = fitting.is_solved_exactly(algorithm, init, n_columns)
+    shape = int(chunks.lengths.sum()), chunks.sample.shape[1]
+    settings = fitting.Settings.read(shape, n_clusters, init, n_init, max_iter, tol, algorithm)
+    n_clusters, init, n_init, max_iter, tol, is_exact = settings
     if algorithm == "exact":
         raise InputError('algorithm="exact" needs all points in one process. Use "auto" on Dask.')
     rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
@@ -105,20 +118,16 @@ def fit(
     geometry, sample = Geometry.for_squares(data, chunks.names, weights, workers, box, divisors)
     joined = chunks.joined().parts
     parts = keep(each(_prepare, joined, geometry=geometry, unit=weight_unit, count=n_clusters))
-    assigner = _OverChunks(parts, geometry)
+    assigner = _OverChunks(parts)
     solver = _Solver(sample, weights, geometry, assigner, workers)
 
-    def seed(solver: _Solver) -> Floats:
-        if is_one_column:
-            return fitting.exact_centers(solver, n_clusters)
-        return fitting.first_centers(solver, data, init, n_clusters, rng)
-
-    is_by_cost = is_one_column or (isinstance(init, str) and init == "k-means++")
+    is_by_cost = is_exact or (isinstance(init, str) and init == "k-means++")
     may_miss, best = is_by_cost and chunks.lengths.sum() > n_seeding, None
-    for _ in range(1 if is_one_column else n_init):
-        start = seed(solver)
+    for _ in range(n_init):
+        start = fitting.first_centers(solver, data, settings, rng)
         if may_miss and (fuller := _with_missed_rows(solver, start, rng)) is not None:
-            solver, start, may_miss = fuller, seed(fuller), False
+            solver, may_miss = fuller, False
+            start = fitting.first_centers(solver, data, settings, rng)
         found, n_iter = lloyd.run(solver, start, max_iter, tol)
         centers = geometry.restore(found, workers)
         totals = assigner.assign(geometry.coordinates(centers, workers))
@@ -137,17 +146,15 @@ def _with_missed_rows(solver: _Solver, centers: Floats, rng: np.random.Generator
     whole, n_sampled = assigner.assign(centers), len(solver.points)
     weights = solver.weights
     weights = np.full(n_sampled, whole.weights.sum() / n_sampled) if weights is None else weights
-    labels, squares = _measured(_Part(solver.points, None, None), geometry, centers)
+    labels, squares = _Part(solver.points, None, geometry).measured(centers)
     expected = np.bincount(labels, weights * squares, len(centers))
     at_stake = _WORTH_A_CENTER * expected.mean()
     if (whole.squares - expected).max() <= at_stake:
         return None
-    far = keep(
-        each(_beyond, assigner.parts, geometry=geometry, centers=centers, limit=squares.max())
-    )
+    far = keep(each(_beyond, assigner.parts, centers=centers, limit=squares.max()))
     places, masses, total = draw_rows(far, n_sampled // 10, 1.0, rng)
     masses = np.full(len(places), total / max(len(places), 1)) if masses is None else masses
-    if masses @ _measured(_Part(places, None, None), geometry, centers)[1] <= at_stake:
+    if masses @ _Part(places, None, geometry).measured(centers)[1] <= at_stake:
         return None
     points = read_only(np.concatenate([solver.points, places]))
     return solver._replace(points=points, weights=np.append(weights, masses))
@@ -194,62 +201,35 @@ def _inertia(chunk: Chunk, geometry: Geometry, centers: Floats) -> float:
 def _prepare(chunk: Chunk, geometry: Geometry, unit: float, count: int) -> _Part:
     (points, weights), workers = weighty_rows(chunk, unit), Workers(1, 0)
     if not len(points):
-        return _Part(points, weights, None)
+        return _Part(points, weights, geometry)
     points = geometry.coordinates(points, workers)
     assigner = assigner_for(points, weights, geometry, count, workers, is_iterated=True)
-    return _Part(points, weights, assigner if isinstance(assigner, ByTree) else None)
-
-
-def _assign(
-    part: _Part, geometry: Geometry, centers: Floats, labels: Integers | None = None
-) -> Totals:
-    if not len(part.points):
-        return Totals.zeros(*centers.shape)
-    assigner = part.tree or assigner_for(
-        read_only(part.points),
-        part.weights,
-        geometry,
-        len(centers),
-        Workers(1, 0),
-        is_iterated=False,
-    )
-    return assigner.assign(centers, labels)
+    return _Part(points, weights, geometry, assigner if isinstance(assigner, ByTree) else None)
 
 
 def _add(parts: list[Totals]) -> Totals:
     return Totals.sum([Totals.zeros(*parts[0].offsets.shape), *parts])
 
 
-def _nearest(part: _Part, geometry: Geometry, centers: Floats) -> Integers:
-    labels = np.empty(len(part.points), np.int32)
-    _assign(part, geometry, centers, labels)
-    return labels
-
-
 def _group(
-    part: _Part, geometry: Geometry, centers: Floats, places: Floats, takers: Integers
+    part: _Part, centers: Floats, places: Floats, takers: Integers
 ) -> tuple[Floats, Floats | None, Integers]:
-    labels = lloyd.handed_over(part.points, _nearest(part, geometry, centers), places, takers)
+    labels = lloyd.handed_over(part.points, part.nearest(centers), places, takers)
     return part.points, part.weights, labels
 
 
-def _measured(part: _Part, geometry: Geometry, centers: Floats) -> tuple[Integers, Floats]:
-    labels = _nearest(part, geometry, centers)
-    return labels, lloyd.squares_to(geometry.space, read_only(part.points), labels, centers)
-
-
-def _beyond(part: _Part, geometry: Geometry, centers: Floats, limit: float) -> Chunk:
-    is_far = _measured(part, geometry, centers)[1] > limit
+def _beyond(part: _Part, centers: Floats, limit: float) -> Chunk:
+    is_far = part.measured(centers)[1] > limit
     return Chunk(part.points[is_far], None if part.weights is None else part.weights[is_far])
 
 
-def _farthest(
-    part: _Part, geometry: Geometry, centers: Floats, count: int
-) -> tuple[Floats, Floats]:
+def _farthest(part: _Part, centers: Floats, count: int) -> tuple[Floats, Floats]:
     if not len(part.points):
         return part.points, np.empty(0)
-    labels = _nearest(part, geometry, centers)
-    return lloyd.farthest_places(geometry.space, read_only(part.points), labels, centers, count)
+    labels = part.nearest(centers)
+    return lloyd.farthest_places(
+        part.geometry.space, read_only(part.points), labels, centers, count
+    )
 
 
 def _farthest_of(parts: list[tuple[Floats, Floats]], count: int) -> tuple[Floats, Floats]:

@@ -28,6 +28,7 @@ from periclust.algorithms.reduction.sharing import share_out
 from periclust.distributed import is_dask
 from periclust.distributed.chunks import Chunk, Chunks, blocks_of, by_chunk, with_weights
 from periclust.distributed.graphs import Lazy, as_array, as_parts, each, exchange, fetch
+from periclust.distributed.sampling import weigh
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell
@@ -118,7 +119,7 @@ def reduce(chunks: Chunks, columns: Columns, options: Options) -> Kept:
             "A schedule and denoising need all rows in one process. Call .compute() on the data."
         )
     columns, chunks = columns.of_rows(slice(0)), chunks.joined()
-    counts, totals = np.array(fetch(each(_weigh, chunks.parts))).T
+    counts, totals = np.array(fetch(each(weigh, chunks.parts))).T
     n_rows, scales = int(counts.sum()), None
     size = fitting.read_keep(options.keep, max(fitting.count_rows(len(totals), totals), n_rows))
     width = _OVERHEAD + len(columns.is_category) + (MOST_AXES - 1) * columns.is_category.sum()
@@ -182,13 +183,6 @@ def _reduce_blocks(
         rows, rooms = _joined([kept for kept, _ in found]), np.array([room for _, room in found])
         if len(rows.places) == min(whole.size, rooms.sum()):
             return rows
-
-
-def _weigh(chunk: Chunk) -> tuple[int, float]:
-    if chunk.weights is None:
-        return len(chunk.points), len(chunk.points)
-    with np.errstate(over="ignore"):  # which is refused later
-        return int(np.count_nonzero(chunk.weights)), float(chunk.weights.sum())
 
 
 def _draw(chunk: Chunk, start: int, seed: int, share: float) -> _Rows:

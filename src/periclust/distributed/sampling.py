@@ -14,7 +14,7 @@ def draw_rows(
 
     The last value is the weight of all rows.
     """
-    sizes, masses = np.array(fetch(each(_weigh, parts, unit=unit))).T
+    sizes, masses = np.array(fetch(each(weigh, parts, unit=unit))).T
     targets: list[Floats | None] = [None] * len(sizes)
     if sizes.sum() > count:  # drawn along all the rows, so that the chunking does not matter
         ends = masses.cumsum()
@@ -32,10 +32,12 @@ def weighty_rows(chunk: Chunk, unit: float) -> Chunk:
     return chunk if weights is None else Chunk(points[weights > 0], weights[weights > 0] / unit)
 
 
-def _weigh(chunk: Chunk, unit: float) -> tuple[int, float]:
+def weigh(chunk: Chunk, unit: float = 1.0) -> tuple[int, float]:
+    """The count of the rows that have weight, and its sum in this unit."""
     if chunk.weights is None:
         return len(chunk.points), len(chunk.points)
-    return int(np.count_nonzero(chunk.weights)), float((chunk.weights / unit).sum())
+    with np.errstate(over="ignore"):  # which is refused later
+        return int(np.count_nonzero(chunk.weights)), float((chunk.weights / unit).sum())
 
 
 def _take(chunk: Chunk, targets: Floats | None, unit: float) -> Chunk:

@@ -1,7 +1,6 @@
 """k-means from a user's arguments to a result in the user's units."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +29,44 @@ class Fit(NamedTuple):
     geometry: Geometry
 
 
+class Settings(NamedTuple):
+    """The checked arguments of the iteration."""
+
+    n_clusters: int
+    init: Any
+    n_init: int
+    max_iter: int
+    tol: float
+    is_exact: bool  # whether the best clusters of one column are sought
+
+    @classmethod
+    def read(
+        cls,
+        shape: tuple[int, ...],
+        k: int,
+        init: Any,
+        n_init: Any,
+        max_iter: int,
+        tol: float,
+        algorithm: str,
+    ) -> "Settings":
+        k, n_columns = checks.cluster_count(k, shape[0]), shape[1]
+        max_iter = checks.positive_integer(max_iter, "max_iter")
+        tol = checks.number_within(tol, 0, 1e100, "tol")
+        is_auto = isinstance(n_init, str) and n_init == "auto"
+        n_init = 10 if is_auto else checks.positive_integer(n_init, 'n_init, unless it is "auto",')
+        if is_named := isinstance(init, str):
+            checks.one_of(init, ["k-means++", "random"], "An init given as text")
+            n_init = 1 if is_auto and init == "k-means++" else n_init
+        elif not callable(init):
+            init, n_init = as_centers(init, k, n_columns), 1
+        checks.one_of(algorithm, ["auto", "exact", "lloyd", "elkan"], "algorithm")
+        if algorithm == "exact" and n_columns != 1:
+            raise InputError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
+        is_exact = algorithm == "exact" or (algorithm == "auto" and n_columns == 1 and is_named)
+        return cls(k, init, 1 if is_exact else n_init, max_iter, tol, is_exact)
+
+
 def fit(
     X: Any,
     n_clusters: int = 8,
@@ -47,11 +84,8 @@ def fit(
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMeans`."""
     data, names = as_dense_points(X)
-    n_clusters = checks.cluster_count(n_clusters, len(data))
-    max_iter = checks.positive_integer(max_iter, "max_iter")
-    tol = read_tol(tol)
-    init, n_init = read_init(init, n_init, n_clusters, data.shape[1])
-    is_exact = is_solved_exactly(algorithm, init, data.shape[1])
+    settings = Settings.read(data.shape, n_clusters, init, n_init, max_iter, tol, algorithm)
+    n_clusters, _, n_init, max_iter, tol, is_exact = settings
     rng = seeding.as_generator(random_state)
     weights, weight_unit = _read_weights(sample_weight, len(data))
     workers = _workers(n_jobs, data, n_clusters)
@@ -64,23 +98,18 @@ def fit(
         points, weights, geometry, n_clusters, workers, is_iterated=not is_exact
     )
     solver = Solver(points, weights, geometry, assigner, workers)
-    runs: Iterable[tuple[Floats, int]]
-    if is_exact:
-        runs = [(exact_centers(solver, n_clusters), 1)]
-    else:
-        starts = (first_centers(solver, data, init, n_clusters, rng) for _ in range(n_init))
-        runs = (lloyd.run(solver, start, max_iter, tol) for start in starts)
 
     best = None
-    for found, n_iter in runs:
+    for _ in range(n_init):
+        start = first_centers(solver, data, settings, rng)
+        found, n_iter = (start, 1) if is_exact else lloyd.run(solver, start, max_iter, tol)
         # Labels come from the centres as they are reported, so that `predict` repeats them.
         centers, labels = geometry.restore(found, workers), np.empty(len(points), np.int32)
         totals = assigner.assign(geometry.coordinates(centers, workers), labels)
         cost = float(totals.squares.sum())
         if best is None or cost < best.inertia * (1 - 1e-12):  # rounding must not decide ties
-            best = Fit(
-                centers, labels, cost, n_iter, int(np.count_nonzero(totals.weights)), geometry
-            )
+            n_found = int(np.count_nonzero(totals.weights))
+            best = Fit(centers, labels, cost, n_iter, n_found, geometry)
     assert best is not None
     if points is not all_points:
         best = best._replace(labels=_nearest(geometry, best.centers, all_points, None, workers)[0])
@@ -143,19 +172,6 @@ def _read_weights(sample_weight: Any, n_rows: int) -> tuple[Floats | None, float
     return None if weights is None else weights / unit, unit
 
 
-def read_tol(tol: Any) -> float:
-    return checks.number_within(tol, 0, 1e100, "tol")
-
-
-def read_init(init: Any, n_init: Any, n_clusters: int, n_columns: int) -> tuple[Any, int]:
-    is_auto = isinstance(n_init, str) and n_init == "auto"
-    n_init = 10 if is_auto else checks.positive_integer(n_init, 'n_init, unless it is "auto",')
-    if isinstance(init, str):
-        checks.one_of(init, ["k-means++", "random"], "An init given as text")
-        return init, 1 if is_auto and init == "k-means++" else n_init
-    return (init, n_init) if callable(init) else (as_centers(init, n_clusters, n_columns), 1)
-
-
 def as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
     centers = checks.as_floats(init, "init")
     if centers.shape != (n_clusters, n_columns):
@@ -167,27 +183,16 @@ def as_centers(init: Any, n_clusters: int, n_columns: int) -> Floats:
     return centers
 
 
-def is_solved_exactly(algorithm: Any, init: Any, n_columns: int) -> bool:
-    checks.one_of(algorithm, ["auto", "exact", "lloyd", "elkan"], "algorithm")
-    if algorithm == "exact" and n_columns != 1:
-        raise InputError(f'algorithm="exact" solves one column only, and X has {n_columns}.')
-    return algorithm == "exact" or (
-        algorithm == "auto" and n_columns == 1 and isinstance(init, str)
-    )
-
-
-def exact_centers(solver: Solver, n_clusters: int) -> Floats:
-    """Rising from the start of the range. The last one repeats if there are too few values."""
-    period, workers = float(solver.geometry.cell.periods[0]), solver.workers
-    found = optimal_centers(solver.points[:, 0], solver.weights, period, n_clusters, workers)
-    centers = np.sort(wrap(np.reshape(found, (-1, 1)), solver.geometry.cell, workers), axis=0)
-    return centers.take(np.arange(n_clusters), axis=0, mode="clip")
-
-
 def first_centers(
-    solver: Solver, data: Floats, init: Any, n_clusters: int, rng: np.random.Generator
+    solver: Solver, data: Floats, settings: Settings, rng: np.random.Generator
 ) -> Floats:
     points, weights, geometry, _, workers, _ = solver
+    n_clusters, init = settings.n_clusters, settings.init
+    if settings.is_exact:  # rising through the range; the last repeats if values are too few
+        period = float(geometry.cell.periods[0])
+        found = optimal_centers(points[:, 0], weights, period, n_clusters, workers)
+        centers = np.sort(wrap(np.reshape(found, (-1, 1)), geometry.cell, workers), axis=0)
+        return centers.take(np.arange(n_clusters), axis=0, mode="clip")
     if callable(init):
         given = init(data, n_clusters, random_state=np.random.RandomState(rng.bit_generator))
         return geometry.coordinates(as_centers(given, n_clusters, data.shape[1]), workers)
