@@ -11,16 +11,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import (
-    choosing,
-    compare,
-    demo,
-    density,
-    kmeans,
-    medoids_and_fuzzy,
-    reduction,
-    trajectory,
-)
+from periclust.cli import centroids, choosing, compare, demo, density, reduction, trajectory
 from periclust.cli.options import with_option_groups
 from periclust.errors import InputError
 
@@ -40,9 +31,9 @@ for command in (
     density.dbscan,
     density.hdbscan,
     choosing.eps,
-    kmeans.kmeans,
-    medoids_and_fuzzy.kmedoids,
-    medoids_and_fuzzy.cmeans,
+    centroids.kmeans,
+    centroids.kmedoids,
+    centroids.cmeans,
     reduction.reduce,
     compare.compare,
     trajectory.trajectory,

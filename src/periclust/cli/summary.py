@@ -137,7 +137,3 @@ def printable(text: str) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def too_few(n_found: int, k: int) -> list[str]:
-    return [f"The rows allow only {n_found} distinct centres, not {k}."] if n_found < k else []

@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
+from periclust.plot.figure import figure_of
+
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
     from periclust.algorithms.choosing.k import KSuggestion
@@ -44,7 +46,7 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(**_ABOVE)
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
@@ -71,7 +73,7 @@ def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
     ax.legend(handles=lines, **_ABOVE)
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def scores(suggestion: "KSuggestion") -> Figure:
@@ -90,9 +92,3 @@ def scores(suggestion: "KSuggestion") -> Figure:
 
 def _caption(name: str, value: float, is_clear: bool) -> str:
     return f"{name} {value:g}{'' if is_clear else ' (a guess)'}"
-
-
-def _figure_of(ax: Axes) -> Figure:
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure

@@ -80,6 +80,10 @@ def clusters(
         ax.set_title(title, parse_math=False)
     if legend:
         _add_legend(ax, groups, scene, n_columns)
+    return figure_of(ax)
+
+
+def figure_of(ax: Axes) -> Figure:
     figure = ax.get_figure(root=True)
     assert figure is not None
     return figure

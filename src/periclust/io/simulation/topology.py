@@ -24,9 +24,9 @@ _ATTRIBUTES = {
 }
 
 
-def parse_file(path: Path, format: str | None = None) -> Atoms:
+def parse_file(path: Path) -> Atoms:
     with unpacked(path) as plain:
-        return _parse(str(plain), format)
+        return _parse(str(plain), None)
 
 
 class FrameParser:
