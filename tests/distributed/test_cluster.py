@@ -76,7 +76,7 @@ def test_a_killed_worker_changes_no_label(task, X, cluster, client):
 
 def test_a_killed_worker_changes_no_centre(X, cluster, client):
     options = {"n_clusters": 5, "init": X[:5].compute(), "box": 1, "tol": 0.01}
-    model = fit_and_kill(KMeans(**options), X, "_assign", cluster, client)
+    model = fit_and_kill(KMeans(**options), X, "assign", cluster, client)
     expected = KMeans(**options).fit(X.compute())
     assert_allclose(model.inertia_, expected.inertia_, rtol=1e-12)
     assert_array_equal(model.labels_, expected.labels_)

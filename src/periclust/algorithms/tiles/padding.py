@@ -11,6 +11,7 @@ from periclust.algorithms.tiles.linking import Mergers, apply_mergers, summarise
 from periclust.errors import InputError
 from periclust.geometry.ghosts import ghosts_within
 from periclust.geometry.lattice import Lattice
+from periclust.geometry.ranges import unit_for
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -31,8 +32,7 @@ def cluster_padded(
 ) -> Clustering:
     """`cluster(places, their rows)` returns the core places and the labels, in open space."""
     axes, cell = TileAxes.of(engine.geometry, engine.eps), engine.geometry.cell
-    lattice = Lattice.of(cell)
-    size = float(max(np.abs(lattice.vectors).max(initial=0), np.abs(cell.origin).max()))
+    size = float(max(np.abs(cell.edges[cell.periodic]).max(initial=0), np.abs(cell.origin).max()))
     if size > MAX_SIZE * engine.eps:
         raise InputError(
             f"The box reaches {size:g}, over {MAX_SIZE:g} times eps={engine.eps:g}, so images "
@@ -45,7 +45,9 @@ def cluster_padded(
             f"eps={engine.eps:g} spans {100 * float(share):.3g}% of the box. Padding needs at most "
             f"{MAX_REACH:.0%}, or a point may count as its neighbour's neighbour twice. {_WAY_OUT}"
         )
-    coordinates = engine.geometry.coordinates(points, workers)
+    units = np.where(cell.periods < np.inf, min(unit_for(size), 1), 1)  # 1 / period must be finite
+    coordinates = engine.geometry.coordinates(points, workers) / units
+    lattice = Lattice.of(cell.divided_by(units))
     most = max(MAX_GROWTH * len(points), ALWAYS_ALLOWED)
     wrapping, low, high = np.flatnonzero(cell.periodic).tolist(), axes.low, axes.high
     reach = np.array([axes.halo_width(i, low[i], high[i]) / axes.periods[i] for i in wrapping])
@@ -57,7 +59,7 @@ def cluster_padded(
     rows = np.append(np.arange(len(points)), ghosts.originals)
     order = rows.argsort(kind="stable")  # so that the estimator, too, starts from low rows
     rows, is_own = rows[order], order < len(points)
-    cores, labels = cluster(ghosts.after(coordinates, lattice)[order], rows)
+    cores, labels = cluster(ghosts.after(coordinates, lattice)[order] * units, rows)
 
     tile, halo, contested = summarise_tile(rows, points[rows], is_own, cores, labels, rule)
     mergers = Mergers.of([tile.links(halo.rows, halo.leaders)])
