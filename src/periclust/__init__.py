@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.dbscan import dbscan
+    from periclust.algorithms.neighbors.searching import neighbor_pairs
     from periclust.algorithms.reduction.schedule import Schedule
     from periclust.algorithms.scores.agreement import compare
     from periclust.algorithms.scores.scatter import wcss
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from periclust.estimators.hdbscan import HDBSCAN
     from periclust.estimators.kmeans import KMeans
     from periclust.estimators.medoids import KMedoids
+    from periclust.estimators.neighbors import (
+        KNeighborsTransformer,
+        NearestNeighbors,
+        RadiusNeighborsTransformer,
+    )
     from periclust.estimators.padded import Padded
     from periclust.estimators.reducer import TwoStepReducer
     from periclust.geometry.box import Box
@@ -30,13 +36,17 @@ __all__ = [
     "FuzzyCMeans",
     "KMeans",
     "KMedoids",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
     "Padded",
+    "RadiusNeighborsTransformer",
     "Schedule",
     "TwoStepReducer",
     "compare",
     "dbscan",
     "describe",
     "k_distances",
+    "neighbor_pairs",
     "silhouette_samples",
     "silhouette_score",
     "suggest_eps",
@@ -53,13 +63,17 @@ _HOMES = {
     "HDBSCAN": "estimators.hdbscan",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.medoids",
+    "KNeighborsTransformer": "estimators.neighbors",
+    "NearestNeighbors": "estimators.neighbors",
     "Padded": "estimators.padded",
+    "RadiusNeighborsTransformer": "estimators.neighbors",
     "Schedule": "algorithms.reduction.schedule",
     "TwoStepReducer": "estimators.reducer",
     "compare": "algorithms.scores.agreement",
     "dbscan": "algorithms.dbscan",
     "describe": "algorithms.shapes",
     "k_distances": "algorithms.choosing.distances",
+    "neighbor_pairs": "algorithms.neighbors.searching",
     "silhouette_samples": "algorithms.scores.silhouette",
     "silhouette_score": "algorithms.scores.silhouette",
     "suggest_eps": "algorithms.choosing.eps",

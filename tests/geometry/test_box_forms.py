@@ -146,3 +146,25 @@ def test_points_that_do_not_fit_the_box_are_refused():
         Box(1).pairwise([[0, 0]], POINT)
     with pytest.raises(ValueError, match=r"2.*3|3.*2"):
         Box(1).distance(np.zeros((2, 1)), np.zeros((3, 1)))
+
+
+def test_a_box_gives_its_vectors_periods_and_volume():
+    upright = Box([2, (-1, 2), 4])
+    assert upright.vectors.tolist() == [[2, 0, 0], [0, 3, 0], [0, 0, 4]]
+    assert (upright.periods.tolist(), upright.volume) == ([2, 3, 4], 24)
+    left_handed = Box.from_vectors([[0, 2], [3, 4]])
+    assert left_handed.vectors.tolist() == [[0, 2], [3, 4]]
+    assert (left_handed.periods.tolist(), left_handed.volume) == ([2, 5], pytest.approx(6))
+    for slab in Box([2, None]), Box.from_vectors([[2, 0], [0, 0]], [True, False]):
+        assert slab.vectors.tolist() == [[2, 0], [0, 0]]
+        assert (slab.periods.tolist(), slab.volume) == ([2, np.inf], np.inf)
+    with pytest.raises(ValueError, match="fits any number of columns"):
+        _ = Box(10).volume
+
+
+def test_one_range_serves_all_columns_but_one_listed_period_does_not():
+    box = Box([(-180, 180)])
+    assert box.wrap([[190, -190, 0, 180]]).tolist() == [[-170, 170, 0, -180]]
+    assert box.distance([179, 0], [-179, 5]).tolist() == [2, 5]
+    with pytest.raises(ValueError, match="has 1 axes, but the data has 2 columns"):
+        Box([360]).wrap([[0, 0]])

@@ -20,26 +20,28 @@ MAX_INTEGER = 2**63 - 1
 MAX_SPARSE_SIZE = 250_000_000
 
 
-def as_points(X: Any, names: Names = None, may_lack: bool = False) -> tuple[Floats, Names]:
+def as_points(
+    X: Any, names: Names = None, may_lack: bool = False, what: str = "X"
+) -> tuple[Floats, Names]:
     """`X` as a read-only, finite, C-ordered float64 matrix, and its column names if it has any."""
     names = names or column_names(X)
     shape = np.shape(X) if hasattr(X, "shape") else ()
     if shape and shape[0] > MAX_ROWS:
-        raise InputError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
-    points = as_floats(X, "X", names)
+        raise InputError(f"{what} has {shape[0]:,} rows; the limit is {MAX_ROWS:,}.")
+    points = as_floats(X, what, names)
     if points.shape[:1] == (0,):
-        raise InputError(f"X has no rows (shape={points.shape}); at least 1 sample is needed.")
+        raise InputError(f"{what} has no rows (shape={points.shape}); at least 1 sample is needed.")
     if points.ndim != 2:
         raise InputError(
-            f"X must be a 2D array with one row per point, not of shape {points.shape}. "
-            "Reshape your data with X.reshape(-1, 1) if it is a single column."
+            f"{what} must be a 2D array with one row per point, not of shape {points.shape}. "
+            f"Reshape your data with {what}.reshape(-1, 1) if it is a single column."
         )
     if points.shape[1] == 0:
         raise InputError(
-            f"X has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
+            f"{what} has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
             "required."
         )
-    require_finite(points, "X", names, may_lack)
+    require_finite(points, what, names, may_lack)
     return read_only(points), names
 
 

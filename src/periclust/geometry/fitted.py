@@ -174,10 +174,28 @@ class Geometry:
         """For distances of any length between these coordinates, or all that span `extents`."""
         extents = extents_of(coordinates) if extents is None else extents
         diameter = longest_distance(self.power, extents)
-        space, _ = self.neighbourhood(math.pi if self.on_sphere else diameter)
-        ruler = Ruler.of(space, diameter, self.on_sphere)
+        ruler = self.ruler_up_to(math.pi if self.on_sphere else diameter)
         require_resolvable(coordinates, extents.max(), ruler.shortest, self.power)
         return ruler
+
+    def ruler_up_to(self, length: float) -> Ruler:
+        return Ruler.of(self.neighbourhood(length)[0], length, self.on_sphere)
+
+
+def require_open_space(X: Any, box: Any, scale: Any, metric: Any, metric_params: Any) -> None:
+    """For input that only scikit-learn can measure."""
+    if box is None and scale is None:
+        return
+    is_periodic = as_box(box).resolve(np.shape(X)[1], checks.column_names(X)).periodic.any()
+    if is_periodic or scale is not None:
+        option = "box" if is_periodic else "scale"
+        if checks.is_sparse(X) and metric != "precomputed":
+            raise InputError(f"A sparse X cannot be combined with a {option}; use X.toarray().")
+        raise InputError(
+            f"metric={metric!r}{' with metric_params' * bool(metric_params)} cannot be combined "
+            f"with a {option}. Only the euclidean, manhattan, chebyshev and minkowski metrics are "
+            "measured column by column."
+        )
 
 
 def _unit_vectors(points: Floats, workers: Workers) -> Floats:

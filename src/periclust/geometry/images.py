@@ -69,7 +69,7 @@ def _shifts(lattice: _Key, power: float, reach: float) -> Floats:
     basis = vectors[periodic]
     n_vectors, n_axes = basis.shape
     if _is_short(vectors, periodic, power, reach):
-        return _shortest_first(_combinations(basis, np.ones(n_vectors, int)))
+        return _shortest_first(combinations(basis, np.ones(n_vectors, int)))
     reduced, duals = _reduce(basis), np.linalg.pinv(basis)
 
     # Bound the Euclidean length of a nearest displacement, then its fractional coordinates.
@@ -88,10 +88,10 @@ def _shifts(lattice: _Key, power: float, reach: float) -> Floats:
             f"This skewed cell is too thin for this metric and distance: over {MAX_IMAGES:,} "
             "images could hold a neighbour. Use the Euclidean metric or a smaller eps."
         )
-    shifts = _combinations(basis, steps.astype(int))
+    shifts = combinations(basis, steps.astype(int))
 
     if power == 2:  # keep those whose Voronoi cell meets the set of differences of two points
-        faces = _combinations(reduced, np.ones(n_vectors, int))
+        faces = combinations(reduced, np.ones(n_vectors, int))
         limits = np.abs(faces @ basis.T).sum(axis=1) + (faces**2).sum(axis=1) / 2
         shifts = shifts[(shifts @ faces.T <= limits * (1 + _MARGIN)).all(axis=1)]
     return _shortest_first(shifts)
@@ -115,7 +115,7 @@ def _shortest_first(shifts: Floats) -> Floats:
     return shifts[np.argsort((shifts**2).sum(axis=1), kind="stable")]
 
 
-def _combinations(basis: Floats, steps: np.ndarray) -> Floats:
+def combinations(basis: Floats, steps: np.ndarray) -> Floats:
     """Every sum of up to `steps` of each vector, forwards or backwards."""
     counts = np.indices(2 * steps + 1).reshape(len(steps), -1).T - steps
     # Summed without BLAS, so that a shift and its opposite are exact negatives.

@@ -37,7 +37,8 @@ def require_resolvable(coordinates: Floats, size: float, shortest: float, power:
             return
         coordinates = coordinates[:: 1 + len(coordinates) // 1000]
     with np.errstate(over="ignore"):
-        gaps = np.abs(np.diff(np.unique(coordinates, axis=0), axis=0)).max(axis=1)
+        distinct = np.unique(coordinates.reshape(-1, coordinates.shape[-1]), axis=0)
+        gaps = np.abs(np.diff(distinct, axis=0)).max(axis=1)
     if len(gaps) and (usual := np.sort(gaps)[len(gaps) // 4]) < shortest:
         raise InputError(
             f"Beside {size:.3g} in X or its box, rows {usual:.3g} apart are too close together: to "

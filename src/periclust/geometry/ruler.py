@@ -60,6 +60,11 @@ class Ruler(NamedTuple):
             return np.sqrt(reduced)
         return reduced if norm.power == math.inf else reduced ** (1 / norm.power) * norm.unit
 
+    def reduced(self, distances: Floats) -> Floats:
+        """The reverse, off the sphere."""
+        norm = self.space.norm or Norm(2.0, 1.0)
+        return distances if norm.power == math.inf else (distances / norm.unit) ** norm.power
+
     def stretched(self, reduced: Floats, factor: float) -> Floats:
         """The reduced form of distances `factor` times as long."""
         if self.on_sphere:

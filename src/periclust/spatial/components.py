@@ -28,6 +28,7 @@ from periclust.spatial.walk import (
     neighbours,
     points_near,
     start_walk,
+    starts_after,
 )
 
 NO_ROW = 0xFFFF_FFFF
@@ -116,10 +117,8 @@ def _link_twigs(
         n_visits = 0
         while size:
             size -= 1
-            node = first_twig = walk.nodes[size]
-            while not is_twig(tree, first_twig):
-                first_twig = tree.first_child[first_twig]
-            if first_twig > twig:
+            node = walk.nodes[size]
+            if starts_after(tree, node, twig):
                 continue
             if sets.anchors[twig] != _SPLIT:
                 _try_to_anchor(tree, sets, node)

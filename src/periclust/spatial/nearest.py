@@ -1,7 +1,7 @@
-"""The distances from a tree's points to their k nearest, each point itself included.
+"""The k nearest points of a tree.
 
-The points of a leaf search together, outwards: their own leaf, then the rest of its parent, and
-so on to the root. Their reach is therefore short almost from the start.
+The queries of a leaf search together, outwards from their *home*: the leaf where they lie, then
+the rest of its parent, and so on to the root. Their reach is therefore short almost from the start.
 """
 
 import math
@@ -12,25 +12,24 @@ import numpy as np
 
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ruler import Ruler
-from periclust.geometry.space import Boxes, Space, between_points, nearest
-from periclust.runtime.arrays import Floats, Integers
+from periclust.geometry.space import Boxes, between_points, nearest
+from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.intrinsics import count_bits
-from periclust.runtime.jit import inline, kernel, routine
-from periclust.runtime.lanes import (
-    WIDTH,
-    Lanes,
-    empty_blocks,
-    fill,
-    largest,
-    load,
-    shifted,
-    store,
-    value_at,
-)
+from periclust.runtime.intrinsics import count_bits, lowest_bit
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.lanes import WIDTH, fill, largest, load, smallest, store, where
 from periclust.runtime.workers import Workers
-from periclust.spatial.tree import Tree, build_tree
-from periclust.spatial.walk import Search, Walk, descend, facing
+from periclust.spatial.shortlists import Shortlists, Table, admit, blocks_per_list, select
+from periclust.spatial.tree import Tree, build_tree, slots_of
+from periclust.spatial.walk import (
+    Search,
+    Walk,
+    descend,
+    gaps_to,
+    parent_of,
+    start_within,
+    with_limit,
+)
 
 _SCRATCH_FLOATS = 1 << 17
 
@@ -40,164 +39,166 @@ class Index(NamedTuple):
 
     tree: Tree
     ruler: Ruler
-    search: Search
+    workers: Workers
 
     @classmethod
     def of(cls, points: Floats, geometry: Geometry, workers: Workers) -> "Index":
-        coordinates = geometry.coordinates(points, workers)
-        tree = build_tree(coordinates, workers)
-        ruler = geometry.ruler(coordinates, tree.extents)
-        return cls(tree, ruler, Search(ruler.space, math.inf, workers))
+        tree = build_tree(geometry.coordinates(points, workers), workers)
+        return cls.of_tree(tree, tree, geometry, workers)
+
+    @classmethod
+    def of_tree(cls, tree: Tree, queries: Tree, geometry: Geometry, workers: Workers) -> "Index":
+        ruler = geometry.ruler(tree.points.swapaxes(1, 2), tree.extents_with(queries))
+        return cls(tree, ruler, workers)
+
+    @property
+    def search(self) -> Search:
+        return Search(self.ruler.space, math.inf, self.workers)
 
 
-class _Shortlists(NamedTuple):
-    """The shortest reduced distances found so far."""
-
-    k: int
-    table: Floats  # a row per query
-    blocks: Floats  # the same memory, as lanes
-    lengths: Integers  # per lane of the leaf in hand, how much of a long list is in use
-    reach: Floats  # one block: per lane of the leaf in hand, a bound on its k-th distance
+class _Question(NamedTuple):
+    queries: Tree
+    lanes: Integers  # per leaf of the queries, those that ask
+    is_own: bool  # whether they are the searched points
+    skips_itself: bool
 
 
-def query_nearest(
-    index: Index, k: int, lanes: Integers, summarise: Callable[[Floats], Floats]
+def summarise_nearest(
+    index: Index, k: int, n_rows: int, chosen: Flags | None, summarise: Callable[[Floats], Floats]
 ) -> Floats:
-    """One value for each point in `lanes`, a mask per leaf, in the order of their slots.
+    """One value for each of the tree's rows, or each chosen one, from its k nearest with itself.
 
     `summarise` gets the reduced distances of some points, k in each row with the greatest last,
     and makes one value of each row. Thus the whole table is never held. The tree needs k points.
     """
-    tree, n_rows = index.tree, 1 if k <= WIDTH else 2 + 3 * k // (2 * WIDTH)
-    starts = np.append(0, np.cumsum(np.bitwise_count(lanes), dtype=np.int64))
-    values = np.empty(starts[-1])
-    step = max(_SCRATCH_FLOATS // (n_rows * WIDTH**2), 1)
+    values = np.empty(n_rows)
 
-    def query_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
-        first_leaf, leaf_stop = tree.leaves_of(first_twig, twig_stop)
-        blocks = empty_blocks(min(step, leaf_stop - first_leaf) * WIDTH, n_rows)
-        table = blocks.reshape(len(blocks), -1)
-        lists = _Shortlists(k, table, blocks, np.empty(WIDTH, np.int64), empty_blocks(1, 1))
+    def use(rows: Integers, reduced: Floats, _: Floats) -> None:
+        values[rows] = summarise(reduced[:, :k])
+
+    _ask(index, _Question(index.tree, index.tree.lanes_of(chosen), True, False), k, False, use)
+    return values if chosen is None else values[chosen]
+
+
+def find_nearest(index: Index, queries: Tree, n_rows: int, k: int) -> tuple[Floats, Integers]:
+    """The distances and rows of each query's k nearest, ascending. A point is not its own."""
+    distances, neighbours = np.empty((n_rows, k)), np.empty((n_rows, k), np.int64)
+
+    def use(rows: Integers, reduced: Floats, slots: Floats) -> None:
+        lengths = np.ascontiguousarray(index.ruler.distances(reduced[:, :k]))
+        order = lengths.argsort(axis=1) if k > WIDTH else np.arange(k)[None]
+        _deliver(rows, lengths, slots, order, index.tree.rows, distances, neighbours)
+
+    is_own = queries is index.tree
+    _ask(index, _Question(queries, queries.lanes_of(), is_own, is_own), k, True, use)
+    return distances, neighbours
+
+
+def _ask(
+    index: Index,
+    question: _Question,
+    k: int,
+    wants_slots: bool,
+    use: Callable[[Integers, Floats, Floats], None],
+) -> None:
+    """Call `use(rows, reduced distances, slots)` for one batch of queries after another."""
+    queries, step = question.queries, max(_SCRATCH_FLOATS // (blocks_per_list(k) * WIDTH**2), 1)
+
+    def ask_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
+        first_leaf, leaf_stop = queries.leaves_of(first_twig, twig_stop)
+        n_lists, homes = min(step, leaf_stop - first_leaf) * WIDTH, np.empty(WIDTH, np.int64)
+        lists, slots = Shortlists.empty(n_lists, k), Table.empty(n_lists, k)
         for start in range(first_leaf, leaf_stop, step):
-            stop = min(start + step, leaf_stop)
-            _query_leaves(walk, tree, lanes, lists, start, stop)
-            values[starts[start] : starts[stop]] = summarise(
-                table[: starts[stop] - starts[start], :k]
-            )
+            stop, wanted = min(start + step, leaf_stop), slots if wants_slots else None
+            _search_leaves(walk, question, index.tree, lists, wanted, homes, start, stop)
+            rows = queries.rows[start * WIDTH :].take(slots_of(question.lanes[start:stop]))
+            use(rows, lists.distances.rows[: len(rows)], slots.rows)
 
-    index.search.over_twigs("Finding neighbours", tree, tree, query_twigs)
-    return values
+    index.search.over_twigs("Finding neighbours", queries, index.tree, ask_twigs)
 
 
 @kernel
-def _query_leaves(
-    walk: Walk, tree: Tree, lanes: Integers, lists: _Shortlists, start: int, stop: int
+def _search_leaves(
+    walk: Walk,
+    question: _Question,
+    tree: Tree,
+    lists: Shortlists,
+    slots: Table | None,
+    homes: Integers,
+    start: int,
+    stop: int,
 ) -> None:
-    first_list = 0
+    queries, first_list = question.queries, 0
     for leaf in range(start, stop):
-        asking = np.int64(lanes[leaf])
-        store(lists.reach, 0, 0, fill(0.0))
-        for lane in bits(asking):
-            lists.reach[0, 0, lane], lists.lengths[lane] = math.inf, 0
+        asking = left = np.int64(question.lanes[leaf])
         for query in range(first_list, first_list + count_bits(asking)):
-            store(lists.blocks, query, 0, fill(math.inf))
+            store(lists.distances.blocks, query, 0, fill(math.inf))
+        for lane in bits(asking):
+            lists.lengths[lane] = 0
+            homes[lane] = leaf if question.is_own else _home_of(walk, queries, leaf, lane, tree)
 
-        limit, searched, ancestor = largest(load(lists.reach, 0, 0)), -1, leaf
-        while limit > 0 and ancestor < len(tree.occupied) - 1:
-            space, size = start_within(walk, limit, tree, leaf, ancestor)
-            while size:
-                size -= 1
-                node = walk.nodes[size]
-                if node == searched or walk.gaps[size] >= limit:
-                    continue
-                hopeful = gaps_to(space, tree, node, leaf) < load(lists.reach, 0, 0)
-                if hopeful and node >= tree.n_leaves:
-                    size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)
-                elif hopeful:
-                    for lane in bits(hopeful):
-                        slot = leaf * WIDTH + lane
-                        distances = between_points(space, tree.points, slot, tree.points, node)
-                        closer = (distances < lists.reach[0, 0, lane]) & tree.occupied[node]
-                        query = first_list + count_bits(asking & ((1 << lane) - 1))
-                        _admit(lists, query, lane, distances, closer)
-                    limit = largest(load(lists.reach, 0, 0))
-            searched, ancestor = ancestor, parent_of(tree, ancestor)
+        while left:
+            # Where the queries are sparser than the points, a leaf's homes lie in several twigs.
+            ancestor, searched, group = homes[lowest_bit(left)], -1, 0
+            for lane in bits(left):
+                group |= (parent_of(tree, homes[lane]) == parent_of(tree, ancestor)) << lane
+            left, limit = left & ~group, math.inf
+            store(lists.reach, 0, 0, where(group, math.inf, 0.0))
+            while limit > 0 and ancestor < len(tree.occupied) - 1:
+                space, size = start_within(walk, limit, queries, leaf, tree, ancestor)
+                while size:
+                    size -= 1
+                    node = walk.nodes[size]
+                    if node == searched or walk.gaps[size] >= limit:
+                        continue
+                    hopeful = gaps_to(space, tree, node, queries, leaf) < load(lists.reach, 0, 0)
+                    if hopeful and node >= tree.n_leaves:
+                        nearer = with_limit(walk, limit)
+                        size = descend(nearer, size, space, queries, leaf, tree, node)
+                    elif hopeful:
+                        skipped = question.skips_itself and node == leaf
+                        for lane in bits(hopeful):
+                            slot = leaf * WIDTH + lane
+                            distances = between_points(
+                                space, queries.points, slot, tree.points, node
+                            )
+                            closer = (distances < lists.reach[0, 0, lane]) & tree.occupied[node]
+                            query = first_list + count_bits(asking & ((1 << lane) - 1))
+                            closer &= ~(skipped << lane)
+                            admit(lists, slots, query, lane, distances, node, closer)
+                        limit = largest(load(lists.reach, 0, 0))
+                searched, ancestor = ancestor, parent_of(tree, ancestor)
+
         for lane in bits(asking):
             if lists.lengths[lane] > lists.k:
-                _select(lists.table, first_list, lists.lengths[lane], lists.k)
+                select(lists.distances.rows, slots, first_list, lists.lengths[lane], lists.k)
             first_list += 1
 
 
 @inline
-def _admit(lists: _Shortlists, query: int, lane: int, distances: Lanes, chosen: int) -> None:
-    """Add to a list: a short one is kept sorted in lanes, and a long one thinned when full."""
-    if lists.k <= WIDTH:
-        row = load(lists.blocks, query, 0)
-        for other in bits(chosen):
-            row = min(row, max(shifted(row, 0.0), value_at(distances, other)))
-        store(lists.blocks, query, 0, row)
-        lists.reach[0, 0, lane] = lists.table[query, lists.k - 1]
-        return
-    length = lists.lengths[lane]
-    for other in bits(chosen):
-        lists.table[query, length] = value_at(distances, other)
-        length += 1
-    is_first_time = length >= lists.k and lists.reach[0, 0, lane] == math.inf
-    if is_first_time or length > lists.table.shape[1] - WIDTH:
-        _select(lists.table, query, length, lists.k)
-        length, lists.reach[0, 0, lane] = lists.k, lists.table[query, lists.k - 1]
-    lists.lengths[lane] = length
+def _home_of(walk: Walk, queries: Tree, leaf: int, lane: int, tree: Tree) -> int:
+    """The leaf that a query reaches by always stepping to the nearest child."""
+    points, node = Boxes(queries.points, queries.points), len(tree.occupied) - 2
+    while node >= tree.n_leaves:
+        gaps = nearest(walk.space, points, leaf * WIDTH + lane, tree.boxes, node - tree.n_leaves)
+        node = tree.first_child[node] + lowest_bit(gaps <= smallest(gaps))
+    return node
 
 
-@routine
-def _select(table: Floats, row: int, length: int, k: int) -> None:
-    """Quickselect: move the k least of a row's values to its front, the greatest of them last."""
-    start, stop = 0, length
-    while stop - start > 1:
-        first, middle, last = (
-            table[row, start],
-            table[row, (start + stop) // 2],
-            table[row, stop - 1],
-        )
-        pivot = max(min(first, middle), min(max(first, middle), last))
-        split = _partition(table, row, start, stop, pivot)
-        if split == start:  # the pivot is the least, so set aside its equals
-            split = _partition(table, row, start, stop, np.nextafter(pivot, math.inf))
-            if k <= split:
-                return
-        start, stop = (start, split) if k <= split else (split, stop)
-
-
-@inline
-def _partition(table: Floats, row: int, start: int, stop: int, pivot: float) -> int:
-    """Move the values below the pivot to the front, without a branch. Return where they stop."""
-    split = start
-    for index in range(start, stop):
-        value = table[row, np.uint64(index)]
-        table[row, np.uint64(index)] = table[row, np.uint64(split)]
-        table[row, np.uint64(split)] = value
-        split += value < pivot
-    return split
-
-
-@inline
-def start_within(walk: Walk, limit: float, tree: Tree, leaf: int, node: int) -> tuple[Space, int]:
-    """Like `start_walk`, for a leaf that searches one of its ancestors."""
-    walk.nodes[0], walk.gaps[0] = node, 0.0
-    return facing(walk.space, limit, tree, leaf, tree, node), 1
-
-
-@inline
-def with_limit(walk: Walk, limit: float) -> Walk:
-    return Walk(walk.space, limit, walk.nodes, walk.gaps, walk.cancelled)
-
-
-@inline
-def parent_of(tree: Tree, node: int) -> int:
-    return int(tree.n_leaves + tree.place[node] // WIDTH)
-
-
-@inline
-def gaps_to(space: Space, tree: Tree, node: int, leaf: int) -> Lanes:
-    """How near each point of a leaf comes to a node's box."""
-    return nearest(space, tree.boxes, tree.place[node], Boxes(tree.points, tree.points), leaf)
+@kernel
+def _deliver(
+    rows: Integers,
+    lengths: Floats,
+    slots: Floats,
+    order: Integers,
+    row_of_slot: Integers,
+    distances: Floats,
+    neighbours: Integers,
+) -> None:
+    """Write each list at its query's row. One row of `order` may serve all."""
+    for query in range(len(rows)):
+        row, ranking = rows[query], order[min(query, len(order) - 1)]
+        for rank in range(len(ranking)):
+            entry = np.uint64(ranking[rank])
+            distances[row, rank] = lengths[query, entry]
+            neighbours[row, rank] = row_of_slot[np.uint32(slots[query, entry])]

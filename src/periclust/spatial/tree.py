@@ -36,10 +36,11 @@ class Tree(NamedTuple):
     def n_twigs(self) -> int:
         return int(self.levels[2] - self.levels[1])
 
-    @property
-    def extents(self) -> Floats:
+    def extents_with(self, other: "Tree") -> Floats:
+        """How far the points of two trees, or twice the same one, spread along each axis."""
+        low = np.minimum(self.boxes.low[-1, :, 0], other.boxes.low[-1, :, 0])
         with np.errstate(over="ignore"):
-            return self.boxes.high[-1, :, 0] - self.boxes.low[-1, :, 0]
+            return np.maximum(self.boxes.high[-1, :, 0], other.boxes.high[-1, :, 0]) - low
 
     def leaves_of(self, first_twig: int, twig_stop: int) -> tuple[int, int]:
         """Where the leaves of a run of twigs start and stop."""

@@ -13,7 +13,7 @@ Between these steps the caller may skip a node, or settle it whole.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,9 +29,11 @@ from periclust.geometry.space import (
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline
-from periclust.runtime.lanes import WIDTH, value_at
+from periclust.runtime.lanes import WIDTH, Lanes, value_at
 from periclust.runtime.workers import Workers
 from periclust.spatial.tree import Tree
+
+T = TypeVar("T")
 
 
 class Walk(NamedTuple):
@@ -51,18 +53,21 @@ class Search(NamedTuple):
     limit: float
     workers: Workers
 
+    def walk_in(self, tree: Tree) -> Walk:
+        depth = WIDTH * len(tree.levels)
+        stacks = np.empty(depth, np.int64), np.empty(depth)
+        return Walk(self.space.for_one_thread(), self.limit, *stacks, self.workers.cancelled)
+
     def over_twigs(
-        self, stage: str, queries: Tree, tree: Tree, task: Callable[[Walk, int, int], object]
-    ) -> None:
-        """Call `task(walk, first twig, stop)` for runs of the queries' twigs."""
+        self, stage: str, queries: Tree, tree: Tree, task: Callable[[Walk, int, int], T]
+    ) -> list[T]:
+        """Return `task(walk, first twig, stop)` for runs of the queries' twigs."""
 
-        def run(start: int, stop: int) -> None:
-            depth = WIDTH * len(tree.levels)
-            stacks = np.empty(depth, np.int64), np.empty(depth)
-            walk = Walk(self.space.for_one_thread(), self.limit, *stacks, self.workers.cancelled)
-            task(walk, queries.n_leaves + start, queries.n_leaves + stop)
+        def run(start: int, stop: int) -> T:
+            return task(self.walk_in(tree), queries.n_leaves + start, queries.n_leaves + stop)
 
-        self.workers.map(stage, run, queries.n_twigs, self.workers.share(queries.n_twigs, most=512))
+        chunk = self.workers.share(queries.n_twigs, most=512)
+        return self.workers.map(stage, run, queries.n_twigs, chunk)
 
 
 @inline
@@ -96,6 +101,14 @@ def descend(
 @inline
 def is_twig(tree: Tree, branch: int) -> bool:
     return bool(tree.first_child[branch] < tree.n_leaves)
+
+
+@inline
+def starts_after(tree: Tree, branch: int, twig: int) -> bool:
+    """Whether all of a branch's twigs come after a twig, and so will meet it in their own turn."""
+    while not is_twig(tree, branch):
+        branch = tree.first_child[branch]
+    return branch > twig
 
 
 @inline
@@ -143,3 +156,28 @@ def neighbours(space: Space, limit: float, points: Floats, slot: int, tree: Tree
     """The mask of a leaf's points within eps of a point. This test alone decides a pair."""
     distances = between_points(space, points, slot, tree.points, leaf)
     return int((distances <= limit) & tree.occupied[leaf])
+
+
+@inline
+def start_within(
+    walk: Walk, limit: float, queries: Tree, leaf: int, tree: Tree, node: int
+) -> tuple[Space, int]:
+    """Like `start_walk`, for a leaf that searches one node on its way outwards."""
+    walk.nodes[0], walk.gaps[0] = node, 0.0
+    return facing(walk.space, limit, queries, leaf, tree, node), 1
+
+
+@inline
+def with_limit(walk: Walk, limit: float) -> Walk:
+    return Walk(walk.space, limit, walk.nodes, walk.gaps, walk.cancelled)
+
+
+@inline
+def parent_of(tree: Tree, node: int) -> int:
+    return int(tree.n_leaves + tree.place[node] // WIDTH)
+
+
+@inline
+def gaps_to(space: Space, tree: Tree, node: int, queries: Tree, leaf: int) -> Lanes:
+    """How near each point of a leaf comes to a node's box."""
+    return nearest(space, tree.boxes, tree.place[node], Boxes(queries.points, queries.points), leaf)

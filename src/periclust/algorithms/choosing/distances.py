@@ -1,6 +1,5 @@
 """k-distances: how far each point must reach to find its nearest neighbours."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-from periclust.spatial.nearest import Index, query_nearest
-from periclust.spatial.tree import slots_of
+from periclust.spatial.nearest import Index, summarise_nearest
 
 MAX_COPIES = 100_000_000
 
@@ -58,21 +56,12 @@ def k_distances(
     def mean_of_others(reduced: Floats) -> Floats:
         return np.asarray(index.ruler.distances(reduced).sum(axis=1) / min_samples)  # its own is 0
 
-    return _per_row(index, k, len(points), None, mean_of_others)
+    return summarise_nearest(index, k, len(points), None, mean_of_others)
 
 
 def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) -> Floats:
     """The reduced distance to the k-th nearest, for all rows or for the `chosen` ones."""
-    return _per_row(index, k, n_rows, chosen, lambda reduced: reduced[:, -1])
-
-
-def _per_row(
-    index: Index, k: int, n_rows: int, chosen: Flags | None, summarise: Callable[[Floats], Floats]
-) -> Floats:
-    tree, lanes = index.tree, index.tree.lanes_of(chosen)
-    by_row = np.empty(n_rows)
-    by_row[tree.rows.take(slots_of(lanes))] = query_nearest(index, k, lanes, summarise)
-    return by_row if chosen is None else by_row[chosen]
+    return summarise_nearest(index, k, n_rows, chosen, lambda reduced: reduced[:, -1])
 
 
 def reduced_kth_of_copies(

@@ -9,8 +9,7 @@ from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.geometry.box import as_box
-from periclust.geometry.fitted import Geometry, power_of
+from periclust.geometry.fitted import Geometry, power_of, require_open_space
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers, count_threads
 from periclust.spatial.counting import WEIGHT_TOLERANCE
@@ -141,14 +140,5 @@ def _prepare_graph(
 
     engine = OnGraph.checked(eps, search, n_threads)
     data = engine.read(X)
-    is_periodic = as_box(box).resolve(data.shape[1], checks.column_names(X)).periodic.any()
-    if is_periodic or scale is not None:
-        option = "box" if is_periodic else "scale"
-        if checks.is_sparse(X) and not engine.is_precomputed:
-            raise InputError(f"A sparse X cannot be combined with a {option}; use X.toarray().")
-        raise InputError(
-            f"metric={search['metric']!r}{' with metric_params' * bool(search['metric_params'])} "
-            f"cannot be combined with a {option}. Only the euclidean, manhattan, chebyshev and "
-            "minkowski metrics are measured column by column."
-        )
+    require_open_space(X, box, scale, search["metric"], search["metric_params"])
     return engine, data

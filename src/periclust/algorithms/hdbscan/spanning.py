@@ -16,16 +16,10 @@ from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, fill, largest, load, pick, smallest, where
-from periclust.spatial.nearest import (
-    Index,
-    gaps_to,
-    parent_of,
-    start_within,
-    with_limit,
-)
+from periclust.spatial.nearest import Index
 from periclust.spatial.tree import Tree, slots_of
 from periclust.spatial.union_find import find
-from periclust.spatial.walk import Walk, descend
+from periclust.spatial.walk import Walk, descend, gaps_to, parent_of, start_within, with_limit
 
 _NOBODY = _MIXED = -1
 
@@ -153,14 +147,14 @@ def _search_leaves(
         asking, limit = _tighten(forest, reach, leaf, asked)
         searched, ancestor = -1, leaf
         while asking and ancestor < len(tree.occupied) - 1:
-            space, size = start_within(walk, limit, tree, leaf, ancestor)
+            space, size = start_within(walk, limit, tree, leaf, tree, ancestor)
             while size and asking:
                 size -= 1
                 node = walk.nodes[size]
                 hopeful = asking & _strangers(forest, leaf, forest.node_groups[node])
                 if not hopeful or node == searched or walk.gaps[size] >= limit:
                     continue
-                least = max(gaps_to(space, tree, node, leaf), forest.node_cores[node])
+                least = max(gaps_to(space, tree, node, tree, leaf), forest.node_cores[node])
                 hopeful &= least < load(reach, 0, 0)
                 if hopeful and node >= tree.n_leaves:
                     size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)

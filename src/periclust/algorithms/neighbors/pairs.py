@@ -1,0 +1,168 @@
+"""`Pairs`: the result of a neighbour search, whose fields are computed when they are read."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periclust.algorithms.neighbors import steps
+from periclust.algorithms.neighbors.steps import Ends
+from periclust.errors import InputError
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.lattice import Lattice
+from periclust.geometry.ruler import Ruler
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.lanes import empty_blocks
+from periclust.runtime.memory import require_memory
+from periclust.runtime.workers import Workers
+
+_CHUNK, _BATCH_BLOCKS = 1 << 16, 16
+_MAX_CELLS = 1e14  # a float places a point no further off than this in the right cell
+
+
+class Setting(NamedTuple):
+    """What measuring a search's pairs needs."""
+
+    geometry: Geometry
+    ruler: Ruler
+    given: Ends
+    n_jobs: int | None
+    cutoff: float = math.inf
+
+    def coordinates(self) -> Ends:
+        workers = Workers(self.n_jobs, self.given.ends.size)
+        return self.given.converted(lambda rows: self.geometry.coordinates(rows, workers))
+
+    def take_roots(self, reduced: Floats) -> None:
+        """Turn reduced distances into distances, in place."""
+        if self.ruler.space.norm is None and not self.ruler.on_sphere:
+            np.sqrt(reduced, out=reduced)
+        else:  # the root may round a tie to just beyond the cutoff
+            np.minimum(self.ruler.distances(reduced), self.cutoff, out=reduced)
+
+
+class Pairs:
+    """Pairs of rows. `len` counts them; a field that is not read costs nothing.
+
+    Attributes
+    ----------
+    i, j : ndarray of shape (n_pairs,)
+        The row of `X`, and the row of `Y` or of `X`.
+    distance : ndarray of shape (n_pairs,)
+        In the metric, after scaling.
+    shift : ndarray of shape (n_pairs, n_columns)
+        Whole numbers of each of the `vectors`.
+    displacement : ndarray of shape (n_pairs, n_columns)
+        ``Y[j] - X[i] + shift @ vectors``, with the rows as given.
+    vectors : ndarray of shape (n_columns, n_columns)
+        The cell's edges, as rows.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        i: Integers,
+        j: Integers,
+        distance: Floats | None = None,
+        images: tuple[Floats, Integers] | None = None,
+    ) -> None:
+        """`images` are lattice vectors, and which one leads on from each pair's nearest image."""
+        self.i, self.j, self._setting, self._images = i, j, setting, images
+        if distance is not None:
+            self.distance = distance
+
+    def __len__(self) -> int:
+        return len(self.j)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} pairs: i, j, distance, shift, displacement>"
+
+    @property
+    def vectors(self) -> Floats:
+        return self._setting.geometry.given.edges.copy()
+
+    @cached_property
+    def distance(self) -> Floats:
+        setting, points = self._setting, self._setting.coordinates()
+
+        def measure(part: slice, result: Floats) -> None:
+            scratch = empty_blocks(_BATCH_BLOCKS + 1, points.ends.shape[1])
+            scratch.fill(0)
+            steps.measure(setting.ruler.space, points, self.i[part], self.j[part], scratch, result)
+            setting.take_roots(result)
+
+        return self._field("distances", (), np.float64, measure)
+
+    @cached_property
+    def shift(self) -> Integers:
+        return self._field("shifts", self.vectors.shape[:1], np.int64, self._shift_counter())
+
+    @cached_property
+    def displacement(self) -> Floats:
+        (starts, ends, _), vectors, count = self._setting.given, self.vectors, self._shift_counter()
+
+        def displace(part: slice, result: Floats) -> None:
+            count(part, shifts := np.zeros(result.shape, np.int64))
+            np.subtract(ends.take(self.j[part], 0), starts.take(self.i[part], 0), out=result)
+            result += shifts.astype(float) @ vectors
+
+        return self._field("displacements", vectors.shape[:1], np.float64, displace)
+
+    def to_sparse(self) -> Any:
+        """A SciPy CSR array with each listed pair's distance at (i, j), zeros included.
+
+        Of several images, the nearest counts. For a symmetric one, search with ``half=False``.
+        """
+        from scipy import sparse
+
+        starts, ends, _ = self._setting.given
+        kept: Any = slice(None)
+        if self._images is not None:
+            order = self.distance.argsort()
+            kept = order[np.unique((self.i * len(ends) + self.j)[order], return_index=True)[1]]
+        entries = self.distance[kept], (self.i[kept], self.j[kept])
+        return sparse.csr_array(entries, shape=(len(starts), len(ends)))
+
+    def detached(self) -> Self:
+        """Copy the rows, which their owner may change before a field is read."""
+        given = self._setting.given.converted(lambda rows: read_only(rows.copy()))
+        self._setting = self._setting._replace(given=given)
+        return self
+
+    def _shift_counter(self) -> Callable[[slice, Integers], None]:
+        geometry, given = self._setting.geometry, self._setting.given
+        lattice, columns = Lattice.of(geometry.given), np.flatnonzero(geometry.given.periodic)
+        if not len(columns):
+            return lambda part, result: None
+        size = max(max(rows.max(), -rows.min()) for rows in given[:2])
+        n_axes = lattice.duals.shape[1]
+        if size * np.abs(lattice.duals).max() > _MAX_CELLS and _is_far(given, lattice):
+            raise InputError(f"Shifts cannot be counted for rows over {_MAX_CELLS:g} cells away.")
+        divisors = np.ones(n_axes) if geometry.divisors is None else geometry.divisors
+        space, points = self._setting.ruler.space, self._setting.coordinates()
+
+        def count(part: slice, result: Integers) -> None:
+            images, scratch = self._images, np.empty(n_axes)
+            offsets = None if images is None else images[0].take(images[1][part], axis=0)
+            pairs, cell = (self.i[part], self.j[part], offsets), (divisors, lattice, columns)
+            steps.count_shifts(space, points, *pairs, given, *cell, scratch, result)
+
+        return count
+
+    def _field(
+        self, name: str, shape: tuple[int, ...], dtype: type, fill: Callable[[slice, Any], None]
+    ) -> NDArray[Any]:
+        size = len(self) * math.prod(shape)
+        require_memory(8 * size, f"The {name} of {len(self):,} pairs", "Search less far.")
+        result: NDArray[Any] = np.zeros((len(self), *shape), dtype)
+        Workers(self._setting.n_jobs, size // 8).map(
+            "Measuring", lambda a, b: fill(slice(a, b), result[a:b]), len(self), _CHUNK
+        )
+        return result
+
+
+def _is_far(given: Ends, lattice: Lattice) -> bool:
+    return any(np.abs(lattice.fractions(rows)).max() > _MAX_CELLS for rows in given[:2])

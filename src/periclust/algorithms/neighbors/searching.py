@@ -1,0 +1,154 @@
+"""`neighbor_pairs`, and the searchable points behind it and the estimators."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from periclust.algorithms.neighbors.images import all_images, has_other_images, nearest_images
+from periclust.algorithms.neighbors.pairs import Pairs, Setting
+from periclust.algorithms.neighbors.steps import Ends
+from periclust.errors import InputError
+from periclust.geometry import checks
+from periclust.geometry.checks import Names
+from periclust.geometry.fitted import Geometry
+from periclust.geometry.ruler import Ruler, longest_distance
+from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+from periclust.spatial.nearest import Index, find_nearest
+from periclust.spatial.pairs import find_pairs, require_room
+from periclust.spatial.tree import Tree, build_tree
+from periclust.spatial.walk import Search
+
+_WORK_PER_NUMBER = 4  # listing neighbours pays for threads sooner than most jobs do
+
+
+def neighbor_pairs(
+    X: Any,
+    cutoff: float | None = None,
+    Y: Any = None,
+    *,
+    k: int | None = None,
+    box: Any = None,
+    scale: Any = None,
+    metric: str = "euclidean",
+    p: float | None = None,
+    images: bool = False,
+    half: bool = True,
+    n_jobs: int | None = None,
+) -> Pairs:
+    """The pairs of rows within a cutoff of each other, or each row's `k` nearest.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_rows, n_columns)
+    cutoff : float, optional
+        The longest distance of a pair, in scaled units.
+    Y : array or data frame, optional
+        Rows to search among. Then `i` is a row of `X` and `j` one of `Y`.
+    k : int, optional
+        In place of a cutoff: each row's `k` nearest, or all if there are fewer. They come row by
+        row, nearest first. A row is not its own neighbour.
+    box, scale, metric, p, n_jobs
+        As in :class:`periclust.DBSCAN`, with the Minkowski metrics and "haversine".
+    images : bool, default=False
+        Whether every periodic image in reach makes a pair, a point's own included, rather than
+        only the nearest.
+    half : bool, default=True
+        Whether only one of (i, j) and (j, i) is listed, with ``i <= j``. It has no effect with `Y`
+        or `k`.
+
+    Returns
+    -------
+    pairs : Pairs
+        With `i`, `j`, `distance`, `shift`, `displacement`, `vectors` and `to_sparse()`.
+
+    Examples
+    --------
+    >>> pairs = neighbor_pairs([[0.5], [5.0], [9.5]], 1.5, box=10)
+    >>> pairs.i.tolist(), pairs.j.tolist(), pairs.distance.tolist(), pairs.shift.tolist()
+    ([0], [2], [1.0], [[-1]])
+    """
+    if (cutoff is None) == (k is None):
+        raise InputError("Give either a cutoff or k.")
+    queries, names = checks.as_points(X)
+    points = queries if Y is None else _read_others(Y, queries, names)
+    workers = workers_for(n_jobs, max(queries.size, points.size))
+    names = names or checks.column_names(Y)
+    geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)
+    asked, images = None if Y is None else queries, bool(images and geometry.given.periodic.any())
+    if k is not None:
+        k = checks.positive_integer(k, "k")
+        pairs = Targets(geometry, points, n_jobs).nearest_pairs(asked, k, images)
+    else:
+        cutoff = checks.number_within(cutoff, 0, math.inf, "cutoff")
+        pairs = Targets(geometry.within(cutoff), points, n_jobs).within(asked, cutoff, half, images)
+    return pairs.detached()
+
+
+def workers_for(n_jobs: int | None, n_numbers: int) -> Workers:
+    return Workers(n_jobs, n_numbers * _WORK_PER_NUMBER)
+
+
+class Targets:
+    """Points to search among. Queries of None stand for these points themselves."""
+
+    def __init__(self, geometry: Geometry, points: Floats, n_jobs: int | None) -> None:
+        self.geometry, self.points, self.n_jobs = geometry, points, n_jobs
+        self._tree = self._tree_of(points)
+
+    def within(
+        self, queries: Floats | None, cutoff: float, half: bool = False, images: bool = False
+    ) -> Pairs:
+        geometry, reach = self.geometry, cutoff
+        given, tree, workers = self._asking(queries)
+        span = longest_distance(geometry.power, tree.extents_with(self._tree))
+        if not images:  # a far longer reach than the points have would make distances vanish
+            reach = min(cutoff, 2 * span * self.points.shape[1] ** max(1 / geometry.power - 1, 0))
+        elif cutoff == math.inf:
+            raise InputError("With images=True, the cutoff must be finite.")
+        space, limit = geometry.neighbourhood(reach)
+        i, j = find_pairs(
+            Search(space, limit, workers), tree, self._tree, given.is_own and not half
+        )
+        setting = Setting(geometry, Ruler(space, geometry.on_sphere), given, self.n_jobs, cutoff)
+        if images and has_other_images(setting, cutoff):
+            reaches, limits = np.full(len(given.starts), cutoff), np.full(len(given.starts), limit)
+            return Pairs(setting, *all_images(setting, i, j, reaches, limits, half))
+        return Pairs(setting._replace(ruler=Ruler.of(space, reach, geometry.on_sphere)), i, j)
+
+    def nearest(self, queries: Floats | None, k: int) -> tuple[Floats, Integers, Setting]:
+        """Tables of distances and rows, with fewer than k columns if there are fewer points."""
+        given, tree, workers = self._asking(queries)
+        n_rows, k = len(given.starts), min(k, len(self.points) - given.is_own)
+        index = Index.of_tree(self._tree, tree, self.geometry, workers)
+        setting = Setting(self.geometry, index.ruler, given, self.n_jobs)
+        if k == 0:
+            return np.empty((n_rows, 0)), np.empty((n_rows, 0), np.int64), setting
+        require_room(n_rows * k)
+        return *find_nearest(index, tree, n_rows, k), setting
+
+    def nearest_pairs(self, queries: Floats | None, k: int, images: bool) -> Pairs:
+        distances, rows, setting = self.nearest(queries, k)
+        pairs = Pairs(
+            setting, np.arange(len(rows)).repeat(rows.shape[1]), rows.ravel(), distances.ravel()
+        )
+        return nearest_images(setting, pairs, distances, k) if images else pairs
+
+    def _asking(self, queries: Floats | None) -> tuple[Ends, Tree, Workers]:
+        rows = self.points if queries is None else queries
+        tree = self._tree if queries is None else self._tree_of(queries)
+        return Ends(rows, self.points, queries is None), tree, workers_for(self.n_jobs, rows.size)
+
+    def _tree_of(self, points: Floats) -> Tree:
+        workers = Workers(self.n_jobs, points.size)
+        return build_tree(self.geometry.coordinates(points, workers), workers)
+
+
+def _read_others(Y: Any, queries: Floats, names: Names) -> Floats:
+    points, own_names = checks.as_points(Y, what="Y")
+    if points.shape[1] != queries.shape[1]:
+        raise InputError(f"X has {queries.shape[1]} columns, but Y has {points.shape[1]}.")
+    if names is not None and own_names is not None and list(names) != list(own_names):
+        raise InputError(f"X has the columns {list(names)}, but Y has {list(own_names)}.")
+    return points

@@ -1,0 +1,199 @@
+"""Measures listed pairs, by the same arithmetic that found them."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from periclust.geometry.displacement import shortest_way
+from periclust.geometry.lattice import Lattice
+from periclust.geometry.norms import Norm, accumulate
+from periclust.geometry.space import Space, between_points
+from periclust.runtime.arrays import Flags, Floats, Integers
+from periclust.runtime.intrinsics import prefetch_row
+from periclust.runtime.jit import inline, kernel
+from periclust.runtime.lanes import WIDTH, largest, pick, store
+
+_AHEAD = 32
+
+
+class Ends(NamedTuple):
+    """The coordinates that the two rows of a pair refer to."""
+
+    starts: Floats
+    ends: Floats
+    is_own: bool  # whether they are the same points
+
+    def converted(self, convert: Callable[[Floats], Floats]) -> "Ends":
+        ends = convert(self.ends)
+        return Ends(ends if self.is_own else convert(self.starts), ends, self.is_own)
+
+
+class Images(NamedTuple):
+    """Lattice vectors that lead from the nearest image of a pair's end to others."""
+
+    vectors: Floats  # by rising size, so the first is zero
+    sizes: Floats  # their largest components
+    for_itself: Flags  # which of them make a pair of a point and itself
+
+
+class Listed(NamedTuple):
+    i: Integers
+    j: Integers
+    lengths: Floats
+    images: Integers
+
+    @classmethod
+    def empty(cls, size: int) -> "Listed":
+        i, j = np.empty(size, np.int64), np.empty(size, np.int64)
+        return cls(i, j, np.empty(size), np.empty(size, np.uint32))
+
+
+@kernel
+def measure(
+    space: Space, points: Ends, i: Integers, j: Integers, scratch: Floats, reduced: Floats
+) -> None:
+    """Write the reduced distances. `scratch` has blocks for a batch, and a last one of zeros."""
+    near, batch = _surely_nearest(space.shifts, space.norm), (len(scratch) - 1) * WIDTH
+    unshifted = Space(space.periods, space.wraps, None, space.norm)
+    for first in range(0, len(i), batch):
+        rows, others, results = i[first:], j[first:], reduced[first : first + batch]
+        for axis in range(scratch.shape[1]):  # a tight loop, so that its loads overlap
+            for pair in range(len(results)):
+                step = points.ends[np.uint64(others[pair]), axis]
+                step -= points.starts[np.uint64(rows[pair]), axis]
+                scratch[pair // WIDTH, axis, pair % WIDTH] = step
+        for block in range(-(-len(results) // WIDTH)):
+            lengths = between_points(unshifted, scratch, batch, scratch, block)
+            if largest(lengths) >= near:
+                lengths = between_points(space, scratch, batch, scratch, block)
+            store(scratch, block, 0, lengths)
+        for pair in range(len(results)):
+            results[pair] = pick(scratch, pair, 0)
+
+
+@kernel
+def count_shifts(
+    space: Space,
+    points: Ends,
+    i: Integers,
+    j: Integers,
+    offsets: Floats | None,
+    given: Ends,
+    divisors: Floats,
+    lattice: Lattice,
+    columns: Integers,
+    scratch: Floats,
+    shifts: Integers,
+) -> None:
+    """Write how many of each periodic vector part a pair's step from that of the rows as given."""
+    near = _surely_nearest(space.shifts, space.norm)
+    for pair in range(len(i)):
+        row, other = np.uint32(i[pair]), np.uint32(j[pair])
+        image = _nearest_image(space.shifts, space.norm, near, points, row, other)
+        ahead, longest = min(pair + _AHEAD, len(i) - 1), 0.0
+        for ends in (points, given):
+            prefetch_row(ends.starts, i[ahead])
+            prefetch_row(ends.ends, j[ahead])
+        for axis in range(len(scratch)):
+            step = _step(space.shifts, space.periods, points, row, other, image, axis)
+            if offsets is not None:
+                step += offsets[pair, axis]
+            move = step * divisors[axis] - (given.ends[other, axis] - given.starts[row, axis])
+            scratch[axis], longest = move, max(longest, abs(move))
+        if longest:
+            for vector in range(len(columns)):
+                count = 0.0
+                for axis in range(len(scratch)):
+                    count += scratch[axis] * lattice.duals[vector, axis]
+                shifts[pair, columns[vector]] = np.rint(count)
+
+
+@kernel
+def list_images(
+    space: Space,
+    points: Ends,
+    i: Integers,
+    j: Integers,
+    images: Images,
+    reaches: Floats,
+    limits: Floats,
+    scratch: Floats,
+    listed: Listed,
+) -> int:
+    """Count the images within each pair's reach, and list them if there is room."""
+    count, near = 0, _surely_nearest(space.shifts, space.norm)
+    for pair in range(len(i)):
+        row, other, size = np.uint32(i[pair]), np.uint32(j[pair]), 0.0
+        nearest = _nearest_image(space.shifts, space.norm, near, points, row, other)
+        for axis in range(len(scratch)):
+            scratch[axis] = _step(space.shifts, space.periods, points, row, other, nearest, axis)
+            size = max(size, abs(scratch[axis]))
+        for image in range(len(images.sizes)):
+            if images.sizes[image] > (reaches[row] + size) * (1 + 1e-9):
+                break
+            total = 0.0
+            for axis in range(len(scratch)):
+                total = accumulate(
+                    total, abs(scratch[axis] + images.vectors[image, axis]), space.norm
+                )
+            is_itself = points.is_own and row == other
+            if total <= limits[row] and (images.for_itself[image] or not is_itself):
+                if count < len(listed.i):
+                    listed.i[count], listed.j[count] = row, other
+                    listed.lengths[count], listed.images[count] = total, image
+                count += 1
+    return count
+
+
+@inline
+def _step(
+    shifts: Floats | None,
+    periods: Floats,
+    points: Ends,
+    row: Any,
+    other: Any,
+    image: int,
+    axis: int,
+) -> float:
+    difference = points.ends[other, axis] - points.starts[row, axis]
+    if shifts is None:
+        return shortest_way(difference, periods[axis])
+    # Of two images that are equally near, a reversed pair gets the opposite one.
+    sign = -1.0 if points.is_own and row > other else 1.0
+    return float(difference - sign * shifts[image, axis])
+
+
+@inline
+def _nearest_image(
+    shifts: Floats | None, norm: Norm | None, near: float, points: Ends, row: Any, other: Any
+) -> int:
+    if shifts is None:
+        return 0
+    best, least = 0, math.inf
+    for image in range(len(shifts)):
+        total = 0.0
+        for axis in range(shifts.shape[1]):
+            step = _step(shifts, shifts[0], points, row, other, image, axis)
+            total = accumulate(total, abs(step), norm)
+        if total < least:
+            best, least = image, total
+        if image == 0 and total < near:
+            break
+    return best
+
+
+@inline
+def _surely_nearest(shifts: Floats | None, norm: Norm | None) -> float:
+    """A reduced distance below which no shift makes a step shorter."""
+    if shifts is None:
+        return math.inf
+    least = math.inf
+    for image in range(1, len(shifts)):
+        whole = half = 0.0
+        for component in shifts[image]:
+            whole = accumulate(whole, abs(component), norm)
+            half = accumulate(half, abs(component) / 2, norm)
+        least = min(least, half, whole / 2)  # the last is for powers below 1
+    return least * 0.999

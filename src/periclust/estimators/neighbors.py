@@ -1,0 +1,286 @@
+"""scikit-learn's neighbour estimators, with a box and a scale."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn import neighbors
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from periclust.algorithms.neighbors.searching import Targets, workers_for
+from periclust.errors import InputError
+from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry, power_of, require_open_space
+from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.spatial.graph import group_by_row
+
+_SHARED_PARAMETERS = """box, scale
+        As in :class:`periclust.DBSCAN`. Distances are in scaled units, to the nearest image.
+    metric, p, metric_params, algorithm, leaf_size
+        The Minkowski metrics and "haversine" run on periclust's tree, and ignore the last two.
+        Any other metric, or sparse input, goes to scikit-learn and takes no box or scale.
+    n_jobs : int, optional
+        The number of threads. By default, all cores."""
+
+
+def _documented(estimator_class: type) -> Any:
+    if estimator_class.__doc__:
+        estimator_class.__doc__ = estimator_class.__doc__.replace("(shared)", _SHARED_PARAMETERS)
+    return estimator_class
+
+
+class _Searching:
+    """Fits periclust's tree where it can measure the input, and else leaves all to scikit-learn."""
+
+    box: Any
+    scale: Any
+    metric: Any
+    p: float | None
+    metric_params: Mapping[str, Any] | None
+    n_jobs: int | None
+    _targets: Targets | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows of `X`."""
+        power = power_of(self.metric, self.p, self.metric_params)
+        if power is None or checks.is_sparse(X):
+            require_open_space(X, self.box, self.scale, self.metric, self.metric_params)
+            self._targets = None
+            return super().fit(X)  # type: ignore[misc, no-any-return]
+        self._validate_params()  # type: ignore[attr-defined]
+        points, names = checks.as_points(X)
+        workers, options = (
+            workers_for(self.n_jobs, points.size),
+            (self.box, self.scale, self.metric),
+        )
+        geometry = Geometry.fit(points, names, None, workers, *options, power)
+        self._targets = Targets(geometry, read_only(points.copy()), self.n_jobs)
+        validate_data(self, X, skip_check_array=True)
+        self._fit_X, self.n_samples_fit_ = self._targets.points, len(points)
+        self._n_features_out = len(points)
+        self.effective_metric_, self.effective_metric_params_ = _effective(self.metric, power)
+        return self
+
+    def _read(self, X: Any) -> Floats | None:
+        if X is None:
+            return None
+        queries, _ = checks.as_dense_points(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return queries
+
+    def _fitted_targets(self) -> Targets | None:
+        check_is_fitted(self)
+        if self._targets is not None:
+            self._targets.n_jobs = self.n_jobs
+        return self._targets
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = self.box is None and self.scale is None
+        return tags
+
+
+class _ByCount(_Searching):
+    n_neighbors: int
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances and rows of the nearest fitted rows; without `X`, of each one's others."""
+        k, targets = (
+            self.n_neighbors if n_neighbors is None else n_neighbors,
+            self._fitted_targets(),
+        )
+        if targets is None or not isinstance(k, Integral) or k < 1:  # with scikit-learn's errors
+            return super().kneighbors(X, n_neighbors, return_distance)  # type: ignore[misc]
+        queries, n_fitted = self._read(X), len(targets.points)
+        if k > n_fitted - (X is None):
+            raise InputError(  # scikit-learn's checks look for these words
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors "
+                f"= {k}, n_samples_fit = {n_fitted}, "
+                f"n_samples = {n_fitted if queries is None else len(queries)}"
+            )
+        distances, rows, _ = targets.nearest(queries, k)
+        return (distances, rows) if return_distance else rows
+
+
+class _ByRadius(_Searching):
+    radius: float
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, an array of distances and one of the fitted rows within the radius."""
+        if (targets := self._fitted_targets()) is None:
+            return super().radius_neighbors(X, radius, return_distance, sort_results)  # type: ignore[misc]
+        if sort_results and not return_distance:
+            raise InputError("return_distance must be True if sort_results is True.")
+        distances, rows, edges = self._graph(targets, X, radius, return_distance, sort_results)
+        rows = _split(rows, edges)
+        return (_split(distances, edges), rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """The same as a sparse matrix, of ones or of distances."""
+        if (targets := self._fitted_targets()) is None or mode not in ("connectivity", "distance"):
+            return super().radius_neighbors_graph(X, radius, mode, sort_results)  # type: ignore[misc]
+        values, rows, edges = self._graph(targets, X, radius, mode == "distance", sort_results)
+        return _sparse_type()((values, rows, edges), shape=(len(edges) - 1, len(targets.points)))
+
+    def _graph(
+        self, targets: Targets, X: Any, radius: float | None, is_measured: bool, is_sorted: bool
+    ) -> tuple[Floats, Integers, Integers]:
+        """The three arrays of a CSR matrix."""
+        queries = self._read(X)
+        n_rows = len(targets.points if queries is None else queries)
+        radii = checks.as_floats(self.radius if radius is None else radius, "radius")
+        if radii.shape not in ((), (n_rows,)) or not (radii >= 0).all():
+            raise InputError("radius must be a number of at least 0, or one for each query.")
+        pairs = targets.within(queries, float(radii.max()))
+        i, j, values = pairs.i, pairs.j, pairs.distance if is_measured else np.ones(len(pairs))
+        if radii.ndim:
+            is_kept = pairs.distance <= radii[pairs.i]
+            i, j, values = i[is_kept], j[is_kept], values[is_kept]
+        workers = workers_for(self.n_jobs, len(pairs))
+        return group_by_row(i, j, values, n_rows, is_sorted and is_measured, workers)
+
+
+@_documented
+class NearestNeighbors(_ByCount, _ByRadius, neighbors.NearestNeighbors):
+    """scikit-learn's NearestNeighbors, for data that wraps around.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+    radius : float, default=1.0
+        The defaults of `kneighbors` and `radius_neighbors`, and of their graphs.
+    (shared)
+
+    Examples
+    --------
+    >>> search = NearestNeighbors(n_neighbors=1, box=24).fit([[1.0], [12.0], [20.0]])
+    >>> [table.tolist() for table in search.kneighbors([[23.0]])]
+    [[[2.0]], [[0]]]
+    """
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        box: Any = None,
+        scale: Any = None,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float | None = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        _store(**locals())
+
+
+@_documented
+class KNeighborsTransformer(_ByCount, neighbors.KNeighborsTransformer):
+    """Turns rows into the sparse graph of their nearest neighbours, for ``metric="precomputed"``.
+
+    Parameters
+    ----------
+    mode : {"distance", "connectivity"}, default="distance"
+    n_neighbors : int, default=5
+        A fitted row is its own nearest, so with distances there is one more.
+    (shared)
+
+    Examples
+    --------
+    >>> graph = KNeighborsTransformer(n_neighbors=1, box=24).fit_transform([[1], [12], [20]])
+    >>> graph.toarray().tolist()
+    [[0.0, 0.0, 5.0], [0.0, 0.0, 8.0], [5.0, 0.0, 0.0]]
+    """
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        n_neighbors: int = 5,
+        box: Any = None,
+        scale: Any = None,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float | None = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        _store(**locals(), radius=None)
+
+
+@_documented
+class RadiusNeighborsTransformer(_ByRadius, neighbors.RadiusNeighborsTransformer):
+    """Turns rows into the sparse graph of their neighbours within a radius.
+
+    Parameters
+    ----------
+    mode : {"distance", "connectivity"}, default="distance"
+    radius : float, default=1.0
+    (shared)
+
+    Examples
+    --------
+    >>> graph = RadiusNeighborsTransformer(radius=6, box=24).fit_transform([[1], [12], [20]])
+    >>> graph.toarray().tolist()
+    [[0.0, 0.0, 5.0], [0.0, 0.0, 0.0], [5.0, 0.0, 0.0]]
+    """
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        radius: float = 1.0,
+        box: Any = None,
+        scale: Any = None,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float | None = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        _store(**locals(), n_neighbors=None)
+
+
+def _store(self: Any, **parameters: Any) -> None:
+    vars(self).update(parameters)
+
+
+def _effective(metric: str, power: float) -> tuple[str, dict[str, float]]:
+    """As scikit-learn names a metric."""
+    if metric not in ("minkowski", "p"):
+        return metric, {}
+    name = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}.get(power)
+    return (name, {}) if name else ("minkowski", {"p": power})
+
+
+def _sparse_type() -> Any:
+    """A matrix or an array, as scikit-learn is set."""
+    import sklearn
+    from scipy import sparse
+
+    is_array = sklearn.get_config().get("sparse_interface") == "sparray"
+    return sparse.csr_array if is_array else sparse.csr_matrix
+
+
+def _split(values: Any, edges: Integers) -> Any:
+    parts = map(values.__getitem__, map(slice, edges[:-1].tolist(), edges[1:].tolist()))
+    return np.fromiter(parts, object, len(edges) - 1)
