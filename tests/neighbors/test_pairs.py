@@ -152,6 +152,7 @@ def test_the_sphere(rng):
     pairs = neighbor_pairs(X, 0.3, metric="haversine", half=False)
     assert_allclose(pairs.to_sparse().toarray(), np.where(distances <= 0.3, distances, 0))
     assert not pairs.shift.any()
+    assert_array_equal(pairs.displacement, X[pairs.j] - X[pairs.i])
     nearest = neighbor_pairs(X, k=4, metric="haversine")
     assert_array_equal(nearest.j, distances.argsort()[:, :4].ravel())
 
@@ -243,6 +244,18 @@ def test_too_many_pairs_are_refused_with_their_number(rng, monkeypatch, options,
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     with pytest.raises(ValueError, match=f"There are {count} pairs"):
         neighbor_pairs(rng.random((20_000, 3)), **options)
+
+
+def test_a_count_that_would_take_hours_is_given_up(rng):
+    with pytest.raises(ValueError, match=r"There are at least [\d,]+ pairs"):
+        neighbor_pairs(rng.random((3000, 3)), 30, box=1, images=True)
+
+
+def test_rows_too_far_out_have_distances_but_no_shifts():
+    pairs = neighbor_pairs([[0, 1e20], [1e20, 1e20]], 5, box=[10, None])
+    assert pairs.distance.tolist() == [0]
+    with pytest.raises(ValueError, match="cells away"):
+        _ = pairs.shift
 
 
 @pytest.mark.parametrize("cutoff", [0.02, 0.05, 0.08])

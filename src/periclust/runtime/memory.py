@@ -5,16 +5,12 @@ from periclust.errors import InputError
 _ALWAYS_FITS = 1 << 26  # bytes; asking the system would take longer than such a job
 
 
-def fits(n_bytes: float) -> bool:
+def require_memory(n_bytes: float, what: str, advice: str) -> None:
     if n_bytes <= _ALWAYS_FITS:
-        return True
+        return
     import psutil
 
-    return bool(n_bytes <= psutil.virtual_memory().available)
-
-
-def require_memory(n_bytes: float, what: str, advice: str) -> None:
-    if not fits(n_bytes):
+    if n_bytes > psutil.virtual_memory().available:
         raise InputError(
-            f"{what} would take {n_bytes / 1e9:,.1f} GB, more than the free memory. {advice}"
+            f"{what} would take {n_bytes / 1e9:,.5g} GB, more than the free memory. {advice}"
         )

@@ -4,19 +4,19 @@ The search records *hits*, each a point with its neighbours in one leaf, and cou
 the result is allocated once, and the hits are spelled out into it.
 """
 
-import time
 from typing import NamedTuple
 
 import numpy as np
 
+from periclust.geometry.space import Space
 from periclust.runtime.arrays import Integers
 from periclust.runtime.bits import append_bits, bits
 from periclust.runtime.intrinsics import count_bits
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
-from periclust.runtime.memory import fits, require_memory
 from periclust.spatial.queue import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
+from periclust.spatial.tally import Tally, require_room
 from periclust.spatial.tree import Tree
 from periclust.spatial.walk import (
     Search,
@@ -25,15 +25,15 @@ from periclust.spatial.walk import (
     facing,
     is_all_near,
     is_twig,
+    leaves_near,
+    points_near,
     start_walk,
     starts_after,
 )
 
-BYTES_PER_PAIR = 24  # two rows and a distance
 _HITS_PER_LEAF = 100  # room for these is kept; a run of twigs with more is searched a second time
 _HEADER = 3  # before the hits between two twigs: the twigs, and the number of hits
 _MOST_PER_VISIT = _HEADER + TWIG_SLOTS * WIDTH + 1
-_PATIENCE = 1.0  # seconds, for finishing the count of a result that is known to be too large
 
 
 class _Run(NamedTuple):
@@ -54,7 +54,7 @@ def find_pairs(
     Within one tree a pair comes once, the lower row first; if `mirrored`, all come again reversed.
     """
     screen, is_own = Screen.between(search, queries, tree), queries is tree
-    counts, deadline = list[int](), time.monotonic() + _PATIENCE
+    tally = Tally()
 
     def record(walk: Walk, start: int, stop: int, room: int) -> _Run:
         hits = np.empty(room + _MOST_PER_VISIT, np.uint32)
@@ -62,11 +62,9 @@ def find_pairs(
         return _Run(start, stop, n_pairs, size, hits[:size] if size <= room else None)
 
     def count(walk: Walk, start: int, stop: int) -> _Run:
-        if time.monotonic() > deadline:
-            require_room(sum(counts) << mirrored, is_complete=False)
         first_leaf, leaf_stop = queries.leaves_of(start, stop)
         run = record(walk, start, stop, _HITS_PER_LEAF * (leaf_stop - first_leaf))
-        counts.append(run.n_pairs)
+        tally.add(run.n_pairs << mirrored)
         return run
 
     runs = search.over_twigs("Finding neighbours", queries, tree, count)
@@ -87,14 +85,6 @@ def find_pairs(
 
     search.workers.map("Listing pairs", spell_out, len(runs), 1)
     return i.reshape(-1), j.reshape(-1)
-
-
-def require_room(n_pairs: int, is_complete: bool = True) -> None:
-    if not fits(n_pairs * BYTES_PER_PAIR):
-        what = f"There are {'' if is_complete else 'at least '}{n_pairs:,} pairs, which"
-        require_memory(
-            n_pairs * BYTES_PER_PAIR, what, "Search less far, or for fewer rows at once."
-        )
 
 
 @kernel
@@ -118,7 +108,8 @@ def _record(
             if is_own and starts_after(tree, other, twig):
                 continue
             if not is_twig(tree, other):
-                n_nodes = descend(walk, n_nodes, space, queries, twig, tree, other)
+                if is_own or _is_any_near(space, walk.limit, queries, twig, tree, other):
+                    n_nodes = descend(walk, n_nodes, space, queries, twig, tree, other)
                 continue
             near, is_same = facing(space, walk.limit, queries, twig, tree, other), other == twig
             is_same &= is_own
@@ -153,6 +144,20 @@ def _record(
                 hits[first - 3], hits[first - 2], hits[first - 1] = twig, other, end - first
                 size += _HEADER + end - first
     return n_pairs, size
+
+
+@inline
+def _is_any_near(
+    space: Space, limit: float, queries: Tree, twig: int, tree: Tree, branch: int
+) -> bool:
+    """A twig of few, scattered queries has a box that is near to everything, unlike its points."""
+    if branch == len(tree.place) - 1:
+        return True  # the top has no box
+    place, first_leaf = tree.place[branch], queries.first_child[twig]
+    for lane in bits(leaves_near(space, limit, tree.boxes, place, queries, twig)):
+        if points_near(space, limit, tree.boxes, place, queries, first_leaf + lane):
+            return True
+    return False
 
 
 @inline

@@ -12,7 +12,8 @@ from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.memory import require_memory
 from periclust.runtime.workers import Workers
-from periclust.spatial.pairs import require_room
+from periclust.spatial.graph import group_by_row
+from periclust.spatial.tally import Tally, require_room
 
 _SLACK = 1 + 1e-9
 
@@ -42,8 +43,9 @@ def nearest_images(setting: Setting, nearest: Pairs, distances: Floats, k: int) 
     limits = setting.ruler.reduced(reaches)
     found = all_images(setting, nearest.i, nearest.j, reaches, limits, False)
     i, j, lengths, (vectors, chosen) = found
-    order = np.lexsort((lengths, i))
-    kept = order[i[order].searchsorted(np.arange(n_rows))[:, None] + np.arange(k)].ravel()
+    workers = Workers(setting.n_jobs, len(i))
+    _, order, edges = group_by_row(i, np.arange(len(i)), lengths, n_rows, True, workers)
+    kept = order[edges[:-1, None] + np.arange(k)].ravel()
     return Pairs(setting, i[kept], j[kept], lengths[kept], (vectors, chosen[kept]))
 
 
@@ -68,8 +70,9 @@ def all_images(
         space = setting.ruler.space
         return steps.list_images(space, points, *rows, images, reaches, limits, scratch, results)
 
+    tally = Tally()
     counts = workers.map(
-        "Counting images", lambda a, b: list_images(a, b, Listed.empty(0)), len(i), chunk
+        "Counting images", lambda a, b: tally.add(list_images(a, b, Listed.empty(0))), len(i), chunk
     )
     edges = np.cumsum([0, *counts]).tolist()
     require_room(edges[-1])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periclust.algorithms.neighbors import steps
-from periclust.algorithms.neighbors.steps import Ends
+from periclust.algorithms.neighbors.steps import AsGiven, Ends
 from periclust.errors import InputError
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.lattice import Lattice
@@ -35,6 +35,16 @@ class Setting(NamedTuple):
     def coordinates(self) -> Ends:
         workers = Workers(self.n_jobs, self.given.ends.size)
         return self.given.converted(lambda rows: self.geometry.coordinates(rows, workers))
+
+    def as_given(self) -> AsGiven:
+        cell, divisors = self.geometry.given, self.geometry.divisors
+        lattice = Lattice.of(cell)
+        for rows in (self.given.starts, self.given.ends) if cell.periodic.any() else ():
+            may_be_far = max(rows.max(), -rows.min()) * np.abs(lattice.duals).max() > _MAX_CELLS
+            if may_be_far and np.abs(lattice.fractions(rows)).max() > _MAX_CELLS:
+                raise InputError(f"Shifts cannot be counted for rows {_MAX_CELLS:g} cells away.")
+        divisors = np.ones(len(cell.periods)) if divisors is None else divisors
+        return AsGiven(self.given, divisors, lattice, np.flatnonzero(cell.periodic))
 
     def take_roots(self, reduced: Floats) -> None:
         """Turn reduced distances into distances, in place."""
@@ -98,18 +108,11 @@ class Pairs:
 
     @cached_property
     def shift(self) -> Integers:
-        return self._field("shifts", self.vectors.shape[:1], np.int64, self._shift_counter())
+        return self._per_axis("shifts", np.int64)
 
     @cached_property
     def displacement(self) -> Floats:
-        (starts, ends, _), vectors, count = self._setting.given, self.vectors, self._shift_counter()
-
-        def displace(part: slice, result: Floats) -> None:
-            count(part, shifts := np.zeros(result.shape, np.int64))
-            np.subtract(ends.take(self.j[part], 0), starts.take(self.i[part], 0), out=result)
-            result += shifts.astype(float) @ vectors
-
-        return self._field("displacements", vectors.shape[:1], np.float64, displace)
+        return self._per_axis("displacements", np.float64)
 
     def to_sparse(self) -> Any:
         """A SciPy CSR array with each listed pair's distance at (i, j), zeros included.
@@ -132,25 +135,19 @@ class Pairs:
         self._setting = self._setting._replace(given=given)
         return self
 
-    def _shift_counter(self) -> Callable[[slice, Integers], None]:
-        geometry, given = self._setting.geometry, self._setting.given
-        lattice, columns = Lattice.of(geometry.given), np.flatnonzero(geometry.given.periodic)
-        if not len(columns):
-            return lambda part, result: None
-        size = max(max(rows.max(), -rows.min()) for rows in given[:2])
-        n_axes = lattice.duals.shape[1]
-        if size * np.abs(lattice.duals).max() > _MAX_CELLS and _is_far(given, lattice):
-            raise InputError(f"Shifts cannot be counted for rows over {_MAX_CELLS:g} cells away.")
-        divisors = np.ones(n_axes) if geometry.divisors is None else geometry.divisors
-        space, points = self._setting.ruler.space, self._setting.coordinates()
+    def _per_axis(self, name: str, dtype: type) -> NDArray[Any]:
+        setting, images = self._setting, self._images
+        given, points = setting.as_given(), setting.coordinates()
+        n_axes = given.rows.ends.shape[1]
 
-        def count(part: slice, result: Integers) -> None:
-            images, scratch = self._images, np.empty(n_axes)
+        def fill(part: slice, result: NDArray[Any]) -> None:
             offsets = None if images is None else images[0].take(images[1][part], axis=0)
-            pairs, cell = (self.i[part], self.j[part], offsets), (divisors, lattice, columns)
-            steps.count_shifts(space, points, *pairs, given, *cell, scratch, result)
+            shifts = result if name == "shifts" else np.empty((0, 0), np.int64)
+            vectors = np.empty((0, 0)) if name == "shifts" else result
+            pairs = setting.ruler.space, points, self.i[part], self.j[part], offsets
+            steps.displace(*pairs, given, np.empty(n_axes), shifts, vectors)
 
-        return count
+        return self._field(name, (n_axes,), dtype, fill)
 
     def _field(
         self, name: str, shape: tuple[int, ...], dtype: type, fill: Callable[[slice, Any], None]
@@ -162,7 +159,3 @@ class Pairs:
             "Measuring", lambda a, b: fill(slice(a, b), result[a:b]), len(self), _CHUNK
         )
         return result
-
-
-def _is_far(given: Ends, lattice: Lattice) -> bool:
-    return any(np.abs(lattice.fractions(rows)).max() > _MAX_CELLS for rows in given[:2])

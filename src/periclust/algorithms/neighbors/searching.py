@@ -16,7 +16,8 @@ from periclust.geometry.ruler import Ruler, longest_distance
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, find_nearest
-from periclust.spatial.pairs import find_pairs, require_room
+from periclust.spatial.pairs import find_pairs
+from periclust.spatial.tally import require_room
 from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.walk import Search
 

@@ -73,41 +73,56 @@ def measure(
             results[pair] = pick(scratch, pair, 0)
 
 
+class AsGiven(NamedTuple):
+    """The rows and the cell in the input's units."""
+
+    rows: Ends
+    divisors: Floats
+    lattice: Lattice
+    columns: Integers  # of the periodic vectors, among all
+
+
 @kernel
-def count_shifts(
+def displace(
     space: Space,
     points: Ends,
     i: Integers,
     j: Integers,
     offsets: Floats | None,
-    given: Ends,
-    divisors: Floats,
-    lattice: Lattice,
-    columns: Integers,
+    given: AsGiven,
     scratch: Floats,
     shifts: Integers,
+    displacements: Floats,
 ) -> None:
-    """Write how many of each periodic vector part a pair's step from that of the rows as given."""
-    near = _surely_nearest(space.shifts, space.norm)
+    """Write the shifts, which start as zeros, or the displacements: whichever has rows.
+
+    `offsets` lead on from each pair's nearest image.
+    """
+    near, lattice = _surely_nearest(space.shifts, space.norm), given.lattice
     for pair in range(len(i)):
         row, other = np.uint32(i[pair]), np.uint32(j[pair])
         image = _nearest_image(space.shifts, space.norm, near, points, row, other)
         ahead, longest = min(pair + _AHEAD, len(i) - 1), 0.0
-        for ends in (points, given):
+        for ends in (points, given.rows):
             prefetch_row(ends.starts, i[ahead])
             prefetch_row(ends.ends, j[ahead])
         for axis in range(len(scratch)):
             step = _step(space.shifts, space.periods, points, row, other, image, axis)
             if offsets is not None:
                 step += offsets[pair, axis]
-            move = step * divisors[axis] - (given.ends[other, axis] - given.starts[row, axis])
-            scratch[axis], longest = move, max(longest, abs(move))
-        if longest:
-            for vector in range(len(columns)):
-                count = 0.0
-                for axis in range(len(scratch)):
-                    count += scratch[axis] * lattice.duals[vector, axis]
-                shifts[pair, columns[vector]] = np.rint(count)
+            difference = given.rows.ends[other, axis] - given.rows.starts[row, axis]
+            scratch[axis] = step * given.divisors[axis] - difference
+            longest = max(longest, abs(scratch[axis]))
+            if len(displacements):
+                displacements[pair, axis] = difference
+        for vector in range(len(given.columns) if longest else 0):
+            cells = 0.0
+            for axis in range(len(scratch)):
+                cells += scratch[axis] * lattice.duals[vector, axis]
+            if len(shifts):
+                shifts[pair, given.columns[vector]] = np.rint(cells)
+            for axis in range(len(scratch) if len(displacements) else 0):
+                displacements[pair, axis] += np.rint(cells) * lattice.vectors[vector, axis]
 
 
 @kernel
