@@ -276,7 +276,7 @@ def test_some_rows_of_any_type_can_be_written(tmp_path):
     columns = {
         "x": [1, 2],
         "s": pa.array("ab", pa.string_view()),
-        "h": pa.array([[1], [2]], pa.list_(pa.float16())),
+        "h": pa.array(list(np.float16([[1], [2]])), pa.list_(pa.float16())),
     }
     pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
     with open_table(path) as table:

@@ -158,7 +158,7 @@ def _parsed(cells: Cells, day_first: bool | None, needs_date: bool) -> str:
     return f"""coalesce(
         CASE WHEN regexp_full_match(cell, '{_ISO}')
             THEN epoch(TRY_CAST(cell AS TIMESTAMP)) END,
-        list_transform([{parts}], lambda part: {seconds})[1])"""
+        [{seconds} FOR part IN [{parts}]][1])"""
 
 
 def _unabbreviated(zone: str | None) -> str | None:

@@ -19,6 +19,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.types import Integer, unliteral
 
+from periclust.errors import InputError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _COMPILED_LAYERS = ("runtime", "geometry", "spatial", "algorithms")
@@ -55,6 +57,11 @@ class _Compiled(CPUDispatcher):
         return super().get_call_template(tuple(plain), keywords)
 
     def compile(self, signature: Any) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise InputError(
+                "NUMBA_DISABLE_JIT is set, but periclust's kernels use vector instructions and "
+                "cannot run as plain Python. Unset it."
+            )
         # With vectors explicit, higher levels only unroll loops, which is slow and gains nothing.
         with global_compiler_lock:
             level, was_collecting = numba.config.OPT, gc.isenabled()
