@@ -22,6 +22,14 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
+def pytest_runtest_setup(item):
+    """scikit-learn 1.6.0 also runs this check on estimators that declare no sparse input."""
+    if "check_sample_weight_equivalence_on_sparse_data" in item.name:
+        tags = item.callspec.params["estimator"].__sklearn_tags__()
+        if not tags.input_tags.sparse:
+            pytest.skip("the estimator takes no sparse input")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets."""

@@ -272,6 +272,7 @@ def test_an_unknown_zone_keeps_its_instant(label, tmp_path, zone):
     assert "1970-01-01 00:00:00Z" in label(path, "o.csv").read_text()
 
 
+@pytest.mark.skipif(pa.cpp_version_info.major < 21, reason="its Parquet has no string views")
 def test_some_rows_of_any_type_can_be_written(tmp_path):
     columns = {
         "x": [1, 2],

@@ -6,7 +6,7 @@ import MDAnalysis
 import numpy as np
 import pytest
 from ase.geometry import find_mic
-from MDAnalysis.lib.distances import calc_bonds
+from MDAnalysis.lib.distances import calc_bonds, transform_RtoS, transform_StoR
 
 from periclust import Box
 
@@ -22,7 +22,10 @@ def test_mdanalysis(points):
     universe.dimensions, universe.atoms.positions = [10, 11, 12, 75, 100, 70], points[0]
     box = Box.of(universe)
     assert box == Box.of(universe.atoms[:5]) == Box.of(universe.trajectory.ts)
-    np.testing.assert_allclose(box.wrap(points[0]), universe.atoms.wrap(), atol=1e-4)
+    # By way of fractions: `atoms.wrap` of MDAnalysis 2.8 leaves some points outside this cell.
+    fractions = transform_RtoS(points[0], universe.dimensions) % 1
+    expected = transform_StoR(fractions, universe.dimensions)
+    np.testing.assert_allclose(box.wrap(points[0]), expected, atol=1e-4)
     expected = calc_bonds(*points, box=universe.dimensions)
     np.testing.assert_allclose(box.distance(*points), expected, atol=1e-4)
 

@@ -4,8 +4,9 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
+from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Argument, Option
 
@@ -190,13 +191,14 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
-    def run(**options: Any) -> None:
+    def run(**given: Any) -> None:
+        options = {name: x.value if isinstance(x, Enum) else x for name, x in given.items()}
         for name, group in groups.items():
             options[name] = group(**{field: options.pop(field) for field in fields[name]})
         command(**options)
 
     flat = [
-        field.replace(kind=field.KEYWORD_ONLY)
+        field.replace(kind=field.KEYWORD_ONLY, annotation=_with_enum(field.annotation))
         for name, parameter in parameters.items()
         for field in fields.get(name, {name: parameter}).values()
     ]
@@ -204,3 +206,12 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {field.name: field.annotation for field in flat}
     return run
+
+
+def _with_enum(annotation: Any) -> Any:
+    """An Enum in place of a Literal, which Typer takes only from 0.19 on."""
+    kind, option = get_args(annotation)
+    for member in kind, *get_args(kind):
+        if get_origin(member) is Literal:
+            return Annotated[Enum("Choice", {word: word for word in get_args(member)}), option]
+    return annotation

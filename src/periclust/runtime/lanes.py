@@ -70,6 +70,16 @@ def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     return mask
 
 
+def _asin(builder: Any, lanes: Any) -> Any:
+    # Lane by lane from the C library: the LLVM of Numba 0.61 has no such instruction.
+    function_type = ir.FunctionType(_VECTOR.element, [_VECTOR.element])
+    asin = cgutils.insert_pure_function(builder.module, function_type, "asin")
+    for lane in map(cgutils.int32_t, range(WIDTH)):
+        angle = builder.call(asin, [builder.extract_element(lanes, lane)])
+        lanes = builder.insert_element(lanes, angle, lane)
+    return lanes
+
+
 def define(kind: Any, operation: Any, emit: Callable[..., Any], result: Any = None) -> None:
     """Teach Numba an operation directly: an overload would be compiled at each first use."""
     forms: list[tuple[Any, ...]] = [(kind,)]
@@ -102,7 +112,7 @@ _define(operator.pow, lambda build, a, b: _call(build, "llvm.pow", _VECTOR, a, b
 _define(operator.neg, lambda build, a: build.fneg(a))
 _define(abs, lambda build, a: _call(build, "llvm.fabs", _VECTOR, a))
 _define(math.sqrt, lambda build, a: _call(build, "llvm.sqrt", _VECTOR, a))
-_define(math.asin, lambda build, a: _call(build, "llvm.asin", _VECTOR, a))
+_define(math.asin, _asin)
 _define(min, lambda build, a, b: build.select(build.fcmp_ordered("<", b, a), b, a))
 _define(
     max, lambda build, a, b: _call(build, "llvm.maxnum", _VECTOR, a, b, fastmath=["nnan", "nsz"])
