@@ -71,12 +71,13 @@ def test_their_calls_are_accepted(name):
         if not method.startswith("_"):
             needed = positional(function)
             assert positional(getattr(ours, method))[: len(needed)] == needed
-    defaults = {key: value for key, value in theirs().get_params().items() if value != "warn"}
+    defaults = theirs().get_params()
+    if name == "HDBSCAN":
+        defaults["copy"] = True  # their default differs from release to release
     changed = {key for key, value in defaults.items() if getattr(ours(), key) != value}
     assert changed == ({"algorithm"} if name == "KMeans" else set())
-    options = defaults | {"copy": True} if name == "HDBSCAN" else defaults
-    fitted = ours(**options).fit(X)
-    for attribute, value in vars(theirs(**options).fit(X)).items():
+    fitted = ours(**defaults).fit(X)
+    for attribute, value in vars(theirs(**defaults).fit(X)).items():
         if attribute.endswith("_") and not attribute.startswith("_"):
             found = np.asarray(getattr(fitted, attribute))
             assert (found.shape, found.dtype) == (np.shape(value), np.asarray(value).dtype)

@@ -99,6 +99,18 @@ def test_an_upgrade_of_a_callee_leaves_no_caller_stale(start, tmp_path):
     assert float(output_of(start(code, **places))) == 6
 
 
+def test_a_disabled_compiler_is_named_by_the_library_and_the_command(start, tmp_path):
+    _, errors = start(FIT, NUMBA_DISABLE_JIT=1).communicate(timeout=PATIENCE)
+    kind, message = errors.splitlines()[-1].split(": ", 1)
+    assert kind == "periclust.errors.InputError"
+    assert message.startswith("NUMBA_DISABLE_JIT is set")
+    (tmp_path / "a.csv").write_text("x,y\n0.5,1\n0.25,3\n")
+    code = "from periclust.cli import main; main(['dbscan', 'a.csv', '--eps', '1'])"
+    command = start(code, NUMBA_DISABLE_JIT=1)
+    assert command.communicate(timeout=PATIENCE) == ("", f"Error: {message}\n")
+    assert command.returncode == 2
+
+
 @posix_only
 def test_forked_children_fit_after_their_parent_has(start):
     code = """
