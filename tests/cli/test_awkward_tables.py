@@ -1,5 +1,6 @@
 """Tables as people save them give the clean table's result, or a message that names the cause."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -98,7 +99,6 @@ def test_a_programs_own_counter_is_no_coordinate(run, file, names):
     [
         ("tick-utf8.csv", "--col dir:deg", "Larkfen,350,✓,"),
         ("letter-cp1252.csv", "--col dir:deg", "PirÖ,350,"),
-        ("div0.xlsx", "--col dir:deg", '\n0,"#DIV/0!",'),
         ("mixed-cells.xlsx", "", '\n1.234,0\n5.125,1\n"1,5",0\n'),
         ("zone-offset.parquet", "--col time:day", ":00+02:00,"),
     ],
@@ -106,6 +106,12 @@ def test_a_programs_own_counter_is_no_coordinate(run, file, names):
 def test_cells_come_back(run, file, options, cell):
     assert run("kmeans", TABLES / file, options, "-k 2 -o o.csv").status == 0
     assert cell in Path("o.csv").read_text("utf-8")
+
+
+def test_a_spreadsheets_error_comes_back(run):
+    assert run("kmeans", TABLES / "div0.xlsx", "--col dir:deg -k 2 -o o.csv").status == 0
+    rows = list(csv.reader(Path("o.csv").read_text("utf-8").splitlines()))
+    assert rows[3][:2] == ["0", "#DIV/0!"]
 
 
 @pytest.mark.parametrize("zone", ["BST", "cst", "EST", "IST", "CEST"])

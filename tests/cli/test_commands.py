@@ -186,10 +186,16 @@ def test_pipes():
 def test_only_what_is_needed_is_imported(tmp_path, arguments, unwanted):
     np.save(tmp_path / "a.npy", np.eye(3))
     pd.DataFrame({"x": [1.0, None], "y": ["a", "b"]}).to_parquet(tmp_path / "a.parquet")
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments.split()]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert imported & {"typer", *unwanted} == {"typer"}
+
+    def imported_by(*arguments):
+        command = [sys.executable, "-X", "importtime", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    watched = {"typer", *unwanted}
+    by_typer = imported_by("-c", "import typer") & watched  # older ones load Rich at once
+    assert "typer" in by_typer
+    assert imported_by(*COMMAND[1:], *arguments.split()) & watched == by_typer
 
 
 def test_ctrl_c_in_a_query_is_not_bad_input(run, monkeypatch):

@@ -3,7 +3,7 @@ import oracle
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import cluster
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from periclust import DBSCAN, Box, Padded
 
@@ -65,5 +65,6 @@ def test_refusals(estimator, box, shape, cause, rng):
         Padded(estimator, box).fit(rng.random(shape))
 
 
-def test_scikit_learns_checks():
-    check_estimator(Padded(cluster.DBSCAN(), {0: 1000}), on_skip=None)
+@parametrize_with_checks([Padded(cluster.DBSCAN(), {0: 1000})])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)

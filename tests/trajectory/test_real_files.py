@@ -105,6 +105,10 @@ REAL = {
 
 @pytest.mark.parametrize("name", REAL)
 def test_neighbours_equal_those_of_an_independent_reader(name):
+    if name.endswith(".tpr"):
+        pytest.importorskip("MDAnalysis", "2.10")  # the first to read its positions
+    if name == "lammps/albite_triclinic.data":
+        pytest.importorskip("ase", "3.27")  # older ones fail on its atoms' ids
     assert is_simulation(DATA / name)
     (frame,) = read(DATA / name, frames=slice(-1, None))
     assert_same_neighbours(frame, *REAL[name](DATA / name))
@@ -176,7 +180,7 @@ def test_a_protein_across_the_faces_is_whole_along_its_bonds():
     import MDAnalysis
 
     files = DATA / "adk_oplsaa.tpr", DATA / "adk_oplsaa.xtc"
-    protein = MDAnalysis.Universe(files[0]).select_atoms("protein")
+    protein = MDAnalysis.Universe(*files).select_atoms("protein")
     (frame,) = read(*files, select="name CA", by="molecule", frames=slice(1))
     protein.positions = next(read(files[1])).positions[protein.ix]
     protein.unwrap()

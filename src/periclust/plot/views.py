@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 
 from periclust.plot.groups import COLOURS, FIRST_PALE, NOISE
 from periclust.plot.window import Window, emptiest
@@ -145,7 +145,10 @@ def _label_axes(axes: list[Any], scene: Scene) -> None:
     for column, axis in enumerate(axes):
         axis.set_label_text(scene.names[column], parse_math=False)
         if scene.window.periodic[column] and not scene.window.is_skewed:
-            axis.set_ticks(*_periodic_ticks(scene, column, most=6))
+            # `set_ticks` would upset the layout of a 3D picture in Matplotlib 3.10.
+            places, texts = _periodic_ticks(scene, column, most=6)
+            axis.set_major_locator(FixedLocator(places.tolist()))
+            axis.set_major_formatter(FixedFormatter(texts))
 
 
 def _periodic_ticks(scene: Scene, column: int, most: int) -> tuple[Floats, list[str]]:

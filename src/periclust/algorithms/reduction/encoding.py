@@ -56,8 +56,10 @@ class Scales(NamedTuple):
 
         def measure(column: int, _stop: int) -> tuple[float, float, float]:
             low, high, present = -math.inf, math.inf, ~np.isnan(values[:, column])
+            if weights is not None:  # rows of no weight would still change how the sums round
+                present &= weights > 0
             known, shares = values[present, column], None if weights is None else weights[present]
-            if is_category[column] or not (len(known) if shares is None else shares.any()):
+            if is_category[column] or not len(known):
                 return low, high, 1.0
             if has_fences and _period(cell, column) == math.inf and cell.vectors is None:
                 if column < n_inputs:  # a target's rare peaks are what it has to teach
