@@ -90,14 +90,15 @@ def test_any_size_is_met_and_a_class_of_one_partition_is_kept(sizes_seen, frame,
 
 def test_a_small_output_has_no_empty_slab_where_blocks_meet(monkeypatch, chunked, rng):
     monkeypatch.setattr(reduction, "BLOCK_NUMBERS", 7 * 20_000)
-    X = rng.random((40_000, 3))
-    kept = X[TwoStepReducer(500, random_state=0).fit(chunked(X)).indices_]
-    in_memory = X[TwoStepReducer(500, random_state=0).fit(X).indices_]
 
-    def reach(rows):  # from the middle planes, where a cut may lie
-        return np.sort(abs(rows - 0.5), axis=0)[10].max()
+    def reach(X, given):  # from the middle planes, where a cut may lie
+        kept = X[TwoStepReducer(500, random_state=0).fit(given).indices_]
+        return np.sort(abs(kept - 0.5), axis=0)[10].max()
 
-    assert reach(kept) < 1.25 * reach(in_memory)
+    # The reach in one table moves by a third with the last digits of the arithmetic.
+    reaches = [(reach(X, chunked(X)), reach(X, X)) for X in rng.random((3, 40_000, 3))]
+    in_blocks, in_memory = np.mean(reaches, axis=0)
+    assert in_blocks < 1.25 * in_memory
 
 
 def test_a_target_and_weights_on_dask_go_with_inputs_in_memory(frame):

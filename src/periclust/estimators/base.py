@@ -9,10 +9,46 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
+from periclust.errors import InputError
 from periclust.runtime.arrays import Integers
 
+STATE_FORMAT = 1  # raise it when a name or a meaning in any estimator's state changes
 
-class Clusterer(ClusterMixin, BaseEstimator):
+
+class Estimator(BaseEstimator):
+    """An estimator whose state is its parameters, its results and what `fit` gives to `_keep`.
+
+    All of these are plain: arrays, numbers, strings, None, and dicts and lists of them. Objects of
+    our own live only in `_rebuilt`, which is made of the kept values alone and is never pickled.
+    """
+
+    _rebuilt: Any
+
+    def _keep(self, **values: Any) -> None:
+        self._kept, self._rebuilt = values, self._rebuild(**values)
+
+    @staticmethod
+    def _rebuild(*args: Any, **values: Any) -> Any:
+        """What the other methods work with. It sees no parameter, as those may change after fit."""
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: x for name, x in super().__getstate__().items() if name != "_rebuilt"}
+        return state | {"_format": STATE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        is_fitted = any(name.endswith("_") for name in state)
+        if is_fitted and state.get("_format") != STATE_FORMAT:
+            raise InputError(
+                f"This {type(self).__name__} was fitted by another version of periclust, whose "
+                "state this one cannot read. Fit it again, or open it with that version."
+            )
+        super().__setstate__({name: x for name, x in state.items() if name != "_format"})
+        if "_kept" in state:
+            self._keep(**state["_kept"])
+
+
+class Clusterer(ClusterMixin, Estimator):
     """The algorithms check the input; scikit-learn only keeps track of its columns."""
 
     labels_: Integers

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from periclust.algorithms.cmeans import fitting
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 
 
@@ -90,12 +91,16 @@ class FuzzyCMeans(Clusterer):
         self._remember_columns(X)
         self.cluster_centers_, self.membership_ = fit.centers, fit.memberships
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.objective, fit.n_iter
-        self._geometry, self._m = fit.geometry, float(self.m)
+        self._keep(geometry=fit.geometry.state(), m=float(self.m))
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         if not fit.has_converged and self.tol:
             message = f"The centres were still moving after max_iter={self.max_iter} passes."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    @staticmethod
+    def _rebuild(geometry: dict[str, Any], m: float) -> tuple[Geometry, float]:
+        return Geometry.from_state(geometry), m
 
     def predict(self, X: Any) -> Integers:
         """The cluster of each row's largest membership, which is that of its nearest centre."""
@@ -106,4 +111,5 @@ class FuzzyCMeans(Clusterer):
         check_is_fitted(self)
         points, _ = checks.as_points(X)
         self._require_fitted_columns(X)
-        return fitting.predict(self._geometry, self.cluster_centers_, self._m, points, self.n_jobs)
+        geometry, m = self._rebuilt
+        return fitting.predict(geometry, self.cluster_centers_, m, points, self.n_jobs)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.dbscan import fitting
-from periclust.algorithms.dbscan.predicting import Predictor
+from periclust.algorithms.dbscan.predicting import Predictor, state_of
 from periclust.distributed import is_dask
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
@@ -68,6 +68,8 @@ class DBSCAN(Clusterer):
     ([0, 0, -1], [0, -1])
     """
 
+    _rebuilt: Predictor | None
+
     def __init__(
         self,
         eps: float | str = 0.5,
@@ -108,11 +110,11 @@ class DBSCAN(Clusterer):
         self._remember_columns(X)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
         self.eps_, self.min_samples_ = fit.eps, fit.min_samples
-        self._predictor: Predictor | None = Predictor(fit, self.border)
+        self._keep(**(state := state_of(fit, self.border)))
         if not self.n_clusters_:
             self.components_ = np.empty((0, fit.data.shape[1]))
         elif fit.new_labels is None and self.metric != "precomputed":
-            self.components_ = self._predictor.cores
+            self.components_ = state["cores"]
         else:
             self.components_ = fit.data[self.core_sample_indices_]
         return self
@@ -124,9 +126,19 @@ class DBSCAN(Clusterer):
         found = dbscan.fit(Chunks.of(X, sample_weight), **self._options_of(DBSCAN))
         self._remember_columns(without_rows(X))
         self.labels_, self.core_sample_indices_, self.components_ = found.arrays()
-        self.n_clusters_, self._predictor = found.n_clusters, None
+        self.n_clusters_ = found.n_clusters
         self.eps_, self.min_samples_ = float(self.eps), self.min_samples or 1
+        self._keep()
         return self
+
+    @staticmethod
+    def _rebuild(**state: Any) -> Predictor | None:
+        return Predictor(**state) if state else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Results on Dask are graphs of our tasks, and without them such a fit holds nothing.
+        state = super().__getstate__()
+        return {name: x.compute() if is_dask(x) else x for name, x in state.items()}
 
     def predict(self, X: Any) -> Integers:
         """Label new points by the border rule. The fitted rows get their `labels_`.
@@ -135,11 +147,11 @@ class DBSCAN(Clusterer):
         weigh `min_samples`.
         """
         check_is_fitted(self)
-        if self._predictor is None:
+        if self._rebuilt is None:
             raise InputError("predict needs all core points in one process; this fit was on Dask.")
-        queries = self._predictor.engine.read(X)
+        queries = self._rebuilt.engine.read(X)
         self._require_fitted_columns(X)
-        return self._predictor.predict(queries, self.n_jobs)
+        return self._rebuilt.predict(queries, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

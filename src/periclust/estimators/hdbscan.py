@@ -8,6 +8,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from periclust.algorithms.hdbscan import centers, fitting
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
+from periclust.algorithms.hdbscan.spanning import Edges
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
@@ -69,6 +70,8 @@ class HDBSCAN(Clusterer):
     >>> model.labels_.tolist(), model.dbscan_clustering(1, min_cluster_size=3).tolist()
     ([0, 0, 0, 1, 1, 1], [0, 0, 0, -1, -1, -1])
     """
+
+    _rebuilt: Linkage
 
     def __init__(
         self,
@@ -142,7 +145,7 @@ class HDBSCAN(Clusterer):
         fit = fitting.fit(X, p=p, sample_weight=sample_weight, **options)
         self.labels_, self.probabilities_ = fit.labels, fit.probabilities
         self.n_clusters_ = fit.n_clusters
-        self._hierarchy: Any = fit.linkage
+        self._keep_linkage(fit.linkage)
         if self.store_centers in ("centroid", "both"):
             self.centroids_ = centers.centroids(fit, self.box, checks.column_names(X))
         if self.store_centers in ("medoid", "both"):
@@ -155,11 +158,19 @@ class HDBSCAN(Clusterer):
             _require_finite(X)
         theirs = cluster.HDBSCAN(**self._options_of(HDBSCAN, "box", "scale")).fit(X)
         _, self.labels_, self.n_clusters_ = by_lowest_row(theirs.labels_, Workers(1, 0))
-        self.probabilities_, self._hierarchy = theirs.probabilities_, theirs
+        self.probabilities_ = theirs.probabilities_
+        self._keep_linkage(_as_linkage(theirs._single_linkage_tree_))
         labels, first_rows = np.unique(self.labels_, return_index=True)
         their_labels = theirs.labels_[first_rows[labels >= 0]]
         for name in _CENTERS.get(self.store_centers or "", []):
             setattr(self, name, getattr(theirs, name)[their_labels])
+
+    def _keep_linkage(self, linkage: Linkage) -> None:
+        self._keep(**linkage._asdict() | {"edges": linkage.edges._asdict()})
+
+    @staticmethod
+    def _rebuild(edges: dict[str, Any], **per_row: Any) -> Linkage:
+        return Linkage(Edges(**edges), **per_row)
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
         """The labels of ``DBSCAN(cut_distance, border="noise")``, without fitting again.
@@ -167,16 +178,25 @@ class HDBSCAN(Clusterer):
         `min_samples` is that of the fit. Clusters below `min_cluster_size` become noise.
         """
         check_is_fitted(self)
-        if isinstance(self._hierarchy, Linkage):
-            return self._hierarchy.cut(cut_distance, min_cluster_size, self.n_jobs)
-        groups = self._hierarchy.dbscan_clustering(cut_distance, min_cluster_size)
-        return by_lowest_row(groups, Workers(1, 0)).labels
+        return self._rebuilt.cut(cut_distance, min_cluster_size, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.input_tags.sparse = True
         return tags
+
+
+def _as_linkage(merges: Any) -> Linkage:
+    """From scikit-learn's dendrogram, whose nodes are the rows and then the merges, rising."""
+    n_rows = len(merges) + 1
+    row_in = list(range(n_rows))
+    for node in merges["left_node"].tolist():
+        row_in.append(row_in[node])
+    nodes = np.column_stack([merges["left_node"], merges["right_node"]])
+    # Its cut takes only the merges below a distance, and asks no row to be core.
+    edges = Edges(np.array(row_in, np.uint32)[nodes], np.nextafter(merges["value"], np.inf))
+    return Linkage(edges, np.zeros(n_rows), None, None)
 
 
 def _require_finite(X: Any) -> None:

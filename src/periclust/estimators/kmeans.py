@@ -110,9 +110,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             self._remember_columns(X)
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
-        self._geometry, self._n_features_out = fit.geometry, len(fit.centers)
+        self._n_features_out = len(fit.centers)
+        self._keep(geometry=fit.geometry.state())
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
+
+    @staticmethod
+    def _rebuild(geometry: dict[str, Any]) -> Geometry:
+        return Geometry.from_state(geometry)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """Cluster the rows of `X` and return their distances to the centres."""
@@ -140,7 +145,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         check_is_fitted(self)
         points, _ = as_dense_points(X)
         self._require_fitted_columns(X)
-        return self._geometry, as_dense_points(self.cluster_centers_)[0], points
+        return self._rebuilt, as_dense_points(self.cluster_centers_)[0], points
 
     def _on_dask(self, X: Any, sample_weight: Any = None) -> "Prediction":
         from periclust.distributed.chunks import Chunks, without_rows
@@ -149,7 +154,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         check_is_fitted(self)
         chunks = Chunks.of(X, sample_weight)
         self._require_fitted_columns(without_rows(X))
-        return Prediction(chunks, self._geometry, self.cluster_centers_)
+        return Prediction(chunks, self._rebuilt, self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

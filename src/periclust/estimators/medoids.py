@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 from periclust.algorithms.medoids import fitting
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 
 
@@ -83,9 +84,13 @@ class KMedoids(Clusterer):
         self._remember_columns(X)
         self.medoid_indices_, self.cluster_centers_ = fit.medoid_rows, fit.centers
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.inertia, fit.n_iter
-        self._predictor = fit.predictor
+        self._keep(geometry=fit.geometry.state(), medoids=fit.medoids)
         warn_of_few_clusters(fit.n_found, self.n_clusters)
         return self
+
+    @staticmethod
+    def _rebuild(geometry: dict[str, Any], medoids: Floats) -> tuple[Geometry, Floats]:
+        return Geometry.from_state(geometry), medoids
 
     def predict(self, X: Any) -> Integers:
         """The nearest medoid of each row."""
@@ -100,4 +105,5 @@ class KMedoids(Clusterer):
         check_is_fitted(self)
         points, _ = checks.as_points(X)
         self._require_fitted_columns(X)
-        return self._predictor.nearest(points, self.n_jobs)
+        geometry, medoids = self._rebuilt
+        return fitting.predict(geometry, medoids, points, self.n_jobs)

@@ -4,18 +4,19 @@ import warnings
 from dataclasses import fields
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.validation import check_consistent_length, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from periclust.algorithms.reduction.columns import read_columns, read_for_schedule
 from periclust.algorithms.reduction.fitting import Options, reduce
+from periclust.algorithms.reduction.passes import Pass
 from periclust.algorithms.reduction.schedule import Schedule
 from periclust.distributed import is_dask
+from periclust.estimators.base import Estimator
 from periclust.runtime.arrays import Integers
 
 
-class TwoStepReducer(BaseEstimator):
+class TwoStepReducer(Estimator):
     """Thin the over-sampled regions of a table, and keep real rows.
 
     DBSCAN with a shrinking eps sorts the rows into groups by density. k-means then divides each
@@ -70,6 +71,8 @@ class TwoStepReducer(BaseEstimator):
     ([1, 4], [3.0, 4.0])
     """
 
+    _rebuilt: list[Pass] | None
+
     def __init__(
         self,
         keep: float = 0.05,
@@ -113,12 +116,22 @@ class TwoStepReducer(BaseEstimator):
             found = reduce(read(X, y), weights, options)
             self.indices_, self.weights_, notes = found.indices, found.weights, found.notes
         validate_data(self, X, skip_check_array=True)
-        self.passes_, self.groups_ = found and found.passes, found and found.groups
+        self._keep(passes=found and [each._asdict() for each in found.passes])
+        self.groups_ = found and found.groups
         self.representative_ = found and found.representatives
         self.discarded_ = found and found.discarded
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return self
+
+    @staticmethod
+    def _rebuild(passes: list[dict[str, Any]] | None) -> list[Pass] | None:
+        return None if passes is None else [Pass(**each) for each in passes]
+
+    @property
+    def passes_(self) -> list[Pass] | None:
+        check_is_fitted(self)
+        return self._rebuilt
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:
         """Fit, and return the kept rows of `X` and of `y`, each in the container it came in."""

@@ -15,17 +15,19 @@ class Axis(NamedTuple):
     low: float
     high: float
 
-    def __repr__(self) -> str:
+    @property
+    def given(self) -> float | tuple[float, float] | None:
+        """The reverse of `parse_axis`."""
         if self == OPEN:
-            return "None"
-        return repr(self.high) if self.low == 0 else repr((self.low, self.high))
+            return None
+        return self.high if self.low == 0 and not isinstance(self, Range) else (self.low, self.high)
+
+    def __repr__(self) -> str:
+        return repr(self.given)
 
 
 class Range(Axis):
     """An axis that was given as a pair. Alone in a box, it serves every column."""
-
-    def __repr__(self) -> str:
-        return repr((self.low, self.high))
 
 
 OPEN = Axis(-math.inf, math.inf)

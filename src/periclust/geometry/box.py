@@ -227,6 +227,15 @@ class Box:
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return _arguments_for(self._layout)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_layout" in state:  # as version 0.1.0 wrote it
+            state = _arguments_for(state["_layout"])
+        box = Box(**state) if "axes" in state else Box.from_vectors(**state)
+        object.__setattr__(self, "_layout", box._layout)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Box) and self._layout == other._layout
 
@@ -259,6 +268,17 @@ def in_space(box: Box, n_axes: int = 3) -> tuple[Floats, Flags, Floats]:
     vectors[:n_axes, :n_axes] = cell.edges
     periodic[:n_axes], origin[:n_axes] = cell.periodic, cell.origin
     return vectors, periodic, origin
+
+
+def _arguments_for(layout: Axis | list[Axis] | dict[Any, Axis] | _Vectors) -> dict[str, Any]:
+    """Those of `Box` or of `Box.from_vectors`, in plain numbers."""
+    if isinstance(layout, _Vectors):
+        return layout._asdict()
+    if isinstance(layout, Axis):
+        return {"axes": layout.given}
+    if isinstance(layout, list):
+        return {"axes": [axis.given for axis in layout]}
+    return {"axes": {column: axis.given for column, axis in layout.items()}}
 
 
 def _is_scalar(value: Any) -> bool:

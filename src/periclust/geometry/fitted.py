@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -126,6 +126,16 @@ class Geometry:
         divisors = np.ones(points.shape[1]) if fitted.divisors is None else fitted.divisors
         fitted = replace(fitted, divisors=divisors * unit, unit=unit)
         return fitted, fitted.coordinates(points, workers)
+
+    def state(self) -> dict[str, Any]:
+        """In plain arrays and numbers, for keeping."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return values | {"given": self.given._asdict()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Geometry":
+        values: dict[str, Any] = state | {"given": Cell(**state["given"])}
+        return cls(**values)
 
     def within(self, reach: float) -> "Geometry":
         """The same for distances up to `reach`, for which a skewed cell needs fewer images."""

@@ -13,7 +13,7 @@ from periclust.geometry.fitted import Geometry
 from periclust.geometry.ranges import extents_of
 from periclust.geometry.ruler import Ruler
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
 # Swaps are tried among all of up to this many distinct points, or this many per cluster if that is
@@ -24,18 +24,6 @@ _SMALLEST_SAMPLE, _AMPLE_PER_CLUSTER = 5000, 500
 _LEAST_REFINEMENT = 1e-5  # as a share of the inertia
 
 
-class Predictor(NamedTuple):
-    geometry: Geometry
-    medoids: Floats  # their coordinates
-
-    def nearest(self, data: Floats, n_jobs: int | None) -> tuple[Integers, Floats]:
-        """For rows in the input's units, the nearest medoid and its distance in scaled units."""
-        workers = Workers(n_jobs, data.size)
-        points = self.geometry.coordinates(data, workers)
-        ruler = self.geometry.ruler(points, extents_of(points, self.medoids))
-        return nearest_centers(ruler, points, self.medoids, workers)
-
-
 class Fit(NamedTuple):
     medoid_rows: Integers
     centers: Floats  # those rows, wrapped into the box
@@ -43,7 +31,8 @@ class Fit(NamedTuple):
     inertia: float  # in scaled units
     n_iter: int
     n_found: int  # the distinct medoids
-    predictor: Predictor
+    medoids: Floats  # the rows as they were given, from which `labels` were measured
+    geometry: Geometry
 
 
 class _Inputs(NamedTuple):
@@ -100,8 +89,18 @@ def fit(
     labels, distances = nearest_centers(ruler, coordinates, coordinates[rows], workers)
     inertia = weighted_sum(distances, weights)
     centers = np.array(wrap(data[rows], geometry.given, workers))
-    predictor = Predictor(geometry, coordinates[rows])
-    return Fit(rows, centers, labels, inertia, n_iter, n_found, predictor)
+    return Fit(rows, centers, labels, inertia, n_iter, n_found, data[rows], geometry)
+
+
+def predict(
+    geometry: Geometry, medoids: Floats, data: Floats, n_jobs: int | None
+) -> tuple[Integers, Floats]:
+    """For rows in the input's units, the nearest medoid and its distance in scaled units."""
+    workers = Workers(n_jobs, data.size)
+    points = geometry.coordinates(data, workers)
+    centers = np.array(geometry.coordinates(read_only(medoids), workers))
+    ruler = geometry.ruler(points, extents_of(points, centers))
+    return nearest_centers(ruler, points, centers, workers)
 
 
 def weighted_sum(distances: Floats, weights: Floats | None) -> float:
