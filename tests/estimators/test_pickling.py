@@ -89,7 +89,7 @@ def kept(folder, name):
 
 def answers(model, rows=NEW_ROWS):
     """All that a fitted model can be asked."""
-    asked = {name: rows for name in ("predict", "predict_proba", "transform", "score")}
+    asked = dict.fromkeys(("predict", "predict_proba", "transform", "score"), rows)
     asked["dbscan_clustering"] = 0.05
     found = {name: getattr(model, name)(x) for name, x in asked.items() if hasattr(model, name)}
     results = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]

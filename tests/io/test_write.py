@@ -272,6 +272,17 @@ def test_an_unknown_zone_keeps_its_instant(label, tmp_path, zone):
     assert "1970-01-01 00:00:00Z" in label(path, "o.csv").read_text()
 
 
+@pytest.mark.parametrize(
+    ("zone", "shown"),
+    [("-03:30", "1969-12-31 20:30:00-03:30"), ("+0545", "1970-01-01 05:45:00+05:45")],
+)
+def test_stamps_with_an_offset_keep_their_clock(label, tmp_path, zone, shown):
+    stamps = pa.array([0, None], pa.timestamp("ns", zone))
+    pq.write_table(pa.table({"x": [1, 2], "at": stamps}), path := tmp_path / "a.parquet")
+    rows = label(path, "o.csv").read_text().splitlines()
+    assert [row.split(",")[1] for row in rows] == ["at", shown, ""]
+
+
 @pytest.mark.skipif(pa.cpp_version_info.major < 21, reason="its Parquet has no string views")
 def test_some_rows_of_any_type_can_be_written(tmp_path):
     columns = {

@@ -142,15 +142,23 @@ def _for_duckdb(cells: Column) -> Column:
     """DuckDB would show every zone's stamps in UTC, and lacks a few types."""
     type_ = cells.type
     if getattr(type_, "tz", None):
-        try:
-            text = cells.cast(pa.string())
-        except pa.ArrowInvalid:  # a zone that Arrow does not know; the instant is still right
-            text = cells.cast(pa.timestamp(type_.unit, "UTC")).cast(pa.string())
-        text = pc.replace_substring_regex(text, r"\.0+([-+Z])", r"\1")
+        text = pc.replace_substring_regex(_zoned_text(cells), r"\.0+([-+Z])", r"\1")
         return pc.replace_substring_regex(text, r"([-+]\d\d)(\d\d)$", r"\1:\2")
     if pa.types.is_float16(type_):
         return cells.cast(pa.float32())
     return cells.cast(pa.string()) if pa.types.is_decimal256(type_) else cells
+
+
+def _zoned_text(stamps: Column) -> Column:
+    unit, zone = stamps.type.unit, stamps.type.tz
+    if re.fullmatch(r"[-+][01]\d:?[0-5]\d", zone):  # Arrow applies an offset only from 22 on
+        offset = pa.scalar(datetime.strptime(zone, "%z").utcoffset(), pa.duration(unit))
+        clock = pc.add(stamps.cast(pa.timestamp(unit)), offset)
+        return pc.binary_join_element_wise(clock.cast(pa.string()), zone, "")
+    try:
+        return stamps.cast(pa.string())
+    except pa.ArrowInvalid:  # a zone that Arrow does not know; the instant is still right
+        return stamps.cast(pa.timestamp(unit, "UTC")).cast(pa.string())
 
 
 @contextmanager
