@@ -1,6 +1,6 @@
 """The neighbour search against vesin, freud, matscipy, SciPy and scikit-learn.
 
-python -m benchmarks.neighbors [pairs] [others] [nearest] [estimators] [memory]
+python -m benchmarks.neighbors [pairs] [others] [nearest] [estimators] [memory] [own_walks]
 """
 
 from functools import partial
@@ -159,5 +159,34 @@ def memory():
         table.row(n_neighbours, *(round(n_bytes / 1e6) for n_bytes in extra))
 
 
+def own_walks():
+    """The two searches that have a loop of their own, against listing the pairs that they need"""
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    from periclust import DBSCAN, HDBSCAN
+
+    table = Table("Search", "By pairs", "Own loop", "Ratio")
+    points, new = np.split(workloads.blobs(400_000, 3), 2)
+    model = DBSCAN(0.008, min_samples=10, box=1).fit(points)
+
+    def predict():
+        found, labels = (
+            neighbor_pairs(new, model.eps, model.components_, box=1),
+            np.full(len(new), 10**9),
+        )
+        np.minimum.at(labels, found.i, model.labels_[model.core_sample_indices_][found.j])
+        return np.where(labels < 10**9, labels, -1)
+
+    assert (predict() == model.predict(new)).all()
+    table.versus("DBSCAN's borders", *race(predict, partial(model.predict, new)))
+
+    def span():
+        return minimum_spanning_tree(neighbor_pairs(points[:20_000], 0.15, box=1).to_sparse())
+
+    fit = partial(HDBSCAN(min_samples=1, box=1).fit, points[:20_000])
+    assert span().nnz == len(fit().labels_) - 1
+    table.versus("HDBSCAN's spanning tree", *race(span, fit))
+
+
 if __name__ == "__main__":
-    run_sections(pairs, others, nearest, estimators, memory)
+    run_sections(pairs, others, nearest, estimators, memory, own_walks)

@@ -1,6 +1,7 @@
 """What scikit-learn's users rely on, beyond `check_estimator`."""
 
 import inspect
+import os
 import subprocess
 import sys
 
@@ -54,7 +55,10 @@ def test_scikit_learns_own_tests(tmp_path, name, module):
     left_out = " ".join(THEIR_TESTS_THAT_DO_NOT_APPLY[name, module].values()).split()
     arguments = name, f"sklearn.cluster.tests.{module}", f"not ({' or '.join(left_out)})"
     command = [sys.executable, "-c", RUN_THEIR_TESTS_ON_OURS, *arguments]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    env = os.environ | {"PYTHONHASHSEED": "0"}  # one of their tests takes its metric from a set
+    run = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+    )
     assert run.returncode == 0, run.stdout + run.stderr
 
 

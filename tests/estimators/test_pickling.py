@@ -18,6 +18,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
+import periclust
 from periclust import DBSCAN, HDBSCAN, Box, FuzzyCMeans, KMeans, KMedoids, TwoStepReducer, datasets
 from periclust.errors import InputError
 
@@ -32,6 +33,9 @@ PUBLIC = {
     "periclust.estimators.hdbscan.HDBSCAN",
     "periclust.estimators.kmeans.KMeans",
     "periclust.estimators.medoids.KMedoids",
+    "periclust.estimators.neighbors.KNeighborsTransformer",
+    "periclust.estimators.neighbors.NearestNeighbors",
+    "periclust.estimators.neighbors.RadiusNeighborsTransformer",
     "periclust.estimators.padded.Padded",
     "periclust.estimators.reducer.TwoStepReducer",
 }
@@ -138,6 +142,23 @@ def test_named_columns_and_any_unit_survive_joblibs_memory_map(tmp_path, make, u
     assert_array_equal(twin.predict(frame.assign(b=frame.b - unit)), model.labels_)
     with pytest.raises(ValueError, match="same order"):
         twin.predict(frame[["b", "a"]])
+
+
+@pytest.mark.parametrize("options", [*SPACES, {"metric": "canberra"}], ids=repr)
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("NearestNeighbors", "kneighbors_graph"),
+        ("KNeighborsTransformer", "transform"),
+        ("RadiusNeighborsTransformer", "transform"),
+    ],
+)
+def test_a_neighbour_search_holds_no_private_class(name, method, options):
+    model = getattr(periclust, name)(**options).fit(ROWS)
+    expected = getattr(model, method)(NEW_ROWS).toarray()
+    assert our_names_in(model) <= PUBLIC
+    twin = reopened(model.set_params(box=0.3, scale=[5, 1]))
+    assert_array_equal(getattr(twin, method)(NEW_ROWS).toarray(), expected)
 
 
 def test_passes_come_back_as_named_tuples_and_only_after_a_fit():

@@ -81,6 +81,8 @@ def test_a_radius_for_each_query():
     search = NearestNeighbors(box=10).fit([[0], [1], [3], [8]])
     found = search.radius_neighbors([[0], [0]], [1, 2], return_distance=False)
     assert [rows.tolist() for rows in found] == [[0, 1], [0, 1, 3]]
+    found = search.radius_neighbors(radius=[0, 2, np.inf, 2.5], return_distance=False)
+    assert [rows.tolist() for rows in found] == [[], [0, 2], [0, 1, 3], [0]]
 
 
 def test_a_graph_makes_scikit_learn_periodic():

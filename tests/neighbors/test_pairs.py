@@ -1,5 +1,6 @@
 """Pairs, shifts and nearest neighbours against brute force and ASE."""
 
+import pickle
 import subprocess
 import sys
 import tracemalloc
@@ -177,7 +178,7 @@ def test_moving_and_permuting_the_points_changes_nothing(seed):
 
 def test_the_sparse_form_keeps_the_nearest_image_and_zeros():
     graph = neighbor_pairs([[0], [0], [0.5]], 1.6, box=2, images=True).to_sparse()
-    assert graph.nnz == 3
+    assert (graph.nnz, graph.indices.dtype) == (3, np.int32)
     assert graph.toarray().tolist() == [[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]]
 
 
@@ -186,6 +187,26 @@ def test_fields_are_of_the_rows_as_they_were():
     pairs = neighbor_pairs(X, 1, box=10)
     X[:] = 3
     assert (pairs.distance.tolist(), pairs.displacement.tolist()) == ([1], [[-1]])
+
+
+def test_the_rows_cannot_be_changed_under_the_other_fields():
+    pairs = pickle.loads(pickle.dumps(neighbor_pairs([[0.5], [9.5]], 1, box=10), protocol=4))
+    with pytest.raises(ValueError, match="read-only"):
+        pairs.j += 1
+    assert (pairs.distance.tolist(), pairs.shift.tolist()) == ([1], [[-1]])
+
+
+def test_images_in_many_columns():
+    X = np.zeros((2, 20))
+    X[1, :2] = 0.45, 0.25
+    pairs = neighbor_pairs(X, 0.7, box=1, images=True)
+    assert_allclose(np.sort(pairs.distance), np.hypot([0.45, 0.55], 0.25))
+    assert neighbor_pairs(X[:1], k=40, box=1, images=True).distance.tolist() == [1] * 40
+
+
+def test_distances_that_would_vanish_in_a_high_power_are_refused():
+    with pytest.raises(ValueError, match="too close together"):
+        neighbor_pairs([[0], [1], [3], [4], [7], [1e20]], np.inf, metric="minkowski", p=32)
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e200])

@@ -1,4 +1,5 @@
 import gc
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,7 @@ def test_a_thousand_fits_leave_no_memory_or_threads_behind(rng):
     try:
         for _ in range(2):  # the first round fills the interpreter's own bounded caches
             assert all((labels_of(X) == expected).all() for _ in range(1000))
+            sys._clear_type_cache()  # which holds on to thousands of attribute names
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])
     finally:

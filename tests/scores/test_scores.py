@@ -174,3 +174,9 @@ def test_large_counts_do_not_overflow_and_many_clusters_need_no_full_table():
     rows = np.arange(400_000)
     for a, b in [(rows % 2, rows % 4), (rows // 2, rows // 4)]:
         assert compare(a, b).adjusted_rand == pytest.approx(metrics.adjusted_rand_score(a, b))
+
+
+def test_small_steps_are_not_lost_among_many_far_values():
+    X = np.append([0, 1, 10, 11], np.arange(1, 21) * 1e200)[:, None]
+    with pytest.raises(ValueError, match="too close together"):
+        wcss(X, np.append([0, 0, 1, 1], np.arange(2, 22)))

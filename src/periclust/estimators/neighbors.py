@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.algorithms.neighbors.searching import Targets, workers_for
 from periclust.errors import InputError
+from periclust.estimators.base import Estimator
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry, power_of, require_open_space
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -31,7 +32,7 @@ def _documented(estimator_class: type) -> Any:
     return estimator_class
 
 
-class _Searching:
+class _Searching(Estimator):
     """Fits periclust's tree where it can measure the input, and else leaves all to scikit-learn."""
 
     box: Any
@@ -40,28 +41,35 @@ class _Searching:
     p: float | None
     metric_params: Mapping[str, Any] | None
     n_jobs: int | None
-    _targets: Targets | None
+    _rebuilt: Targets | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the rows of `X`."""
         power = power_of(self.metric, self.p, self.metric_params)
         if power is None or checks.is_sparse(X):
             require_open_space(X, self.box, self.scale, self.metric, self.metric_params)
-            self._targets = None
-            return super().fit(X)  # type: ignore[misc, no-any-return]
-        self._validate_params()  # type: ignore[attr-defined]
+            self._keep()
+            return super().fit(X)  # type: ignore[no-any-return]
+        self._validate_params()
         points, names = checks.as_points(X)
-        workers, options = (
-            workers_for(self.n_jobs, points.size),
-            (self.box, self.scale, self.metric),
+        workers = workers_for(self.n_jobs, points.size)
+        geometry = Geometry.fit(
+            points, names, None, workers, self.box, self.scale, self.metric, power
         )
-        geometry = Geometry.fit(points, names, None, workers, *options, power)
-        self._targets = Targets(geometry, read_only(points.copy()), self.n_jobs)
+        points = read_only(points.copy())
+        self._keep(geometry=geometry.state(), points=points, n_jobs=self.n_jobs)
         validate_data(self, X, skip_check_array=True)
-        self._fit_X, self.n_samples_fit_ = self._targets.points, len(points)
+        self._fit_X, self.n_samples_fit_ = points, len(points)
         self._n_features_out = len(points)
         self.effective_metric_, self.effective_metric_params_ = _effective(self.metric, power)
         return self
+
+    @staticmethod
+    def _rebuild(**kept: Any) -> Targets | None:
+        if not kept:
+            return None
+        geometry = Geometry.from_state(kept["geometry"])
+        return Targets(geometry, read_only(kept["points"]), kept["n_jobs"])
 
     def _read(self, X: Any) -> Floats | None:
         if X is None:
@@ -72,12 +80,12 @@ class _Searching:
 
     def _fitted_targets(self) -> Targets | None:
         check_is_fitted(self)
-        if self._targets is not None:
-            self._targets.n_jobs = self.n_jobs
-        return self._targets
+        if self._rebuilt is not None:
+            self._rebuilt.n_jobs = self.n_jobs
+        return self._rebuilt
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.box is None and self.scale is None
         return tags
 
@@ -89,12 +97,10 @@ class _ByCount(_Searching):
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         """The distances and rows of the nearest fitted rows; without `X`, of each one's others."""
-        k, targets = (
-            self.n_neighbors if n_neighbors is None else n_neighbors,
-            self._fitted_targets(),
-        )
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        targets = self._fitted_targets()
         if targets is None or not isinstance(k, Integral) or k < 1:  # with scikit-learn's errors
-            return super().kneighbors(X, n_neighbors, return_distance)  # type: ignore[misc]
+            return super().kneighbors(X, n_neighbors, return_distance)
         queries, n_fitted = self._read(X), len(targets.points)
         if k > n_fitted - (X is None):
             raise InputError(  # scikit-learn's checks look for these words
@@ -118,7 +124,7 @@ class _ByRadius(_Searching):
     ) -> Any:
         """For each query, an array of distances and one of the fitted rows within the radius."""
         if (targets := self._fitted_targets()) is None:
-            return super().radius_neighbors(X, radius, return_distance, sort_results)  # type: ignore[misc]
+            return super().radius_neighbors(X, radius, return_distance, sort_results)
         if sort_results and not return_distance:
             raise InputError("return_distance must be True if sort_results is True.")
         distances, rows, edges = self._graph(targets, X, radius, return_distance, sort_results)
@@ -134,7 +140,7 @@ class _ByRadius(_Searching):
     ) -> Any:
         """The same as a sparse matrix, of ones or of distances."""
         if (targets := self._fitted_targets()) is None or mode not in ("connectivity", "distance"):
-            return super().radius_neighbors_graph(X, radius, mode, sort_results)  # type: ignore[misc]
+            return super().radius_neighbors_graph(X, radius, mode, sort_results)
         values, rows, edges = self._graph(targets, X, radius, mode == "distance", sort_results)
         return _sparse_type()((values, rows, edges), shape=(len(edges) - 1, len(targets.points)))
 
@@ -147,12 +153,13 @@ class _ByRadius(_Searching):
         radii = checks.as_floats(self.radius if radius is None else radius, "radius")
         if radii.shape not in ((), (n_rows,)) or not (radii >= 0).all():
             raise InputError("radius must be a number of at least 0, or one for each query.")
-        pairs = targets.within(queries, float(radii.max()))
-        i, j, values = pairs.i, pairs.j, pairs.distance if is_measured else np.ones(len(pairs))
         if radii.ndim:
-            is_kept = pairs.distance <= radii[pairs.i]
-            i, j, values = i[is_kept], j[is_kept], values[is_kept]
-        workers = workers_for(self.n_jobs, len(pairs))
+            i, j, distances = targets.within_each(queries, radii)
+            values = distances if is_measured else np.ones(len(i))
+        else:
+            pairs = targets.within(queries, float(radii))
+            i, j, values = pairs.i, pairs.j, pairs.distance if is_measured else np.ones(len(pairs))
+        workers = workers_for(self.n_jobs, len(i))
         return group_by_row(i, j, values, n_rows, is_sorted and is_measured, workers)
 
 

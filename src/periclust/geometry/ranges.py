@@ -1,8 +1,8 @@
-"""How far apart rows may lie, for the methods that rank distances or add them up.
+"""How far apart rows may lie, for the methods that report, rank or add up distances.
 
 Lengths are taken in a unit, a power of two, in which the longest distance fits into a float.
-Rows are refused if their usual distance vanishes in that unit. A search with a cutoff needs no
-such rule, since its unit follows the cutoff.
+Rows are refused if their distances vanish in that unit. DBSCAN needs no such rule, since it only
+compares with eps, and its unit follows that.
 """
 
 import math
@@ -31,17 +31,27 @@ def extents_of(*parts: Floats) -> Floats:
 
 
 def require_resolvable(coordinates: Floats, size: float, shortest: float, power: float) -> None:
-    """Refuse rows that are mostly closer than the `shortest` distance that keeps its digits."""
-    if size < TAME_SIZE:
-        if not 2 < power < math.inf:
-            return
-        coordinates = coordinates[:: 1 + len(coordinates) // 1000]
+    """Refuse rows that are closer than the `shortest` distance that keeps its digits.
+
+    The last axis holds the coordinates. A high power leaves so little room that only the usual
+    distance is judged; otherwise it is the least step in any column.
+    """
+    n_axes = coordinates.shape[-1]
     with np.errstate(over="ignore"):
-        distinct = np.unique(coordinates.reshape(-1, coordinates.shape[-1]), axis=0)
-        gaps = np.abs(np.diff(distinct, axis=0)).max(axis=1)
-    if len(gaps) and (usual := np.sort(gaps)[len(gaps) // 4]) < shortest:
+        if 2 < power < math.inf:
+            sample = coordinates[:: 1 + coordinates.size // n_axes // 300].reshape(-1, n_axes)
+            sample = np.unique(sample, axis=0)
+            gaps = np.abs(sample - np.roll(sample, 1 + len(sample) // 3, axis=0)).max(axis=1)
+            step = np.median(gaps[gaps > 0]) if gaps.any() else math.inf
+        elif size >= TAME_SIZE:
+            columns = np.vstack([coordinates.reshape(-1, n_axes), np.zeros(n_axes)])
+            gaps = np.diff(np.sort(columns, axis=0), axis=0)
+            step = gaps.min(initial=math.inf, where=gaps > 0)
+        else:
+            return
+    if step < shortest:
         raise InputError(
-            f"Beside {size:.3g} in X or its box, rows {usual:.3g} apart are too close together: to "
-            f"the power {power:g}, floats cannot hold both. Drop values that only stand for "
+            f"Beside {size:.3g} in X or its box, values {step:.3g} apart are too close together: "
+            f"to the power {power:g}, floats cannot hold both. Drop values that only stand for "
             "missing data, or give a scale."
         )

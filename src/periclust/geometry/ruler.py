@@ -23,10 +23,12 @@ _TOP_EXPONENT = 900  # the longest reduced distance lies near 2 to this power
 def longest_distance(power: float, extents: Floats) -> float:
     """A bound for coordinates that span `extents`, if a ruler can measure them."""
     if power < MIN_POWER:
-        raise InputError(f"p is {power:g}, but ranking needs p of at least {MIN_POWER}.")
+        raise InputError(
+            f"p is {power:g}, but measuring distances needs p of at least {MIN_POWER}."
+        )
     if MAX_POWER < power < math.inf:
         raise InputError(
-            f"p is {power:g}, but ranking neighbours needs p of at most {MAX_POWER}. "
+            f"p is {power:g}, but measuring distances needs p of at most {MAX_POWER}. "
             'metric="chebyshev" gives nearly the same distances.'
         )
     checks.require_moderate(extents.max(), MAX_SPAN, "The span of X")

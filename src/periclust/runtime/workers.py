@@ -68,11 +68,12 @@ class Workers:
         starts = range(0, n_items, chunk)
         if caller_works and len(starts) == 1:
             return [task(0, n_items)]
+        tasks = [task]  # emptied at the end, so that a thread that wakes late keeps no arrays alive
         waiting, results = iter(starts), dict[int, T]()
         outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
         def work_on(start: int) -> None:
-            result = task(start, min(start + chunk, n_items))
+            result = tasks[0](start, min(start + chunk, n_items))
             if self.cancelled[0]:
                 raise KeyboardInterrupt  # the result may be cut short, and must not be used
             results[start] = result
@@ -106,7 +107,8 @@ class Workers:
         finally:
             deque(waiting, maxlen=0)  # after an error, leave nothing to start
             _idle.extend(helpers)
-        return [results[start] for start in starts]
+        tasks.clear()
+        return [results.pop(start) for start in starts]
 
 
 def count_threads(n_jobs: int | None) -> int:

@@ -39,7 +39,7 @@ class _Sets(NamedTuple):
     """Sets only grow, so a thread that reads a stale mask or anchor merely does extra work."""
 
     parents: Integers  # per slot
-    mates: Integers  # per slot, the lanes of its leaf that are known to be in its set
+    same_set: Integers  # per slot, the lanes of its leaf that are known to be in its set
     anchors: Integers  # per node, a slot in whose set the whole node is known to be, or _SPLIT
 
 
@@ -102,7 +102,10 @@ def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: i
                     lowest = min(lowest, tree.rows[first_slot + point] * WIDTH + point)
                 root = first_slot + lowest % WIDTH
                 for point in bits(group):
-                    sets.parents[first_slot + point], sets.mates[first_slot + point] = root, group
+                    sets.parents[first_slot + point], sets.same_set[first_slot + point] = (
+                        root,
+                        group,
+                    )
                 sets.anchors[leaf] = root if group == tree.occupied[leaf] else _SPLIT
                 left &= ~group
 
@@ -163,7 +166,7 @@ def _link_leaves(
         left &= left - 1
         found = neighbours(space, limit, tree.points, slot, tree, other)
         if found and sets.anchors[other] != _SPLIT:
-            left &= ~sets.mates[slot]
+            left &= ~sets.same_set[slot]
         _join(tree, sets, slot, other, found)
 
 
@@ -197,7 +200,7 @@ def _join(tree: Tree, sets: _Sets, slot: int, leaf: int, lanes: int) -> None:
     while lanes:
         neighbour = leaf * WIDTH + lowest_bit(lanes)
         union(sets.parents, tree.rows, slot, neighbour)
-        lanes &= ~sets.mates[neighbour]
+        lanes &= ~sets.same_set[neighbour]
 
 
 @inline
@@ -209,11 +212,11 @@ def _try_to_anchor_leaves(tree: Tree, sets: _Sets, twig: int) -> None:
         left = tree.occupied[leaf]
         root = find(sets.parents, leaf * WIDTH + lowest_bit(left))
         while left and find(sets.parents, leaf * WIDTH + lowest_bit(left)) == root:
-            left &= ~sets.mates[leaf * WIDTH + lowest_bit(left)]
+            left &= ~sets.same_set[leaf * WIDTH + lowest_bit(left)]
         if not left:
             sets.anchors[leaf] = root
             for point in range(WIDTH):
-                sets.mates[leaf * WIDTH + point] = tree.occupied[leaf]
+                sets.same_set[leaf * WIDTH + point] = tree.occupied[leaf]
 
 
 @inline

@@ -19,7 +19,7 @@ from periclust.runtime.intrinsics import count_bits, lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, fill, largest, load, smallest, store, where
 from periclust.runtime.workers import Workers
-from periclust.spatial.shortlists import Shortlists, Table, admit, blocks_per_list, select
+from periclust.spatial.shortlists import ListTable, Shortlists, admit, blocks_per_list, select
 from periclust.spatial.tree import Tree, build_tree, slots_of
 from periclust.spatial.walk import (
     Search,
@@ -48,7 +48,7 @@ class Index(NamedTuple):
 
     @classmethod
     def of_tree(cls, tree: Tree, queries: Tree, geometry: Geometry, workers: Workers) -> "Index":
-        ruler = geometry.ruler(tree.points.swapaxes(1, 2), tree.extents_with(queries))
+        ruler = geometry.ruler(tree.coordinates, tree.extents_with(queries))
         return cls(tree, ruler, workers)
 
     @property
@@ -56,8 +56,8 @@ class Index(NamedTuple):
         return Search(self.ruler.space, math.inf, self.workers)
 
 
-class _Question(NamedTuple):
-    queries: Tree
+class _Queries(NamedTuple):
+    tree: Tree
     lanes: Integers  # per leaf of the queries, those that ask
     is_own: bool  # whether they are the searched points
     skips_itself: bool
@@ -76,7 +76,7 @@ def summarise_nearest(
     def use(rows: Integers, reduced: Floats, _: Floats) -> None:
         values[rows] = summarise(reduced[:, :k])
 
-    _ask(index, _Question(index.tree, index.tree.lanes_of(chosen), True, False), k, False, use)
+    _ask(index, _Queries(index.tree, index.tree.lanes_of(chosen), True, False), k, False, use)
     return values if chosen is None else values[chosen]
 
 
@@ -90,28 +90,28 @@ def find_nearest(index: Index, queries: Tree, n_rows: int, k: int) -> tuple[Floa
         _deliver(rows, lengths, slots, order, index.tree.rows, distances, neighbours)
 
     is_own = queries is index.tree
-    _ask(index, _Question(queries, queries.lanes_of(), is_own, is_own), k, True, use)
+    _ask(index, _Queries(queries, queries.lanes_of(), is_own, is_own), k, True, use)
     return distances, neighbours
 
 
 def _ask(
     index: Index,
-    question: _Question,
+    asked: _Queries,
     k: int,
     wants_slots: bool,
     use: Callable[[Integers, Floats, Floats], None],
 ) -> None:
     """Call `use(rows, reduced distances, slots)` for one batch of queries after another."""
-    queries, step = question.queries, max(_SCRATCH_FLOATS // (blocks_per_list(k) * WIDTH**2), 1)
+    queries, step = asked.tree, max(_SCRATCH_FLOATS // (blocks_per_list(k) * WIDTH**2), 1)
 
     def ask_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
         first_leaf, leaf_stop = queries.leaves_of(first_twig, twig_stop)
         n_lists, homes = min(step, leaf_stop - first_leaf) * WIDTH, np.empty(WIDTH, np.int64)
-        lists, slots = Shortlists.empty(n_lists, k), Table.empty(n_lists, k)
+        lists, slots = Shortlists.empty(n_lists, k), ListTable.empty(n_lists, k)
         for start in range(first_leaf, leaf_stop, step):
             stop, wanted = min(start + step, leaf_stop), slots if wants_slots else None
-            _search_leaves(walk, question, index.tree, lists, wanted, homes, start, stop)
-            rows = queries.rows[start * WIDTH :].take(slots_of(question.lanes[start:stop]))
+            _search_leaves(walk, asked, index.tree, lists, wanted, homes, start, stop)
+            rows = queries.rows[start * WIDTH :].take(slots_of(asked.lanes[start:stop]))
             use(rows, lists.distances.rows[: len(rows)], slots.rows)
 
     index.search.over_twigs("Finding neighbours", queries, index.tree, ask_twigs)
@@ -120,22 +120,22 @@ def _ask(
 @kernel
 def _search_leaves(
     walk: Walk,
-    question: _Question,
+    asked: _Queries,
     tree: Tree,
     lists: Shortlists,
-    slots: Table | None,
+    slots: ListTable | None,
     homes: Integers,
     start: int,
     stop: int,
 ) -> None:
-    queries, first_list = question.queries, 0
+    queries, first_list = asked.tree, 0
     for leaf in range(start, stop):
-        asking = left = np.int64(question.lanes[leaf])
+        asking = left = np.int64(asked.lanes[leaf])
         for query in range(first_list, first_list + count_bits(asking)):
             store(lists.distances.blocks, query, 0, fill(math.inf))
         for lane in bits(asking):
             lists.lengths[lane] = 0
-            homes[lane] = leaf if question.is_own else _home_of(walk, queries, leaf, lane, tree)
+            homes[lane] = leaf if asked.is_own else _home_of(walk, queries, leaf, lane, tree)
 
         while left:
             # Where the queries are sparser than the points, a leaf's homes lie in several twigs.
@@ -151,13 +151,13 @@ def _search_leaves(
                     node = walk.nodes[size]
                     if node == searched or walk.gaps[size] >= limit:
                         continue
-                    hopeful = gaps_to(space, tree, node, queries, leaf) < load(lists.reach, 0, 0)
-                    if hopeful and node >= tree.n_leaves:
+                    candidates = gaps_to(space, tree, node, queries, leaf) < load(lists.reach, 0, 0)
+                    if candidates and node >= tree.n_leaves:
                         nearer = with_limit(walk, limit)
                         size = descend(nearer, size, space, queries, leaf, tree, node)
-                    elif hopeful:
-                        skipped = question.skips_itself and node == leaf
-                        for lane in bits(hopeful):
+                    elif candidates:
+                        skipped = asked.skips_itself and node == leaf
+                        for lane in bits(candidates):
                             slot = leaf * WIDTH + lane
                             distances = between_points(
                                 space, queries.points, slot, tree.points, node

@@ -23,27 +23,27 @@ from periclust.runtime.lanes import (
 )
 
 
-class Table(NamedTuple):
+class ListTable(NamedTuple):
     """A row per query."""
 
     rows: Floats
     blocks: Floats  # the same memory, as lanes
 
     @classmethod
-    def empty(cls, n_queries: int, k: int) -> "Table":
+    def empty(cls, n_queries: int, k: int) -> "ListTable":
         blocks = empty_blocks(n_queries, blocks_per_list(k))
         return cls(blocks.reshape(n_queries, -1), blocks)
 
 
 class Shortlists(NamedTuple):
     k: int
-    distances: Table  # reduced
+    distances: ListTable  # reduced
     lengths: Integers  # per lane of the leaf in hand, how much of a long list is in use
     reach: Floats  # one block: per lane of the leaf in hand, a bound on its k-th distance
 
     @classmethod
     def empty(cls, n_queries: int, k: int) -> "Shortlists":
-        return cls(k, Table.empty(n_queries, k), np.empty(WIDTH, np.int64), empty_blocks(1, 1))
+        return cls(k, ListTable.empty(n_queries, k), np.empty(WIDTH, np.int64), empty_blocks(1, 1))
 
 
 def blocks_per_list(k: int) -> int:
@@ -53,7 +53,7 @@ def blocks_per_list(k: int) -> int:
 @inline
 def admit(
     lists: Shortlists,
-    slots: Table | None,
+    slots: ListTable | None,
     query: int,
     lane: int,
     distances: Lanes,
@@ -88,7 +88,7 @@ def admit(
 
 
 @routine
-def select(table: Floats, slots: Table | None, row: int, length: int, k: int) -> None:
+def select(table: Floats, slots: ListTable | None, row: int, length: int, k: int) -> None:
     """Quickselect: move the k least of a row's values to its front, the greatest of them last."""
     start, stop = 0, length
     while stop - start > 1:
@@ -104,7 +104,7 @@ def select(table: Floats, slots: Table | None, row: int, length: int, k: int) ->
 
 @inline
 def _partition(
-    table: Floats, slots: Table | None, row: int, start: int, stop: int, pivot: float
+    table: Floats, slots: ListTable | None, row: int, start: int, stop: int, pivot: float
 ) -> int:
     """Move the values below the pivot to the front, without a branch. Return where they stop."""
     split = start

@@ -36,6 +36,11 @@ class Tree(NamedTuple):
     def n_twigs(self) -> int:
         return int(self.levels[2] - self.levels[1])
 
+    @property
+    def coordinates(self) -> Floats:
+        """By leaf, lane and axis."""
+        return self.points.swapaxes(1, 2)
+
     def extents_with(self, other: "Tree") -> Floats:
         """How far the points of two trees, or twice the same one, spread along each axis."""
         low = np.minimum(self.boxes.low[-1, :, 0], other.boxes.low[-1, :, 0])

@@ -151,14 +151,14 @@ def _search_leaves(
             while size and asking:
                 size -= 1
                 node = walk.nodes[size]
-                hopeful = asking & _strangers(forest, leaf, forest.node_groups[node])
-                if not hopeful or node == searched or walk.gaps[size] >= limit:
+                candidates = asking & _strangers(forest, leaf, forest.node_groups[node])
+                if not candidates or node == searched or walk.gaps[size] >= limit:
                     continue
                 least = max(gaps_to(space, tree, node, tree, leaf), forest.node_cores[node])
-                hopeful &= least < load(reach, 0, 0)
-                if hopeful and node >= tree.n_leaves:
+                candidates &= least < load(reach, 0, 0)
+                if candidates and node >= tree.n_leaves:
                     size = descend(with_limit(walk, limit), size, space, tree, leaf, tree, node)
-                elif hopeful and _compare(space, tree, forest, reach, leaf, hopeful, node):
+                elif candidates and _compare(space, tree, forest, reach, leaf, candidates, node):
                     asking, limit = _tighten(forest, reach, leaf, asking)
             searched, ancestor = ancestor, parent_of(tree, ancestor)
         for lane in bits(asked):
@@ -167,11 +167,11 @@ def _search_leaves(
 
 @inline
 def _compare(
-    space: Space, tree: Tree, forest: _Forest, reach: Floats, leaf: int, hopeful: int, other: int
+    space: Space, tree: Tree, forest: _Forest, reach: Floats, leaf: int, candidates: int, other: int
 ) -> bool:
     """Weigh the edges from some points of a leaf to another leaf. Say if any was lighter."""
     improved = False
-    for lane in bits(hopeful):
+    for lane in bits(candidates):
         slot, group = leaf * WIDTH + lane, forest.groups[leaf, 0, lane]
         lengths = between_points(space, tree.points, slot, tree.points, other)
         weights = max(max(lengths, load(forest.cores, other, 0)), forest.floors[leaf, 0, lane])

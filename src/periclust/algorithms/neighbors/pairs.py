@@ -44,7 +44,9 @@ class Setting(NamedTuple):
             if may_be_far and np.abs(lattice.fractions(rows)).max() > _MAX_CELLS:
                 raise InputError(f"Shifts cannot be counted for rows {_MAX_CELLS:g} cells away.")
         divisors = np.ones(len(cell.periods)) if divisors is None else divisors
-        return AsGiven(self.given, divisors, lattice, np.flatnonzero(cell.periodic))
+        return AsGiven(
+            self.given.converted(read_only), divisors, lattice, np.flatnonzero(cell.periodic)
+        )
 
     def take_roots(self, reduced: Floats) -> None:
         """Turn reduced distances into distances, in place."""
@@ -60,7 +62,7 @@ class Pairs:
     Attributes
     ----------
     i, j : ndarray of shape (n_pairs,)
-        The row of `X`, and the row of `Y` or of `X`.
+        The row of `X`, and the row of `Y` or of `X`; read-only.
     distance : ndarray of shape (n_pairs,)
         In the metric, after scaling.
     shift : ndarray of shape (n_pairs, n_columns)
@@ -68,7 +70,7 @@ class Pairs:
     displacement : ndarray of shape (n_pairs, n_columns)
         ``Y[j] - X[i] + shift @ vectors``, with the rows as given.
     vectors : ndarray of shape (n_columns, n_columns)
-        The cell's edges, as rows.
+        The cell's periodic vectors, as rows; zeros on open axes.
     """
 
     def __init__(
@@ -80,7 +82,7 @@ class Pairs:
         images: tuple[Floats, Integers] | None = None,
     ) -> None:
         """`images` are lattice vectors, and which one leads on from each pair's nearest image."""
-        self.i, self.j, self._setting, self._images = i, j, setting, images
+        self._i, self._j, self._setting, self._images = i, j, setting, images
         if distance is not None:
             self.distance = distance
 
@@ -91,17 +93,31 @@ class Pairs:
         return f"<{len(self):,} pairs: i, j, distance, shift, displacement>"
 
     @property
+    def i(self) -> Integers:
+        return read_only(self._i)  # the other fields are computed from these rows
+
+    @property
+    def j(self) -> Integers:
+        return read_only(self._j)
+
+    @property
     def vectors(self) -> Floats:
-        return self._setting.geometry.given.edges.copy()
+        cell = self._setting.geometry.given
+        return np.where(cell.periodic[:, None], cell.edges, 0.0)
 
     @cached_property
     def distance(self) -> Floats:
-        setting, points = self._setting, self._setting.coordinates()
+        setting, i, j = self._setting, self.i, self.j
+        starts, ends, is_own = setting.given
+        if not is_own and len(j) < len(ends) // 4:  # few queries must not cost a pass over all rows
+            setting = setting._replace(given=Ends(starts, ends.take(j, axis=0), False))
+            j = read_only(np.arange(len(j)))
+        points = setting.coordinates() if len(j) else setting.given
 
         def measure(part: slice, result: Floats) -> None:
             scratch = empty_blocks(_BATCH_BLOCKS + 1, points.ends.shape[1])
             scratch.fill(0)
-            steps.measure(setting.ruler.space, points, self.i[part], self.j[part], scratch, result)
+            steps.measure(setting.ruler.space, points, i[part], j[part], scratch, result)
             setting.take_roots(result)
 
         return self._field("distances", (), np.float64, measure)
@@ -126,7 +142,11 @@ class Pairs:
         if self._images is not None:
             order = self.distance.argsort()
             kept = order[np.unique((self.i * len(ends) + self.j)[order], return_index=True)[1]]
-        entries = self.distance[kept], (self.i[kept], self.j[kept])
+        # Rows fit into 32 bits, and some of scikit-learn's methods take nothing longer.
+        entries = (
+            self.distance[kept],
+            (self.i[kept].astype(np.int32), self.j[kept].astype(np.int32)),
+        )
         return sparse.csr_array(entries, shape=(len(starts), len(ends)))
 
     def detached(self) -> Self:

@@ -12,8 +12,9 @@ from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import Names
 from periclust.geometry.fitted import Geometry
+from periclust.geometry.ranges import require_resolvable
 from periclust.geometry.ruler import Ruler, longest_distance
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, find_nearest
 from periclust.spatial.pairs import find_pairs
@@ -102,25 +103,42 @@ class Targets:
         self, queries: Floats | None, cutoff: float, half: bool = False, images: bool = False
     ) -> Pairs:
         geometry, reach = self.geometry, cutoff
-        given, tree, workers = self._asking(queries)
+        given, tree, workers = self._prepare(queries)
         span = longest_distance(geometry.power, tree.extents_with(self._tree))
         if not images:  # a far longer reach than the points have would make distances vanish
             reach = min(cutoff, 2 * span * self.points.shape[1] ** max(1 / geometry.power - 1, 0))
         elif cutoff == math.inf:
             raise InputError("With images=True, the cutoff must be finite.")
         space, limit = geometry.neighbourhood(reach)
-        i, j = find_pairs(
-            Search(space, limit, workers), tree, self._tree, given.is_own and not half
-        )
-        setting = Setting(geometry, Ruler(space, geometry.on_sphere), given, self.n_jobs, cutoff)
+        ruler = Ruler.of(space, reach, geometry.on_sphere)
+        require_resolvable(self._tree.coordinates, span, ruler.shortest, geometry.power)
+        is_mirrored = given.is_own and not half
+        i, j = find_pairs(Search(space, limit, workers), tree, self._tree, is_mirrored)
+        setting = Setting(geometry, ruler, given, self.n_jobs, cutoff)
         if images and has_other_images(setting, cutoff):
+            setting = setting._replace(ruler=ruler._replace(space=space))  # the limit's unit
             reaches, limits = np.full(len(given.starts), cutoff), np.full(len(given.starts), limit)
             return Pairs(setting, *all_images(setting, i, j, reaches, limits, half))
-        return Pairs(setting._replace(ruler=Ruler.of(space, reach, geometry.on_sphere)), i, j)
+        return Pairs(setting, i, j)
+
+    def within_each(
+        self, queries: Floats | None, radii: Floats
+    ) -> tuple[Integers, Integers, Floats]:
+        """The rows and distances of pairs, with a radius per query. Like radii share a search."""
+        octaves, parts = np.frexp(np.clip(radii, 1e-300, 1e300))[1], []
+        for octave in np.unique(octaves):
+            rows = np.flatnonzero(octaves == octave)
+            asked = read_only((self.points if queries is None else queries)[rows])
+            pairs = self.within(asked, float(radii[rows].max()))
+            i = rows[pairs.i]
+            is_kept = (pairs.distance <= radii[i]) & ((i != pairs.j) | (queries is not None))
+            parts.append((i[is_kept], pairs.j[is_kept], pairs.distance[is_kept]))
+        i, j, distances = map(np.concatenate, zip(*parts, strict=True))
+        return i, j, distances
 
     def nearest(self, queries: Floats | None, k: int) -> tuple[Floats, Integers, Setting]:
         """Tables of distances and rows, with fewer than k columns if there are fewer points."""
-        given, tree, workers = self._asking(queries)
+        given, tree, workers = self._prepare(queries)
         n_rows, k = len(given.starts), min(k, len(self.points) - given.is_own)
         index = Index.of_tree(self._tree, tree, self.geometry, workers)
         setting = Setting(self.geometry, index.ruler, given, self.n_jobs)
@@ -136,7 +154,7 @@ class Targets:
         )
         return nearest_images(setting, pairs, distances, k) if images else pairs
 
-    def _asking(self, queries: Floats | None) -> tuple[Ends, Tree, Workers]:
+    def _prepare(self, queries: Floats | None) -> tuple[Ends, Tree, Workers]:
         rows = self.points if queries is None else queries
         tree = self._tree if queries is None else self._tree_of(queries)
         return Ends(rows, self.points, queries is None), tree, workers_for(self.n_jobs, rows.size)
