@@ -132,7 +132,7 @@ def reduce(chunks: Chunks, columns: Columns, options: Options) -> Kept:
     if n_blocks > 1:
         sample, workers = _as_columns(rows, columns), Workers(options.n_jobs, rows.values.size)
         scales = Scales.fit(sample, rows.weights, n_rows, options.box, options.scale, workers)
-        n_kept = min(_kept_by_blocks(size, n_blocks, block_rows), n_rows)
+        n_kept = min(_kept_by_blocks(size, n_blocks, block_rows, columns.has_target), n_rows)
         n_tried = max(round(n_kept * share), _TRIAL_PER_BLOCK * n_blocks)
         trial = fitting.reduce(sample, rows.weights, replace(options, keep=n_tried), scales)
         cut, claims = _plan(rows, trial, scales, n_blocks)
@@ -147,11 +147,12 @@ def reduce(chunks: Chunks, columns: Columns, options: Options) -> Kept:
     return Kept(places, values, found.weights, found.notes, found.divisors, found.importances)
 
 
-def _kept_by_blocks(size: int, n_blocks: int, block_rows: int) -> int:
+def _kept_by_blocks(size: int, n_blocks: int, block_rows: int, has_target: bool) -> int:
     """The output, or if that is small, a surplus that one process can hold."""
     fewest = _LEAST_SURPLUS * _FEWEST_PER_BLOCK * n_blocks
     surplus = max(min(_SURPLUS * size, block_rows), fewest)
-    is_small = size < _FINE_PER_BLOCK * n_blocks and _LEAST_SURPLUS * size <= surplus
+    enough = _FEWEST_PER_BLOCK if has_target else _FINE_PER_BLOCK  # a target's rounds fill slabs
+    is_small = size < enough * n_blocks and _LEAST_SURPLUS * size <= surplus
     return surplus if is_small else size
 
 
