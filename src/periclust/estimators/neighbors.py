@@ -9,12 +9,13 @@ import numpy as np
 from sklearn import neighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from periclust.algorithms.neighbors.searching import Targets, workers_for
+from periclust.algorithms.neighbors.searching import Targets
 from periclust.errors import InputError
 from periclust.estimators.base import Estimator
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry, power_of, require_open_space
 from periclust.runtime.arrays import Floats, Integers, read_only
+from periclust.runtime.workers import Workers
 from periclust.spatial.graph import group_by_row
 
 _SHARED_PARAMETERS = """box, scale
@@ -52,7 +53,7 @@ class _Searching(Estimator):
             return super().fit(X)  # type: ignore[no-any-return]
         self._validate_params()
         points, names = checks.as_points(X)
-        workers = workers_for(self.n_jobs, points.size)
+        workers = Workers(self.n_jobs, points.size)
         geometry = Geometry.fit(
             points, names, None, workers, self.box, self.scale, self.metric, power
         )
@@ -159,7 +160,7 @@ class _ByRadius(_Searching):
         else:
             pairs = targets.within(queries, float(radii))
             i, j, values = pairs.i, pairs.j, pairs.distance if is_measured else np.ones(len(pairs))
-        workers = workers_for(self.n_jobs, len(i))
+        workers = Workers(self.n_jobs, len(i))
         return group_by_row(i, j, values, n_rows, is_sorted and is_measured, workers)
 
 

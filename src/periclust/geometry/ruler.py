@@ -79,11 +79,11 @@ class Ruler(NamedTuple):
 def distances_to(ruler: Ruler, points: Floats, slot: int, others: Floats, block: int) -> Lanes:
     """From one point to the sixteen in a block."""
     reduced = between_points(ruler.space, points, slot, others, block)
-    return _root(reduced, ruler.space.norm, ruler.on_sphere)
+    return root(reduced, ruler.space.norm, ruler.on_sphere)
 
 
 @inline
-def _root(reduced: Lanes, norm: Norm | None, on_sphere: bool) -> Lanes:
+def root(reduced: Lanes, norm: Norm | None, on_sphere: bool) -> Lanes:
     if norm is None:
         length: Lanes = math.sqrt(reduced)
         return 2.0 * math.asin(min(length * 0.5, 1.0)) if on_sphere else length

@@ -70,7 +70,7 @@ def find_pairs(
     runs = search.over_twigs("Finding neighbours", queries, tree, count)
     edges = np.cumsum([0, *(run.n_pairs for run in runs)]).tolist()
     require_room(edges[-1] << mirrored)
-    i, j = (np.empty((1 + mirrored, edges[-1]), np.int64) for _ in range(2))
+    i, j = np.empty((2, 1 + mirrored, edges[-1]), np.int64)  # one piece gets huge pages sooner
 
     def spell_out(number: int, _: int) -> None:
         run, part = runs[number], slice(edges[number], edges[number + 1])

@@ -21,8 +21,9 @@ _SLACK = 1 + 1e-9
 
 def has_other_images(setting: Setting, reach: float) -> bool:
     """Whether any pair could be in reach at two images."""
-    duals = Lattice.of(setting.geometry.cell).duals
-    return bool(2 * reach * _SLACK * np.abs(duals).sum(axis=1).max(initial=0) >= 1)
+    if (cell := setting.geometry.cell).vectors is None:
+        return bool(2 * reach * _SLACK >= cell.periods.min())
+    return bool(2 * reach * _SLACK * np.abs(Lattice.of(cell).duals).sum(axis=1).max() >= 1)
 
 
 def nearest_images(setting: Setting, nearest: Pairs, distances: Floats, k: int) -> Pairs:
@@ -75,7 +76,7 @@ def all_images(
     def fill(batch: int, _: int) -> None:
         part = Listed(*(field[edges[batch] : edges[batch + 1]] for field in listed))
         list_images(batch, part)
-        setting.take_roots(part.lengths)
+        np.minimum(setting.ruler.distances(part.lengths), setting.cutoff, out=part.lengths)
 
     tally = Tally()
     edges = np.cumsum([0, *workers.map("Counting images", count, len(batches), 1)]).tolist()

@@ -48,13 +48,6 @@ class Setting(NamedTuple):
             self.given.converted(read_only), divisors, lattice, np.flatnonzero(cell.periodic)
         )
 
-    def take_roots(self, reduced: Floats) -> None:
-        """Turn reduced distances into distances, in place."""
-        if self.ruler.space.norm is None and not self.ruler.on_sphere:
-            np.sqrt(reduced, out=reduced)
-        else:  # the root may round a tie to just beyond the cutoff
-            np.minimum(self.ruler.distances(reduced), self.cutoff, out=reduced)
-
 
 class Pairs:
     """Pairs of rows. `len` counts them; a field that is not read costs nothing.
@@ -117,8 +110,7 @@ class Pairs:
         def measure(part: slice, result: Floats) -> None:
             scratch = empty_blocks(_BATCH_BLOCKS + 1, points.ends.shape[1])
             scratch.fill(0)
-            steps.measure(setting.ruler.space, points, i[part], j[part], scratch, result)
-            setting.take_roots(result)
+            steps.measure(setting.ruler, setting.cutoff, points, i[part], j[part], scratch, result)
 
         return self._field("distances", (), np.float64, measure)
 
@@ -151,7 +143,14 @@ class Pairs:
 
     def detached(self) -> Self:
         """Copy the rows, which their owner may change before a field is read."""
-        given = self._setting.given.converted(lambda rows: read_only(rows.copy()))
+        workers = Workers(self._setting.n_jobs, self._setting.given.ends.size)
+
+        def copy(rows: Floats) -> Floats:
+            kept = np.empty_like(rows)
+            workers.over_rows("Copying", lambda a, b: np.copyto(kept[a:b], rows[a:b]), len(rows))
+            return read_only(kept)
+
+        given = self._setting.given.converted(copy)
         self._setting = self._setting._replace(given=given)
         return self
 
@@ -174,7 +173,7 @@ class Pairs:
     ) -> NDArray[Any]:
         size = len(self) * math.prod(shape)
         require_memory(8 * size, f"The {name} of {len(self):,} pairs", "Search less far.")
-        result: NDArray[Any] = np.zeros((len(self), *shape), dtype)
+        result: NDArray[Any] = np.empty((len(self), *shape), dtype)
         Workers(self._setting.n_jobs, size // 8).map(
             "Measuring", lambda a, b: fill(slice(a, b), result[a:b]), len(self), _CHUNK
         )

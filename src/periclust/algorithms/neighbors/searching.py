@@ -22,8 +22,6 @@ from periclust.spatial.tally import require_room
 from periclust.spatial.tree import Tree, build_tree
 from periclust.spatial.walk import Search
 
-_WORK_PER_NUMBER = 4  # listing neighbours pays for threads sooner than most jobs do
-
 
 def neighbor_pairs(
     X: Any,
@@ -75,7 +73,7 @@ def neighbor_pairs(
         raise InputError("Give either a cutoff or k.")
     queries, names = checks.as_points(X)
     points = queries if Y is None else _read_others(Y, queries, names)
-    workers = workers_for(n_jobs, max(queries.size, points.size))
+    workers = Workers(n_jobs, points.size)
     names = names or checks.column_names(Y)
     geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)
     asked, images = None if Y is None else queries, bool(images and geometry.given.periodic.any())
@@ -86,10 +84,6 @@ def neighbor_pairs(
         cutoff = checks.number_within(cutoff, 0, math.inf, "cutoff")
         pairs = Targets(geometry.within(cutoff), points, n_jobs).within(asked, cutoff, half, images)
     return pairs.detached()
-
-
-def workers_for(n_jobs: int | None, n_numbers: int) -> Workers:
-    return Workers(n_jobs, n_numbers * _WORK_PER_NUMBER)
 
 
 class Targets:
@@ -103,7 +97,8 @@ class Targets:
         self, queries: Floats | None, cutoff: float, half: bool = False, images: bool = False
     ) -> Pairs:
         geometry, reach = self.geometry, cutoff
-        given, tree, workers = self._prepare(queries)
+        given, tree = self._prepare(queries)
+        workers = Workers(self.n_jobs, given.starts.size)
         span = longest_distance(geometry.power, tree.extents_with(self._tree))
         if not images:  # a far longer reach than the points have would make distances vanish
             reach = min(cutoff, 2 * span * self.points.shape[1] ** max(1 / geometry.power - 1, 0))
@@ -138,9 +133,11 @@ class Targets:
 
     def nearest(self, queries: Floats | None, k: int) -> tuple[Floats, Integers, Setting]:
         """Tables of distances and rows, with fewer than k columns if there are fewer points."""
-        given, tree, workers = self._prepare(queries)
+        given, tree = self._prepare(queries)
         n_rows, k = len(given.starts), min(k, len(self.points) - given.is_own)
-        index = Index.of_tree(self._tree, tree, self.geometry, workers)
+        index = Index.of_tree(
+            self._tree, tree, self.geometry, Workers(self.n_jobs, given.starts.size * k)
+        )
         setting = Setting(self.geometry, index.ruler, given, self.n_jobs)
         if k == 0:
             return np.empty((n_rows, 0)), np.empty((n_rows, 0), np.int64), setting
@@ -154,10 +151,10 @@ class Targets:
         )
         return nearest_images(setting, pairs, distances, k) if images else pairs
 
-    def _prepare(self, queries: Floats | None) -> tuple[Ends, Tree, Workers]:
+    def _prepare(self, queries: Floats | None) -> tuple[Ends, Tree]:
         rows = self.points if queries is None else queries
         tree = self._tree if queries is None else self._tree_of(queries)
-        return Ends(rows, self.points, queries is None), tree, workers_for(self.n_jobs, rows.size)
+        return Ends(rows, self.points, queries is None), tree
 
     def _tree_of(self, points: Floats) -> Tree:
         workers = Workers(self.n_jobs, points.size)

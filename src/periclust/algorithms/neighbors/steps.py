@@ -9,6 +9,7 @@ import numpy as np
 from periclust.geometry.displacement import shortest_way
 from periclust.geometry.lattice import Lattice
 from periclust.geometry.norms import Norm, accumulate
+from periclust.geometry.ruler import Ruler, distances_to, root
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.intrinsics import prefetch_row
@@ -52,25 +53,47 @@ class Listed(NamedTuple):
 
 @kernel
 def measure(
-    space: Space, points: Ends, i: Integers, j: Integers, scratch: Floats, reduced: Floats
+    ruler: Ruler,
+    cutoff: float,
+    points: Ends,
+    i: Integers,
+    j: Integers,
+    scratch: Floats,
+    distances: Floats,
 ) -> None:
-    """Write the reduced distances. `scratch` has blocks for a batch, and a last one of zeros."""
-    near, batch = _surely_nearest(space.shifts, space.norm), (len(scratch) - 1) * WIDTH
+    """`scratch` has blocks for a batch of pairs, and a last one of zeros."""
+    space, batch = ruler.space, (len(scratch) - 1) * WIDTH
     unshifted = Space(space.periods, space.wraps, None, space.norm)
+    near = _surely_nearest(space.shifts, space.norm)
     for first in range(0, len(i), batch):
-        rows, others, results = i[first:], j[first:], reduced[first : first + batch]
-        for axis in range(scratch.shape[1]):  # a tight loop, so that its loads overlap
-            for pair in range(len(results)):
-                step = points.ends[np.uint64(others[pair]), axis]
-                step -= points.starts[np.uint64(rows[pair]), axis]
-                scratch[pair // WIDTH, axis, pair % WIDTH] = step
+        results = distances[first : first + batch]
+        _gather_steps(points, i[first : first + batch], j[first:], scratch)
         for block in range(-(-len(results) // WIDTH)):
-            lengths = between_points(unshifted, scratch, batch, scratch, block)
-            if largest(lengths) >= near:
-                lengths = between_points(space, scratch, batch, scratch, block)
-            store(scratch, block, 0, lengths)
+            reduced = between_points(unshifted, scratch, batch, scratch, block)
+            if space.wraps or largest(reduced) < near:
+                lengths = root(reduced, space.norm, ruler.on_sphere)
+            else:
+                lengths = distances_to(ruler, scratch, batch, scratch, block)
+            store(scratch, block, 0, min(lengths, cutoff))  # a root may round a tie upwards
         for pair in range(len(results)):
             results[pair] = pick(scratch, pair, 0)
+
+
+@inline
+def _gather_steps(points: Ends, i: Integers, j: Integers, steps: Floats) -> None:
+    """Three axes to a pass, in a loop so tight that its loads overlap."""
+    last = steps.shape[1] - 1
+    for axis in range(0, last + 1, 3):
+        x, y, z = np.uint64(axis), np.uint64(min(axis + 1, last)), np.uint64(min(axis + 2, last))
+        for block in range(-(-len(i) // WIDTH)):
+            rows, others, lanes = i[block * WIDTH :], j[block * WIDTH :], steps[block]
+            for lane in range(min(len(rows), WIDTH)):
+                start, end = (
+                    points.starts[np.uint64(rows[lane])],
+                    points.ends[np.uint64(others[lane])],
+                )
+                dx, dy, dz = end[x] - start[x], end[y] - start[y], end[z] - start[z]
+                lanes[x, lane], lanes[y, lane], lanes[z, lane] = dx, dy, dz
 
 
 class AsGiven(NamedTuple):
@@ -94,7 +117,7 @@ def displace(
     shifts: Integers,
     displacements: Floats,
 ) -> None:
-    """Write the shifts, which start as zeros, or the displacements: whichever has rows.
+    """Write the shifts or the displacements: whichever has rows.
 
     `offsets` lead on from each pair's nearest image.
     """
@@ -115,6 +138,8 @@ def displace(
             longest = max(longest, abs(scratch[axis]))
             if len(displacements):
                 displacements[pair, axis] = difference
+            else:
+                shifts[pair, axis] = 0
         for vector in range(len(given.columns) if longest else 0):
             cells = 0.0
             for axis in range(len(scratch)):
