@@ -106,7 +106,7 @@ def test_pairs_and_shifts_equal_those_of_ase(seed):
     assert_same_rows(table_of(ours), np.column_stack(theirs))
 
 
-@given(seeds, st.sampled_from([1, 4, 16, 17, 40]), st.booleans(), st.booleans())
+@given(seeds, st.sampled_from([1, 4, 16, 17, 40, 55]), st.booleans(), st.booleans())
 def test_the_nearest_equal_brute_force(seed, k, images, has_others):
     rng = np.random.default_rng(seed)
     box, vectors, periodic, space = random_cell(rng)
@@ -126,7 +126,7 @@ def test_the_nearest_equal_brute_force(seed, k, images, has_others):
 
 
 @pytest.mark.parametrize("n_axes", [1, 2, 3, 9])
-@pytest.mark.parametrize("n_neighbours", [3, 150, 1200])
+@pytest.mark.parametrize("n_neighbours", [3, 45, 150, 1200])
 def test_trees_of_many_twigs(rng, n_axes, n_neighbours):
     space = oracle.random_rectangular(rng, n_axes)
     X, Y = oracle.random_points(rng, 1500, space), oracle.random_points(rng, 23, space)

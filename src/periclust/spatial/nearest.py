@@ -19,7 +19,14 @@ from periclust.runtime.intrinsics import count_bits, lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, fill, largest, load, smallest, store, where
 from periclust.runtime.workers import Workers
-from periclust.spatial.shortlists import ListTable, Shortlists, admit, blocks_per_list, select
+from periclust.spatial.shortlists import (
+    MOST_SORTED,
+    ListTable,
+    Shortlists,
+    admit,
+    blocks_per_list,
+    select,
+)
 from periclust.spatial.tree import Tree, build_tree, slots_of
 from periclust.spatial.walk import (
     Search,
@@ -86,7 +93,7 @@ def find_nearest(index: Index, queries: Tree, n_rows: int, k: int) -> tuple[Floa
 
     def use(rows: Integers, reduced: Floats, slots: Floats) -> None:
         lengths = np.ascontiguousarray(index.ruler.distances(reduced[:, :k]))
-        order = lengths.argsort(axis=1) if k > WIDTH else np.arange(k)[None]
+        order = lengths.argsort(axis=1) if k > MOST_SORTED else np.arange(k)[None]
         _deliver(rows, lengths, slots, order, index.tree.rows, distances, neighbours)
 
     is_own = queries is index.tree
@@ -132,7 +139,8 @@ def _search_leaves(
     for leaf in range(start, stop):
         asking = left = np.int64(asked.lanes[leaf])
         for query in range(first_list, first_list + count_bits(asking)):
-            store(lists.distances.blocks, query, 0, fill(math.inf))
+            for block in range(lists.distances.blocks.shape[1]):
+                store(lists.distances.blocks, query, block, fill(math.inf))
         for lane in bits(asking):
             lists.lengths[lane] = 0
             homes[lane] = leaf if asked.is_own else _home_of(walk, queries, leaf, lane, tree)

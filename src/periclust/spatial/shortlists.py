@@ -1,6 +1,6 @@
 """The k shortest distances found so far for some queries, and optionally the points they lead to.
 
-A list of up to sixteen is kept sorted in lanes. A longer one is unsorted, and thinned when full.
+A short list is kept sorted in lanes. A longer one is unsorted, and thinned when full.
 """
 
 import math
@@ -16,11 +16,14 @@ from periclust.runtime.lanes import (
     Lanes,
     empty_blocks,
     load,
+    pick,
     shifted,
     store,
     value_at,
     where_less,
 )
+
+MOST_SORTED = 3 * WIDTH
 
 
 class ListTable(NamedTuple):
@@ -40,14 +43,17 @@ class Shortlists(NamedTuple):
     distances: ListTable  # reduced
     lengths: Integers  # per lane of the leaf in hand, how much of a long list is in use
     reach: Floats  # one block: per lane of the leaf in hand, a bound on its k-th distance
+    waiting: Floats  # one block: distances and slots on their way into a sorted list; lane numbers
 
     @classmethod
     def empty(cls, n_queries: int, k: int) -> "Shortlists":
-        return cls(k, ListTable.empty(n_queries, k), np.empty(WIDTH, np.int64), empty_blocks(1, 1))
+        lengths, reach, waiting = np.empty(WIDTH, np.int64), empty_blocks(1, 1), empty_blocks(1, 3)
+        waiting[0, 2] = np.arange(WIDTH)
+        return cls(k, ListTable.empty(n_queries, k), lengths, reach, waiting)
 
 
 def blocks_per_list(k: int) -> int:
-    return 1 if k <= WIDTH else 2 + 3 * k // (2 * WIDTH)
+    return -(-k // WIDTH) if k <= MOST_SORTED else 2 + 3 * k // (2 * WIDTH)
 
 
 @inline
@@ -62,16 +68,32 @@ def admit(
 ) -> None:
     """Add the chosen points of a leaf to a list, whose query is in `lane` of the leaf in hand."""
     table = lists.distances
-    if lists.k <= WIDTH:
-        row = load(table.blocks, query, 0)
-        for other in bits(chosen):
-            distance, moved = value_at(distances, other), shifted(row, 0.0)
+    if lists.k <= MOST_SORTED:
+        # What drops out of a block is what the next one has to take in.
+        waiting, last_block = lists.waiting, table.blocks.shape[1] - 1
+        store(waiting, 0, 0, distances)
+        store(waiting, 0, 1, load(waiting, 0, 2) + float(leaf * WIDTH))
+        for block in range(last_block + 1):
+            row = known = load(table.blocks, query, block)
             if slots is not None:
-                known, slot = load(slots.blocks, query, 0), float(leaf * WIDTH + other)
-                known_moved = where_less(distance, moved, shifted(known, 0.0), slot)
-                store(slots.blocks, query, 0, where_less(distance, row, known_moved, known))
-            row = min(row, max(moved, distance))
-        store(table.blocks, query, 0, row)
+                known = load(slots.blocks, query, block)
+            is_last = block == last_block
+            for other in bits(
+                chosen if is_last else chosen & (distances < value_at(row, WIDTH - 1))
+            ):
+                distance, slot = pick(waiting, other, 0), pick(waiting, other, 1)
+                if not is_last:
+                    waiting[0, 0, np.uint64(other)] = value_at(max(row, distance), WIDTH - 1)
+                    dropped = where_less(distance, row, known, slot)
+                    waiting[0, 1, np.uint64(other)] = value_at(dropped, WIDTH - 1)
+                moved = shifted(row, 0.0)
+                if slots is not None:
+                    taken = where_less(distance, moved, shifted(known, 0.0), slot)
+                    known = where_less(distance, row, taken, known)
+                row = min(row, max(moved, distance))
+            store(table.blocks, query, block, row)
+            if slots is not None:
+                store(slots.blocks, query, block, known)
         lists.reach[0, 0, lane] = table.rows[query, lists.k - 1]
         return
     length = lists.lengths[lane]
