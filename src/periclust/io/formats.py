@@ -5,7 +5,7 @@ import io
 import re
 import shutil
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from itertools import count
@@ -27,6 +27,7 @@ _SHEET_FORMATS = {
     timedelta: "[h]:mm:ss",
 }
 _DIGITS_OF_A_FLOAT = 15
+_SHORT = 2000  # rows
 _WHOLE = r"^(0|-?[1-9]\d*)$"
 _REAL = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
 # As programs write a float in full. 1.10 may be a version, and 1E5 a well of a plate.
@@ -50,15 +51,24 @@ def save(output: Output, path: Path, workspace: Table) -> None:
         _write_text(output, path, workspace)
 
 
-def as_numbers(text: Column, was_clustered: bool) -> Column:
-    """A text file's column as numbers, unless that would change a cell."""
-    with suppress(pa.ArrowInvalid):  # too many digits
-        if _all_match(text, _WHOLE):
-            return text.cast(pa.int64())
-    if not _all_match(text, _REAL if was_clustered else _SHORTEST_REAL):
-        return text
-    numbers = joined(over_pieces(lambda piece: piece.cast(pa.float64()), text))
-    return numbers if was_clustered or all(over_pieces(_keeps_its_digits, text)) else text
+def as_numbers(columns: list[Column], clustered: Collection[int]) -> list[Column]:
+    """A text file's columns as numbers, each unless that would change a cell."""
+    # Compiling a pattern takes longer than matching a short column, so try those all at once.
+    short = [columns[index] for index in clustered if len(columns[index]) < _SHORT]
+    are_real = bool(short) and _all_match(joined(short).combine_chunks(), _REAL)
+
+    def convert(text: Column, was_clustered: bool) -> Column:
+        with suppress(pa.ArrowInvalid):  # too many digits
+            if _all_match(text, _WHOLE):
+                return text.cast(pa.int64())
+        if was_clustered and are_real:
+            return text.cast(pa.float64())
+        if not _all_match(text, _REAL if was_clustered else _SHORTEST_REAL):
+            return text
+        numbers = joined(over_pieces(lambda piece: piece.cast(pa.float64()), text))
+        return numbers if was_clustered or all(over_pieces(_keeps_its_digits, text)) else text
+
+    return [convert(text, index in clustered) for index, text in enumerate(columns)]
 
 
 def _all_match(text: Column, pattern: str) -> bool:

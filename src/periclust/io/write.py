@@ -126,7 +126,7 @@ def write_table(
         for own in table.batches():
             rows = slice(rows.stop, rows.stop + len(own[0]))
             if is_typed:
-                own = [as_numbers(cells, i in clustered) for i, cells in enumerate(own)]
+                own = as_numbers(own, clustered)
             batch = own + [from_numpy(values[rows], used[rows]) for values in columns]
             if replacing is not None:
                 batch[replacing] = batch.pop()
