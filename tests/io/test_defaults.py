@@ -271,7 +271,7 @@ def test_a_first_row_of_codes_is_not_units(load, code):
 
 
 @pytest.mark.parametrize(
-    "units", ["ITS-90,PSS-78", "a.u.,arb. units", "cfs,gal/min", "1e-3,degree_C", "---,---"]
+    "units", ["ITS-90,PSS-78", "a.u.,arb. units", "cfs,gal/min", "1e-3,degree_C", "---,---", ",-"]
 )
 def test_units_that_no_list_has(load, units):
     assert load(f"a,b\n{units}\n1,2\n3,4\n5,6\n").used.tolist() == [True] * 3

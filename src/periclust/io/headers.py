@@ -116,7 +116,7 @@ def _holds_units(cells: Sequence[str], labels: Sequence[str]) -> bool:
             len(c) > 1 and c[0] != "(" for c in written if is_unit(c)
         )
     if not written:
-        return bool(cells) and all(cell.strip().startswith("-") for cell in cells)
+        return set("".join(map(str.strip, cells))) == {"-"}
     # No list has every unit, but few other words have digits or marks in them.
     return count_words(written) == len(written) and any(
         is_unit(cell) or (len(set(written)) > 1 and not cell.replace(" ", "").isalpha())
