@@ -61,9 +61,8 @@ def as_numbers(columns: list[Column], clustered: Collection[int]) -> list[Column
         with suppress(pa.ArrowInvalid):  # too many digits
             if _all_match(text, _WHOLE):
                 return text.cast(pa.int64())
-        if was_clustered and are_real:
-            return text.cast(pa.float64())
-        if not _all_match(text, _REAL if was_clustered else _SHORTEST_REAL):
+        pattern = _REAL if was_clustered else _SHORTEST_REAL
+        if not ((was_clustered and are_real) or _all_match(text, pattern)):
             return text
         numbers = joined(over_pieces(lambda piece: piece.cast(pa.float64()), text))
         return numbers if was_clustered or all(over_pieces(_keeps_its_digits, text)) else text

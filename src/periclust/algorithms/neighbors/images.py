@@ -6,7 +6,7 @@ import numpy as np
 
 from periclust.algorithms.neighbors import steps
 from periclust.algorithms.neighbors.pairs import Pairs, Setting
-from periclust.algorithms.neighbors.steps import Images, Listed
+from periclust.algorithms.neighbors.steps import SLACK, Images, Listed
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.images import combinations
 from periclust.geometry.lattice import Lattice
@@ -16,14 +16,12 @@ from periclust.runtime.workers import Workers
 from periclust.spatial.graph import group_by_row
 from periclust.spatial.tally import Tally, require_room
 
-_SLACK = 1 + 1e-9
-
 
 def has_other_images(setting: Setting, reach: float) -> bool:
     """Whether any pair could be in reach at two images."""
     if (cell := setting.geometry.cell).vectors is None:
-        return bool(2 * reach * _SLACK >= cell.periods.min())
-    return bool(2 * reach * _SLACK * np.abs(Lattice.of(cell).duals).sum(axis=1).max() >= 1)
+        return bool(2 * reach * SLACK >= cell.periods.min())
+    return bool(2 * reach * SLACK * np.abs(Lattice.of(cell).duals).sum(axis=1).max() >= 1)
 
 
 def nearest_images(setting: Setting, nearest: Pairs, distances: Floats, k: int) -> Pairs:
@@ -40,7 +38,7 @@ def nearest_images(setting: Setting, nearest: Pairs, distances: Floats, k: int) 
         (known[:, end] ** power + _radius_holding(setting.geometry, count) ** power) ** (1 / power)
         for end, count in ((0, needed), (-1, math.ceil(needed / known.shape[1])))
     )
-    reaches = np.minimum(*bounds) * _SLACK
+    reaches = np.minimum(*bounds) * SLACK
     setting = setting._replace(ruler=setting.geometry.ruler_up_to(reaches.max() or 1.0))
     limits = setting.ruler.reduced(reaches)
     found = all_images(setting, nearest.i, nearest.j, reaches, limits, False)
@@ -88,7 +86,7 @@ def all_images(
 
 def _lattice_vectors(geometry: Geometry, reach: float) -> Floats:
     """Those that can lead from a nearest image to one in reach, by their largest component."""
-    cell, reach = geometry.cell, reach * _SLACK
+    cell, reach = geometry.cell, reach * SLACK
     lattice = Lattice.of(cell)
     n_axes = lattice.vectors.shape[1]
     if cell.vectors is None:

@@ -39,14 +39,16 @@ class Setting(NamedTuple):
     def as_given(self) -> AsGiven:
         cell, divisors = self.geometry.given, self.geometry.divisors
         lattice = Lattice.of(cell)
-        for rows in (self.given.starts, self.given.ends) if cell.periodic.any() else ():
-            may_be_far = max(rows.max(), -rows.min()) * np.abs(lattice.duals).max() > _MAX_CELLS
-            if may_be_far and np.abs(lattice.fractions(rows)).max() > _MAX_CELLS:
+
+        def countable(rows: Floats) -> Floats:
+            cells = max(rows.max(), -rows.min()) * np.abs(lattice.duals).max(initial=0)
+            if cells > _MAX_CELLS and np.abs(lattice.fractions(rows)).max() > _MAX_CELLS:
                 raise InputError(f"Shifts cannot be counted for rows {_MAX_CELLS:g} cells away.")
+            return read_only(rows)
+
         divisors = np.ones(len(cell.periods)) if divisors is None else divisors
-        return AsGiven(
-            self.given.converted(read_only), divisors, lattice, np.flatnonzero(cell.periodic)
-        )
+        given = self.given.converted(countable)
+        return AsGiven(given, divisors, lattice, np.flatnonzero(cell.periodic))
 
 
 class Pairs:

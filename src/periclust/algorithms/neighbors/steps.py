@@ -16,6 +16,7 @@ from periclust.runtime.intrinsics import prefetch_row
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, largest, pick, store
 
+SLACK = 1 + 1e-9  # on a bound, so that rounding rules no image out
 _AHEAD = 32
 
 
@@ -171,7 +172,7 @@ def list_images(
             scratch[axis] = _step(space.shifts, space.periods, points, row, other, nearest, axis)
             size = max(size, abs(scratch[axis]))
         for image in range(len(images.sizes)):
-            if images.sizes[image] > (reaches[row] + size) * (1 + 1e-9):
+            if images.sizes[image] > (reaches[row] + size) * SLACK:
                 break
             total = 0.0
             for axis in range(len(scratch)):
