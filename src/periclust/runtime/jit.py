@@ -6,6 +6,7 @@ included. That keeps atomic counters out of hot loops and shortens compilation.
 
 import gc
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,7 +24,7 @@ from periclust.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_COMPILED_LAYERS = ("runtime", "geometry", "spatial", "algorithms")
+_OWN_IMPORT = re.compile(rb"^from (periclust[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: F) -> F:
@@ -82,7 +83,8 @@ class _KernelCache(FunctionCache):
         # An index for each variant: processes that add to one index can swap each other's code,
         # and Numba unpickles an index, whose classes may be gone, before it sees that it is stale.
         variant = signature, numba.config.BOUNDSCHECK, _processor(), numba.__version__
-        digest = hashlib.sha256(repr((variant, _source_digest())).encode()).hexdigest()
+        sources = _source_digest(self._py_func.__module__)
+        digest = hashlib.sha256(repr((variant, sources)).encode()).hexdigest()
         name = f"{self._impl.filename_base}.{digest[:16]}"
         self._cache_file = IndexDataCacheFile(self._cache_path, name, digest)
 
@@ -107,14 +109,27 @@ def _processor() -> Any:
 
 
 @cache
-def _source_digest() -> str:
-    """Fingerprint all compiled source, as Numba itself watches only a kernel's own file."""
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256()
-    for layer in _COMPILED_LAYERS:
-        for path in sorted((package / layer).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _source_digest(module: str) -> str:
+    """Fingerprint a module and all that it imports, as Numba watches only a kernel's own file."""
+    digests, waiting = dict[str, bytes](), [module]
+    while waiting:
+        if (name := waiting.pop()) not in digests:
+            digests[name], imported = _read_module(name)
+            waiting += imported
+    return hashlib.sha256(b"".join(sorted(digests.values()))).hexdigest()
+
+
+@cache
+def _read_module(name: str) -> tuple[bytes, list[str]]:
+    """The digest of a module's source, and the names of ours that it imports."""
+    path = getattr(sys.modules[name], "__file__", None)
+    source = Path(path).read_bytes() if path else b""
+    imported = []
+    for parent, members in _OWN_IMPORT.findall(source):
+        imported += [parent, *(parent + b"." + word for word in re.findall(rb"\w+", members))]
+    return hashlib.sha256(source).digest(), [
+        n for n in map(bytes.decode, imported) if n in sys.modules
+    ]
 
 
 @cache
