@@ -90,7 +90,7 @@ def test_a_far_outlier_does_not_blur_the_rest():
         ({"min_samples": 3, "statistic": "mean"}, "needs at least 4 rows"),
         ({"min_samples": 0}, "min_samples"),
         ({"min_samples": 2, "statistic": "median"}, "statistic"),
-        ({"min_samples": 2, "metric": "cosine"}, "cosine"),
+        ({"min_samples": 2, "metric": "canberra"}, "canberra"),
         ({"min_samples": 2, "metric": "minkowski", "p": 100}, "chebyshev"),
     ],
 )

@@ -227,7 +227,7 @@ def in_order_of_first_rows(labels):
 
 
 @pytest.mark.parametrize(
-    "options", [{"metric": "cosine"}, {"alpha": 0.05}, {"metric": "haversine", "alpha": 0.9}]
+    "options", [{"metric": "correlation"}, {"alpha": 0.05}, {"metric": "haversine", "alpha": 0.9}]
 )
 def test_what_the_tree_cannot_do_goes_to_scikit_learn(options):
     X, options = uneven_blobs(200), options | {"store_centers": "both", "copy": True}
@@ -252,7 +252,7 @@ def test_what_the_tree_cannot_do_goes_to_scikit_learn(options):
         ({"cluster_selection_epsilon": -1}, "cluster_selection_epsilon"),
         ({"cluster_selection_method": "best"}, "cluster_selection_method"),
         ({"store_centers": "all"}, "store_centers"),
-        ({"metric": "cosine", "box": 1}, "box needs"),
+        ({"metric": "correlation", "box": 1}, "box needs"),
     ],
 )
 def test_bad_arguments(options, message):

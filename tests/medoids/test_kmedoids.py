@@ -117,7 +117,7 @@ def test_holds_no_matrix(rng):
     ("options", "message"),
     [
         ({"n_clusters": 4}, "more clusters than rows"),
-        ({"metric": "cosine"}, "metric must be"),
+        ({"metric": "canberra"}, "metric must be"),
         ({"metric": "minkowski", "p": 500}, "at most 32"),
         ({"n_init": 0}, "n_init"),
         ({"max_iter": 1.5}, "max_iter"),

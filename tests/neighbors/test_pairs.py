@@ -239,7 +239,7 @@ def test_data_frames_and_one_range_for_all_columns():
         ({"k": 0}, "k must be"),
         ({"k": 1, "Y": [[1, 2, 3]]}, "but Y has 3"),
         ({"k": 1, "Y": [[1, np.nan]]}, "Y has NaN in row 0, column 1"),
-        ({"k": 1, "metric": "cosine"}, "not 'cosine'"),
+        ({"k": 1, "metric": "canberra"}, "not 'canberra'"),
         ({"cutoff": 1, "metric": "minkowski", "p": 100}, "at most 32"),
         ({"cutoff": np.inf, "box": 1, "images": True}, "must be finite"),
         ({"cutoff": 1e9, "box": 1, "images": True}, "images of the cell"),

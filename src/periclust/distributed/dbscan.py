@@ -70,6 +70,7 @@ def fit(
     metric: Any,
     p: float | None,
     metric_params: Any = None,
+    within: Any = None,
     n_jobs: int | None = None,
     **_unused_search_options: Any,
 ) -> Labelled:
@@ -83,10 +84,12 @@ def fit(
     checks.one_of(border, BORDER_RULES, "border")
     if min_cluster_size is not None:
         checks.positive_number(min_cluster_size, "min_cluster_size")
-    if (power := power_of(metric, p, metric_params)) is None:
+    if within is not None:
+        raise InputError("within needs all points in one process, not on workers.")
+    if (power := power_of(metric, p, metric_params)) is None or metric == "cosine":
         raise InputError(
             f"metric={metric!r} cannot be cut into tiles. On Dask, use the euclidean, manhattan, "
-            "chebyshev, minkowski or haversine metric, without metric_params."
+            "chebyshev, minkowski or a great-circle metric, without metric_params."
         )
     divisors, workers = divisors_for(chunks, box, scale), Workers(1, 0)
     geometry = Geometry.fit(

@@ -2,15 +2,21 @@
 
 import inspect
 import warnings
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.errors import InputError
+from periclust.geometry import checks
+from periclust.io.dataframes import Numeric, in_numbers, in_numbers_like, with_columns
 from periclust.runtime.arrays import Integers
+
+T = TypeVar("T")
 
 STATE_FORMAT = 1  # raise it when a name or a meaning in any estimator's state changes
 
@@ -23,6 +29,8 @@ class Estimator(BaseEstimator):
     """
 
     _rebuilt: Any
+    _meaning: dict[str, Any] | None = None  # of the columns, for `in_numbers_like`
+    _picks_by_name = False  # whether a data frame may have its columns in any order, and others
 
     def _keep(self, **values: Any) -> None:
         self._kept, self._rebuilt = values, self._rebuild(**values)
@@ -31,6 +39,25 @@ class Estimator(BaseEstimator):
     def _rebuild(*args: Any, **values: Any) -> Any:
         """What the other methods work with. It sees no parameter, as those may change after fit."""
         raise NotImplementedError
+
+    def _remember_columns(self, X: Any, numeric: Numeric | None = None, scale: Any = None) -> None:
+        """The algorithms check the input; scikit-learn only keeps track of its columns."""
+        validate_data(self, X, skip_check_array=True)
+        self._meaning, self._picks_by_name = numeric and numeric.meaning(), False
+        self.scale_ = np.ones(self.n_features_in_) if scale is None else scale
+
+    def _new_rows(self, X: Any, check: Callable[[Any], T]) -> T:
+        """Read rows as the fitted ones were read, and `check` them."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        if self._picks_by_name and names is not None:
+            X = with_columns(X, list(names))
+        if checks.column_names(X) is not None:  # before a column is taken for another
+            validate_data(self, X, skip_check_array=True, reset=False)
+            return check(in_numbers_like(X, **self._meaning) if self._meaning else X)
+        rows = check(in_numbers_like(X, **self._meaning) if self._meaning else X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return rows
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: x for name, x in super().__getstate__().items() if name != "_rebuilt"}
@@ -43,14 +70,14 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was fitted by another version of periclust, whose "
                 "state this one cannot read. Fit it again, or open it with that version."
             )
-        super().__setstate__({name: x for name, x in state.items() if name != "_format"})
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {own.name: own.default for own in parameters if own.default is not own.empty}
+        super().__setstate__(defaults | {name: x for name, x in state.items() if name != "_format"})
         if "_kept" in state:
             self._keep(**state["_kept"])
 
 
 class Clusterer(ClusterMixin, Estimator):
-    """The algorithms check the input; scikit-learn only keeps track of its columns."""
-
     labels_: Integers
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
@@ -63,11 +90,15 @@ class Clusterer(ClusterMixin, Estimator):
         names = _parameter_names(estimator_class)
         return {name: getattr(self, name) for name in names if name not in left_out}
 
-    def _remember_columns(self, X: Any) -> None:
-        validate_data(self, X, skip_check_array=True)
-
-    def _require_fitted_columns(self, X: Any) -> None:
-        validate_data(self, X, skip_check_array=True, reset=False)
+    def _numeric(
+        self, X: Any, estimator_class: type, *left_out: str
+    ) -> tuple[Numeric, dict[str, Any]]:
+        """`X` in numbers, and the options that go with those."""
+        options = self._options_of(estimator_class, *left_out)
+        numeric = in_numbers(X, options["box"], options.get("within"))
+        return numeric, options | {
+            name: getattr(numeric, name) for name in options.keys() & {"box", "within"}
+        }
 
 
 @cache

@@ -4,7 +4,6 @@ import warnings
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.cmeans import fitting
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
@@ -52,6 +51,8 @@ class FuzzyCMeans(Clusterer):
         The objective: the weighted sum of ``membership ** m * distance ** 2``, in scaled units.
     n_iter_ : int
         The passes of the best start.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -87,8 +88,9 @@ class FuzzyCMeans(Clusterer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. Integer weights act like repeated rows."""
-        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(FuzzyCMeans))
-        self._remember_columns(X)
+        numeric, options = self._numeric(X, FuzzyCMeans)
+        fit = fitting.fit(numeric.X, sample_weight=sample_weight, **options)
+        self._remember_columns(X, numeric, fit.geometry.scale)
         self.cluster_centers_, self.membership_ = fit.centers, fit.memberships
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.objective, fit.n_iter
         self._keep(geometry=fit.geometry.state(), m=float(self.m))
@@ -108,8 +110,6 @@ class FuzzyCMeans(Clusterer):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's membership of each cluster."""
-        check_is_fitted(self)
-        points, _ = checks.as_points(X)
-        self._require_fitted_columns(X)
+        points, _ = self._new_rows(X, checks.as_points)
         geometry, m = self._rebuilt
         return fitting.predict(geometry, self.cluster_centers_, m, points, self.n_jobs)

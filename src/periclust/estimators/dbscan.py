@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.dbscan import fitting
+from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.dbscan.predicting import Predictor, state_of
 from periclust.distributed import is_dask
 from periclust.errors import InputError
@@ -31,11 +32,16 @@ class DBSCAN(Clusterer):
     scale : None, "auto", sequence or mapping, default=None
         A divisor per column; "auto" takes each column's spread.
     metric : str or callable, default="euclidean"
-        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "haversine" takes
-        latitude and longitude in radians. "precomputed", callables and scikit-learn's other
-        metrics work without a box.
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle"
+        takes latitude and longitude in degrees and gives kilometres; "haversine" takes and gives
+        radians. Those two, "cosine", "precomputed", callables and scikit-learn's other metrics
+        work without a box.
     p : float, default=None
         The power of the "minkowski" metric; None is 2.
+    within : mapping, default=None
+        An amount for some columns, by name or position: a number in the column's unit, or for
+        time stamps a duration such as "3D". They take no part in the distance, but neighbours
+        differ by at most so much in each, around the box if it wraps there. This is ST-DBSCAN.
     border : {"first", "nearest", "noise"}, default="first"
         Where a point goes that is within `eps` of a core point but is not core: to the
         lowest-numbered such cluster, as in scikit-learn; to the nearest core point's; or to noise.
@@ -59,6 +65,8 @@ class DBSCAN(Clusterer):
     n_clusters_ : int
     eps_, min_samples_ : float, int
         The values used, whether given or chosen.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -66,6 +74,9 @@ class DBSCAN(Clusterer):
     >>> model = DBSCAN(eps=1, min_samples=2, box=24).fit(hours)
     >>> model.labels_.tolist(), model.predict([[1.25], [6.0]]).tolist()
     ([0, 0, -1], [0, -1])
+    >>> events = [[0, 179.9, 1], [0, -179.9, 2], [0, 180, 9]]  # latitude, longitude and day
+    >>> DBSCAN(50, min_samples=2, metric="great_circle", within={2: 3}).fit_predict(events).tolist()
+    [0, 0, -1]
     """
 
     _rebuilt: Predictor | None
@@ -79,6 +90,7 @@ class DBSCAN(Clusterer):
         scale: Any = None,
         metric: str | Callable[..., float] = "euclidean",
         p: float | None = None,
+        within: Mapping[Any, Any] | None = None,
         border: str = "first",
         min_cluster_size: float | None = None,
         metric_params: Mapping[str, Any] | None = None,
@@ -92,6 +104,7 @@ class DBSCAN(Clusterer):
         self.scale = scale
         self.metric = metric
         self.p = p
+        self.within = within
         self.border = border
         self.min_cluster_size = min_cluster_size
         self.metric_params = metric_params
@@ -106,8 +119,12 @@ class DBSCAN(Clusterer):
         """
         if is_dask(X):
             return self._fit_on_dask(X, sample_weight)
-        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(DBSCAN))
-        self._remember_columns(X)
+        numeric, options = self._numeric(X, DBSCAN)
+        fit = fitting.fit(numeric.X, sample_weight=sample_weight, **options)
+        if isinstance(fit.engine, OnTree):
+            self._remember_columns(X, numeric, fit.engine.geometry.scale)
+        else:
+            self._remember_columns(X)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = fit.clustering
         self.eps_, self.min_samples_ = fit.eps, fit.min_samples
         self._keep(**(state := state_of(fit, self.border)))
@@ -122,9 +139,12 @@ class DBSCAN(Clusterer):
     def _fit_on_dask(self, X: Any, sample_weight: Any) -> Self:
         from periclust.distributed import dbscan
         from periclust.distributed.chunks import Chunks, without_rows
+        from periclust.distributed.scaling import divisors_for
 
-        found = dbscan.fit(Chunks.of(X, sample_weight), **self._options_of(DBSCAN))
-        self._remember_columns(without_rows(X))
+        chunks = Chunks.of(X, sample_weight)
+        scale: Any = divisors_for(chunks, self.box, self.scale)
+        found = dbscan.fit(chunks, **self._options_of(DBSCAN) | {"scale": scale})
+        self._remember_columns(without_rows(X), None, scale)
         self.labels_, self.core_sample_indices_, self.components_ = found.arrays()
         self.n_clusters_ = found.n_clusters
         self.eps_, self.min_samples_ = float(self.eps), self.min_samples or 1
@@ -149,9 +169,7 @@ class DBSCAN(Clusterer):
         check_is_fitted(self)
         if self._rebuilt is None:
             raise InputError("predict needs all core points in one process; this fit was on Dask.")
-        queries = self._rebuilt.engine.read(X)
-        self._require_fitted_columns(X)
-        return self._rebuilt.predict(queries, self.n_jobs)
+        return self._rebuilt.predict(self._new_rows(X, self._rebuilt.engine.read), self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from periclust.algorithms.hdbscan import centers, fitting
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
+from periclust.algorithms.hdbscan.predicting import Fitted, state_of, state_of_linkage
 from periclust.algorithms.hdbscan.spanning import Edges
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
 from periclust.geometry.fitted import power_of
-from periclust.runtime.arrays import Integers
+from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
 _CENTERS = {"centroid": ["centroids_"], "medoid": ["medoids_"], "both": ["centroids_", "medoids_"]}
@@ -37,9 +39,9 @@ class HDBSCAN(Clusterer):
         "eom" chooses no larger cluster. A single cluster is as large as the clusters that merge
         into it, and `cluster_selection_epsilon` can take any cluster beyond the limit.
     metric : str or callable, default="euclidean"
-        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box, and "haversine"
-        takes latitude and longitude in radians. Other metrics and "precomputed" are
-        handed to scikit-learn's HDBSCAN, and take no box, scale or weights.
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in :class:`periclust.DBSCAN`. Other metrics and
+        "precomputed" are handed to scikit-learn's HDBSCAN, and take no box, scale or weights.
     metric_params : dict, default=None
         Further arguments of the metric, such as ``{"p": 3}``.
     alpha : float, default=1.0
@@ -59,7 +61,12 @@ class HDBSCAN(Clusterer):
         Clusters are numbered by their lowest row. Noise is -1.
     probabilities_ : ndarray of shape (n_samples,)
         The strength of each row's membership: 1 at a cluster's densest, 0 for noise.
+    outlier_scores_ : ndarray of shape (n_samples,)
+        GLOSH: 0 at a cluster's densest, and towards 1 for a row that is far sparser than the
+        cluster that it joins first. NaN for a row of weight 0. It is computed when first read.
     n_clusters_ : int
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
     centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
         If `store_centers` asks for them. Both are weighted by `probabilities_`.
 
@@ -69,9 +76,11 @@ class HDBSCAN(Clusterer):
     >>> model = HDBSCAN(3, 2, box=24).fit(hours)
     >>> model.labels_.tolist(), model.dbscan_clustering(1, min_cluster_size=3).tolist()
     ([0, 0, 0, 1, 1, 1], [0, 0, 0, -1, -1, -1])
+    >>> model.predict([[0.5], [12]]).tolist(), model.outlier_scores_.round(1).tolist()
+    ([0, 1], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
     """
 
-    _rebuilt: Linkage
+    _rebuilt: Fitted
 
     def __init__(
         self,
@@ -120,7 +129,7 @@ class HDBSCAN(Clusterer):
             self._fit_on_tree(X, sample_weight)
         else:
             self._fit_by_scikit_learn(X)
-        self._remember_columns(X)
+            self._remember_columns(X)
         return self
 
     def _runs_on_tree(self, X: Any, sample_weight: Any) -> bool:
@@ -133,6 +142,8 @@ class HDBSCAN(Clusterer):
                     f"metric, not {self.metric!r}."
                 )
             return False
+        if self.metric == "great_circle":  # which scikit-learn lacks
+            return True
         most = 1 if self.metric == "haversine" else fitting.MAX_ALPHA
         has_usual_alpha = 1 / most <= checks.positive_number(self.alpha, "alpha") <= most
         return bool(needing_tree) or (has_usual_alpha and not checks.is_sparse(X))
@@ -141,13 +152,15 @@ class HDBSCAN(Clusterer):
         checks.one_of(self.algorithm, ["auto", "ball_tree", "kd_tree", "brute"], "algorithm")
         checks.positive_integer(self.leaf_size, "leaf_size")
         left_out = "algorithm", "leaf_size", "store_centers", "copy", "metric_params"
-        options, p = self._options_of(HDBSCAN, *left_out), (self.metric_params or {}).get("p")
-        fit = fitting.fit(X, p=p, sample_weight=sample_weight, **options)
+        numeric, options = self._numeric(X, HDBSCAN, *left_out)
+        p = (self.metric_params or {}).get("p")
+        fit = fitting.fit(numeric.X, p=p, sample_weight=sample_weight, **options)
+        self._remember_columns(X, numeric, fit.geometry.scale)
         self.labels_, self.probabilities_ = fit.labels, fit.probabilities
         self.n_clusters_ = fit.n_clusters
-        self._keep_linkage(fit.linkage)
+        self._keep(**state_of(fit))
         if self.store_centers in ("centroid", "both"):
-            self.centroids_ = centers.centroids(fit, self.box, checks.column_names(X))
+            self.centroids_ = centers.centroids(fit, numeric.box, checks.column_names(X))
         if self.store_centers in ("medoid", "both"):
             self.medoids_ = centers.medoids(fit)
 
@@ -159,18 +172,45 @@ class HDBSCAN(Clusterer):
         theirs = cluster.HDBSCAN(**self._options_of(HDBSCAN, "box", "scale")).fit(X)
         _, self.labels_, self.n_clusters_ = by_lowest_row(theirs.labels_, Workers(1, 0))
         self.probabilities_ = theirs.probabilities_
-        self._keep_linkage(_as_linkage(theirs._single_linkage_tree_))
+        linkage = state_of_linkage(_as_linkage(theirs._single_linkage_tree_))
+        self._keep(**linkage, min_cluster_size=int(self.min_cluster_size), labels=self.labels_)
         labels, first_rows = np.unique(self.labels_, return_index=True)
         their_labels = theirs.labels_[first_rows[labels >= 0]]
         for name in _CENTERS.get(self.store_centers or "", []):
             setattr(self, name, getattr(theirs, name)[their_labels])
 
-    def _keep_linkage(self, linkage: Linkage) -> None:
-        self._keep(**linkage._asdict() | {"edges": linkage.edges._asdict()})
-
     @staticmethod
-    def _rebuild(edges: dict[str, Any], **per_row: Any) -> Linkage:
-        return Linkage(Edges(**edges), **per_row)
+    def _rebuild(**state: Any) -> Fitted:
+        return Fitted(**state)
+
+    @property
+    def outlier_scores_(self) -> Floats:
+        check_is_fitted(self)
+        return self._rebuilt.outlier_scores
+
+    @available_if(lambda self: self._can_predict())  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> Integers:
+        """Label new rows by the fitted hierarchy, which they do not change.
+
+        A row goes with the fitted row that is nearest by mutual reachability, if that distance is
+        below the one at which that row's cluster merges with another. Otherwise it is noise.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+            Fitted clusters, or -1. A row that was fitted gets its `labels_`.
+        """
+        queries, _ = self._new_rows(X, checks.as_dense_points)
+        return self._rebuilt.predict(queries, self.n_jobs)
+
+    def _can_predict(self) -> bool:
+        if hasattr(self, "_kept"):
+            return "geometry" in self._kept
+        return power_of(self.metric, None) is not None
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
         """The labels of ``DBSCAN(cut_distance, border="noise")``, without fitting again.
@@ -178,7 +218,7 @@ class HDBSCAN(Clusterer):
         `min_samples` is that of the fit. Clusters below `min_cluster_size` become noise.
         """
         check_is_fitted(self)
-        return self._rebuilt.cut(cut_distance, min_cluster_size, self.n_jobs)
+        return self._rebuilt.linkage.cut(cut_distance, min_cluster_size, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

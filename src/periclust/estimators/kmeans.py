@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from periclust.algorithms.kmeans import fitting
+from periclust.algorithms.kmeans import metrics
 from periclust.distributed import is_dask
+from periclust.errors import InputError
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry.checks import as_dense_points
 from periclust.geometry.fitted import Geometry
@@ -26,6 +28,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         Which columns wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default=None
         A divisor per column; "auto" takes each column's spread.
+    metric : {"euclidean", "great_circle", "haversine"}, default="euclidean"
+        "great_circle" takes latitude and longitude in degrees, without a box or a scale. Centres
+        then lie on the sphere, and distances are kilometres. "haversine" is the same in radians.
     init : {"k-means++", "random"}, array or callable, default="k-means++"
         The first centres. An array is in the input's units, and so is what
         ``init(X, n_clusters, random_state)`` returns.
@@ -57,6 +62,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         The weighted sum of squared distances to those centres, in scaled units.
     n_iter_ : int
         The passes of the best start; 1 for the exact solver.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -71,6 +78,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         *,
         box: Any = None,
         scale: Any = None,
+        metric: str = "euclidean",
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
@@ -84,6 +92,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         self.n_clusters = n_clusters
         self.box = box
         self.scale = scale
+        self.metric = metric
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -99,15 +108,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
 
         A Dask array or data frame is clustered on the current scheduler, into a Dask array.
         """
-        options = self._options_of(KMeans, "copy_x", "verbose")
+        numeric, options = self._numeric(X, KMeans, "copy_x", "verbose")
         if is_dask(X):
             from periclust.distributed import chunks, kmeans
 
+            if metrics.is_on_sphere(options.pop("metric")):
+                raise InputError("k-means on a sphere needs all points in one process.")
             fit = kmeans.fit(chunks.Chunks.of(X, sample_weight), **options)
-            self._remember_columns(chunks.without_rows(X))
+            self._remember_columns(chunks.without_rows(X), None, fit.geometry.scale)
         else:
-            fit = fitting.fit(X, sample_weight=sample_weight, **options)
-            self._remember_columns(X)
+            fit = metrics.fit(numeric.X, sample_weight=sample_weight, **options)
+            self._remember_columns(X, numeric, fit.geometry.scale)
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.inertia, fit.n_iter
         self._n_features_out = len(fit.centers)
@@ -127,24 +138,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         """The nearest centre of each row."""
         if is_dask(X):
             return self._on_dask(X).labels()
-        return fitting.predict(*self._read(X), None, self.n_jobs)[0]
+        return self._nearest(X, None)[0]
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre, in scaled units."""
         if is_dask(X):
             return self._on_dask(X).distances()
-        return fitting.distances(*self._read(X), self.n_jobs)
+        given = self._read(X)
+        return np.asarray(metrics.methods_in(self._rebuilt).distances(*given, self.n_jobs))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X` about the fitted centres."""
         if is_dask(X):
             return -self._on_dask(X, sample_weight).inertia()
-        return -fitting.predict(*self._read(X), sample_weight, self.n_jobs)[1]
+        return -self._nearest(X, sample_weight)[1]
+
+    def _nearest(self, X: Any, sample_weight: Any) -> tuple[Integers, float]:
+        given = *self._read(X), sample_weight, self.n_jobs
+        labels, inertia = metrics.methods_in(self._rebuilt).predict(*given)
+        return labels, inertia
 
     def _read(self, X: Any) -> tuple[Geometry, Floats, Floats]:
-        check_is_fitted(self)
-        points, _ = as_dense_points(X)
-        self._require_fitted_columns(X)
+        points, _ = self._new_rows(X, as_dense_points)
         return self._rebuilt, as_dense_points(self.cluster_centers_)[0], points
 
     def _on_dask(self, X: Any, sample_weight: Any = None) -> "Prediction":
@@ -152,8 +167,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         from periclust.distributed.kmeans import Prediction
 
         check_is_fitted(self)
+        if self._rebuilt.on_sphere:
+            raise InputError("k-means on a sphere needs all points in one process.")
         chunks = Chunks.of(X, sample_weight)
-        self._require_fitted_columns(without_rows(X))
+        validate_data(self, without_rows(X), skip_check_array=True, reset=False)
         return Prediction(chunks, self._rebuilt, self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:

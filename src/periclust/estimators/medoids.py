@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-from sklearn.utils.validation import check_is_fitted
-
 from periclust.algorithms.medoids import fitting
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
 from periclust.geometry import checks
@@ -22,8 +20,8 @@ class KMedoids(Clusterer):
     scale : None, "auto", sequence or mapping, default=None
         A divisor per column; "auto" takes each column's spread.
     metric : str, default="euclidean"
-        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "haversine" takes
-        latitude and longitude in radians.
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in :class:`periclust.DBSCAN`.
     p : float, default=None
         The power of the "minkowski" metric, from 0.1 to 32; None is 2.
     n_init : int, default=2
@@ -47,6 +45,8 @@ class KMedoids(Clusterer):
         The weighted sum of the distances to those medoids, in scaled units.
     n_iter_ : int
         The passes of the best start.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -80,8 +80,9 @@ class KMedoids(Clusterer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. Integer weights act like repeated rows."""
-        fit = fitting.fit(X, sample_weight=sample_weight, **self._options_of(KMedoids))
-        self._remember_columns(X)
+        numeric, options = self._numeric(X, KMedoids)
+        fit = fitting.fit(numeric.X, sample_weight=sample_weight, **options)
+        self._remember_columns(X, numeric, fit.geometry.scale)
         self.medoid_indices_, self.cluster_centers_ = fit.medoid_rows, fit.centers
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.inertia, fit.n_iter
         self._keep(geometry=fit.geometry.state(), medoids=fit.medoids)
@@ -102,8 +103,6 @@ class KMedoids(Clusterer):
         return -fitting.weighted_sum(distances, checks.as_masses(sample_weight, len(distances)))
 
     def _nearest(self, X: Any) -> tuple[Integers, Floats]:
-        check_is_fitted(self)
-        points, _ = checks.as_points(X)
-        self._require_fitted_columns(X)
+        points, _ = self._new_rows(X, checks.as_points)
         geometry, medoids = self._rebuilt
         return fitting.predict(geometry, medoids, points, self.n_jobs)

@@ -7,13 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import neighbors
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from periclust.algorithms.neighbors.searching import Targets
 from periclust.errors import InputError
 from periclust.estimators.base import Estimator
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry, power_of, require_open_space
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.graph import group_by_row
@@ -21,13 +23,19 @@ from periclust.spatial.graph import group_by_row
 _SHARED_PARAMETERS = """box, scale
         As in :class:`periclust.DBSCAN`. Distances are in scaled units, to the nearest image.
     metric, p, metric_params, algorithm, leaf_size
-        The Minkowski metrics and "haversine" run on periclust's tree, and ignore the last two.
-        Any other metric, or sparse input, goes to scikit-learn and takes no box or scale.
+        The Minkowski metrics, "cosine", "great_circle" (degrees in, kilometres out) and
+        "haversine" run on periclust's tree, and ignore the last two. Any other metric, or sparse
+        input, goes to scikit-learn and takes no box or scale.
     n_jobs : int, optional
         The number of threads. By default, all cores."""
 
 
-def _documented(estimator_class: type) -> Any:
+def _documented(estimator_class: Any) -> Any:
+    """Also let scikit-learn, which checks the parameters, know of our metric."""
+    rules = estimator_class._parameter_constraints
+    estimator_class._parameter_constraints = rules | {
+        "metric": [*rules["metric"], StrOptions({"great_circle"})]
+    }
     if estimator_class.__doc__:
         estimator_class.__doc__ = estimator_class.__doc__.replace("(shared)", _SHARED_PARAMETERS)
     return estimator_class
@@ -50,16 +58,27 @@ class _Searching(Estimator):
         if power is None or checks.is_sparse(X):
             require_open_space(X, self.box, self.scale, self.metric, self.metric_params)
             self._keep()
-            return super().fit(X)  # type: ignore[no-any-return]
+            super().fit(X)
+            self.scale_ = np.ones(self.n_features_in_)
+            return self
         self._validate_params()
-        points, names = checks.as_points(X)
+        numeric = in_numbers(X, self.box)
+        points, names = checks.as_points(numeric.X)
         workers = Workers(self.n_jobs, points.size)
         geometry = Geometry.fit(
-            points, names, None, workers, self.box, self.scale, self.metric, power
+            points,
+            names,
+            None,
+            workers,
+            numeric.box,
+            self.scale,
+            self.metric,
+            power,
+            minds_zeros=True,
         )
         points = read_only(points.copy())
         self._keep(geometry=geometry.state(), points=points, n_jobs=self.n_jobs)
-        validate_data(self, X, skip_check_array=True)
+        self._remember_columns(X, numeric, geometry.scale)
         self._fit_X, self.n_samples_fit_ = points, len(points)
         self._n_features_out = len(points)
         self.effective_metric_, self.effective_metric_params_ = _effective(self.metric, power)
@@ -73,11 +92,7 @@ class _Searching(Estimator):
         return Targets(geometry, read_only(kept["points"]), kept["n_jobs"])
 
     def _read(self, X: Any) -> Floats | None:
-        if X is None:
-            return None
-        queries, _ = checks.as_dense_points(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return queries
+        return None if X is None else self._new_rows(X, checks.as_dense_points)[0]
 
     def _fitted_targets(self) -> Targets | None:
         check_is_fitted(self)

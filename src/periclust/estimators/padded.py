@@ -10,7 +10,8 @@ from periclust.algorithms.tiles.padding import cluster_padded
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
 from periclust.geometry import checks
-from periclust.geometry.fitted import Geometry, power_of
+from periclust.geometry.fitted import CURVED_METRICS, Geometry, power_of
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers
 
@@ -50,9 +51,10 @@ class Padded(MetaEstimatorMixin, Clusterer):
         """Cluster the rows of `X`. Weights go to the estimator, and must not be negative."""
         estimator = clone(self.estimator, safe=False)
         eps, power = _read_neighbourhood(estimator)
-        points, names = checks.as_points(X)
+        numeric = in_numbers(X, self.box)
+        points, names = checks.as_points(numeric.X)
         weights, workers = checks.as_masses(sample_weight, len(points)), Workers(None, points.size)
-        geometry = Geometry.fit(points, names, None, workers, self.box, None, "minkowski", power)
+        geometry = Geometry.fit(points, names, None, workers, numeric.box, None, "minkowski", power)
 
         def cluster(places: Floats, rows: Integers) -> tuple[Integers, Integers]:
             estimator.fit(places, **({} if weights is None else {"sample_weight": weights[rows]}))
@@ -67,7 +69,7 @@ class Padded(MetaEstimatorMixin, Clusterer):
         engine = OnTree(geometry.within(eps), eps)
         rule = getattr(estimator, "border", "first")
         clustering = cluster_padded(cluster, points, engine, rule, workers)
-        self._remember_columns(X)
+        self._remember_columns(X, numeric)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = clustering
         self.components_, self.estimator_ = points[clustering.core_rows], estimator
         return self
@@ -78,13 +80,13 @@ def _read_neighbourhood(estimator: Any) -> tuple[float, float]:
     eps = checks.positive_number(getattr(estimator, "eps", None), "The estimator's eps")
     metric = getattr(estimator, "metric", "euclidean")
     p, params = getattr(estimator, "p", None), getattr(estimator, "metric_params", None)
-    if (power := power_of(metric, p, params)) is None or metric == "haversine":
+    if (power := power_of(metric, p, params)) is None or metric in CURVED_METRICS:
         raise InputError(
             f"Padding needs a plain euclidean, manhattan, chebyshev or minkowski metric, not "
             f"{metric!r}{' with metric_params' * bool(params)}: only there does eps say how far "
             "to pad. periclust.DBSCAN takes other metrics, without a box."
         )
-    for option in ("box", "scale", "min_cluster_size"):
+    for option in ("box", "scale", "within", "min_cluster_size"):
         if getattr(estimator, option, None) is not None:
             raise InputError(
                 f"An estimator with a {option} cannot be padded. Give periclust.DBSCAN both the "

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, Self
 
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from periclust.algorithms.reduction.columns import read_columns, read_for_schedule
 from periclust.algorithms.reduction.fitting import Options, reduce
@@ -63,6 +63,8 @@ class TwoStepReducer(Estimator):
     passes_ : list of named tuples
         For each pass: eps, n_rows, n_clusters, n_noise, n_passed_on, n_discarded and n_kept.
         This and the three before it are None after a fit on Dask.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -109,13 +111,16 @@ class TwoStepReducer(Estimator):
 
             kept = reduction.reduce(*reduction.read_chunks(X, y, sample_weight), options)
             self.indices_, self.weights_, notes = kept.indices, kept.weights, kept.notes
+            divisors = kept.divisors
             X = chunks.without_rows(X)
         else:
             y, weights = (each.compute() if is_dask(each) else each for each in (y, sample_weight))
             read = read_for_schedule if self.schedule else read_columns
             found = reduce(read(X, y), weights, options)
             self.indices_, self.weights_, notes = found.indices, found.weights, found.notes
-        validate_data(self, X, skip_check_array=True)
+            divisors = found.divisors
+        self._remember_columns(X, None, divisors)
+        self.scale_ = self.scale_[: self.n_features_in_]
         self._keep(passes=found and [each._asdict() for each in found.passes])
         self.groups_ = found and found.groups
         self.representative_ = found and found.representatives

@@ -1,6 +1,7 @@
 """Reads the ways in which users describe an axis: a period, a range, or open."""
 
 import math
+import re
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ class Axis(NamedTuple):
     high: float
 
     @property
-    def given(self) -> float | tuple[float, float] | None:
+    def given(self) -> float | tuple[float, float] | str | None:
         """The reverse of `parse_axis`."""
         if self == OPEN:
             return None
@@ -30,7 +31,24 @@ class Range(Axis):
     """An axis that was given as a pair. Alone in a box, it serves every column."""
 
 
+class Named(Axis):
+    """An axis that was given as one of the `CYCLES`."""
+
+    @property
+    def given(self) -> str:
+        return next(name for name, period in CYCLES.items() if period == self.high)
+
+
 OPEN = Axis(-math.inf, math.inf)
+# Each runs from 0. Time stamps become hours of the day, days from Monday, or a share of the year.
+CYCLES = {"deg": 360.0, "rad": math.tau, "day": 24.0, "week": 7.0, "year": 1.0}
+_COORDINATES = {"lat": ("lat", "latitude"), "lon": ("lon", "lng", "long", "longitude")}
+
+
+def coordinate_named(name: str) -> str:
+    """Whether a column's name, such as `pickup_latitude`, plainly says lat or lon."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return next((own for own, forms in _COORDINATES.items() if set(forms) & set(words)), "")
 
 
 def parse_axis(given: Any, where: str) -> Axis:
@@ -38,6 +56,8 @@ def parse_axis(given: Any, where: str) -> Axis:
         given = given.tolist()
     if given is None or given == math.inf:
         return OPEN
+    if isinstance(given, str) and given in CYCLES:
+        return Named(0.0, CYCLES[given])
     if _is_number(given):
         if not given > 0:
             raise InputError(
@@ -56,7 +76,10 @@ def parse_axis(given: Any, where: str) -> Axis:
                 f"period is above 0; it is {tuple(given)}."
             )
         return OPEN if axis == OPEN else axis
-    raise InputError(f"Give {where} a period, a range (low, high) or None; {given!r} is neither.")
+    raise InputError(
+        f"Give {where} a period, a range (low, high), None or one of {', '.join(map(repr, CYCLES))}"
+        f"; {given!r} is neither."
+    )
 
 
 def parse_axes(given: Iterable[Any]) -> list[Axis]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from periclust.errors import InputError
 from periclust.geometry import checks, foreign
-from periclust.geometry.axes import OPEN, Axis, Range, parse_axes, parse_axis
+from periclust.geometry.axes import OPEN, Axis, Named, Range, parse_axes, parse_axis
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
 from periclust.runtime.arrays import Flags, Floats, read_only
@@ -33,7 +33,9 @@ class Box:
     axes : number, sequence, mapping or None
         One period, or one range ``[(low, high)]``, for every column; or, per column, a period, a
         range or ``None`` for an open axis; or the same by column name or position, the rest being
-        open.
+        open. In place of a period, "deg" and "rad" name a turn, which compass points such as "NNW"
+        may fill. "day", "week" and "year" turn a data frame's time stamps into hours of the day,
+        days from Monday, and the share of the year that has passed.
 
     Examples
     --------
@@ -42,6 +44,8 @@ class Box:
     [[1.0, -170.0, 7.0]]
     >>> float(box.distance([23, 178, 0], [2, -178, 0]))
     5.0
+    >>> Box({"wdir": "deg", "time": "day"}).resolve(2, ["time", "wdir"]).periods.tolist()
+    [24.0, 360.0]
     """
 
     _layout: Axis | list[Axis] | dict[Any, Axis] | _Vectors
@@ -110,12 +114,12 @@ class Box:
         """The length of each axis or vector; infinity where it is open."""
         if isinstance(layout := self._layout, _Vectors):
             return np.where(layout.periodic, np.hypot.reduce(layout.rows, 1, initial=0.0), np.inf)
-        if self._n_axes is None:
+        if self.n_axes is None:
             raise InputError(
                 f"{self!r} fits any number of columns, so it has no vectors, periods or volume of "
                 "its own. List each axis, as in Box([10, 10, None])."
             )
-        return self.resolve(self._n_axes).periods
+        return self.resolve(self.n_axes).periods
 
     @property
     def volume(self) -> float:
@@ -125,23 +129,40 @@ class Box:
             return float(math.prod(periods))
         return abs(float(np.linalg.det(self.vectors)))
 
+    @property
+    def has_times(self) -> bool:
+        """Whether an axis is the "day", the "week" or the "year"."""
+        layout = self._layout
+        axes: Any = layout.values() if isinstance(layout, dict) else layout
+        return any(
+            isinstance(axis, Named) and axis.given not in ("deg", "rad")
+            for axis in ([layout] if isinstance(layout, Axis) else axes)
+        )
+
     def resolve(self, n_columns: int, names: Names = None) -> Cell:
         """The box for data with these columns."""
+        layout = self._for_columns(n_columns, names)
+        if isinstance(layout, _Vectors):
+            return Cell.from_vectors(*map(np.array, layout))
+        low, high = np.array(layout, float).T.copy()
+        return Cell.rectangular(low, high - low, high)
+
+    def axes_for(self, n_columns: int, names: Names = None) -> list[Any] | None:
+        """Each of these columns' period, range, named cycle or None; None for a cell of vectors."""
+        layout = self._for_columns(n_columns, names)
+        return None if isinstance(layout, _Vectors) else [axis.given for axis in layout]
+
+    def _for_columns(self, n_columns: int, names: Names) -> list[Axis] | _Vectors:
         layout = self._layout
         if isinstance(layout, list) and len(layout) == 1 and isinstance(layout[0], Range):
             layout = layout[0]
-        elif self._n_axes not in (None, n_columns):
+        elif self.n_axes not in (None, n_columns):
             raise InputError(
-                f"The box has {self._n_axes} axes, but the data has {n_columns} columns."
+                f"The box has {self.n_axes} axes, but the data has {n_columns} columns."
             )
-        if isinstance(layout, _Vectors):
-            return Cell.from_vectors(*map(np.array, layout))
         if isinstance(layout, dict):
-            layout = checks.by_column(layout, OPEN, n_columns, names, "The box")
-        elif isinstance(layout, Axis):
-            layout = [layout] * n_columns
-        low, high = np.array(layout, float).T.copy()
-        return Cell.rectangular(low, high - low, high)
+            return checks.by_column(layout, OPEN, n_columns, names, "The box")
+        return [layout] * n_columns if isinstance(layout, Axis) else layout
 
     def wrap(self, X: ArrayLike) -> Floats:
         """The images of the points inside the box. Those already inside are not changed."""
@@ -207,7 +228,7 @@ class Box:
             names = names or checks.column_names(values)
             array = checks.as_floats(values, what, names)
             checks.require_finite(array, what, names)
-            is_bare = array.ndim == 0 or (array.ndim == 1 and self._n_axes == 1 < len(array))
+            is_bare = array.ndim == 0 or (array.ndim == 1 and self.n_axes == 1 < len(array))
             arrays.append(array[..., None] if is_bare else array)
         if len(widths := {array.shape[-1] for array in arrays}) > 1:
             raise InputError(f"A and B differ in their number of columns: {sorted(widths)}.")
@@ -216,7 +237,8 @@ class Box:
         return arrays, self.resolve(widths.pop(), names)
 
     @property
-    def _n_axes(self) -> int | None:
+    def n_axes(self) -> int | None:
+        """The number of axes that the box lists; None if it fits any number of columns."""
         if isinstance(self._layout, _Vectors):
             return len(self._layout.rows)
         return len(self._layout) if isinstance(self._layout, list) else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.runtime.arrays import Flags, Floats
+from periclust.runtime.arrays import Flags, Floats, Integers
 
 # Past these, the squares and inverses by which images are found overflow or lose all their digits.
 MAX_SKEWED_SIZE = 1e120  # and its inverse
@@ -49,6 +49,10 @@ class Cell(NamedTuple):
         """The vectors of any cell, as rows; zeros on the open axes of a rectangular one."""
         sides = np.where(self.periodic, self.periods, 0.0)
         return np.diag(sides) if self.vectors is None else self.vectors
+
+    def of_axes(self, axes: Integers | list[int]) -> "Cell":
+        """Some axes of a rectangular cell."""
+        return Cell.rectangular(self.low[axes], self.periods[axes], self.high[axes])
 
     def divided_by(self, divisors: Floats) -> "Cell":
         with np.errstate(over="ignore"):

@@ -11,6 +11,7 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.axes import coordinate_named
 from periclust.geometry.box import Box, as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
@@ -20,17 +21,22 @@ from periclust.geometry.ranges import extents_of, require_resolvable, unit_for
 from periclust.geometry.ruler import Ruler, longest_distance
 from periclust.geometry.scaling import resolve_scale
 from periclust.geometry.space import Space
+from periclust.geometry.sphere import EARTH_RADIUS, directions_of, places_of, vectors_of_places
+from periclust.geometry.tolerances import Tolerances
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, read_only
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 
+SPHERE_METRICS = ("great_circle", "haversine")
+CURVED_METRICS = (*SPHERE_METRICS, "cosine")  # they take neither a box nor a scale
 _POWERS = {
-    **dict.fromkeys(["euclidean", "l2", "haversine"], 2.0),
+    **dict.fromkeys(["euclidean", "l2", *CURVED_METRICS], 2.0),
     **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),
     **dict.fromkeys(["chebyshev", "infinity"], math.inf),
 }
 # Unit vectors carry rounding errors of this size; two places exactly eps apart stay neighbours.
 _CHORD_ROUNDING = 1e-15
+_COSINE_ROUNDING = 1 + 1e-14  # the same for a sum over many columns
 _LEAST_SHARE = 1e-130  # of the largest coordinate; shorter distances have no squares beside it
 
 
@@ -61,7 +67,7 @@ class Geometry:
     """A box, a scale and a metric, fitted to a data set's columns. Every algorithm takes one.
 
     It turns the user's rows into *coordinates*: wrapped into a compact cell and scaled, or put on
-    the unit sphere.
+    the unit sphere. Columns with `tolerances` are no part of the cell, and their axes come last.
     """
 
     given: Cell  # in the input's units
@@ -70,6 +76,9 @@ class Geometry:
     on_sphere: bool = False
     reach: float = math.inf  # the longest distance that has to be exact
     unit: float = 1.0  # the length of a coordinate's unit, in scaled units
+    in_degrees: bool = False  # on the sphere; distances are then kilometres
+    is_cosine: bool = False
+    tolerances: Tolerances | None = None
 
     @classmethod
     def fit(
@@ -82,19 +91,45 @@ class Geometry:
         scale: Any,
         metric: Any = "euclidean",
         p: float | None = None,
+        within: Any = None,
+        *,
+        minds_zeros: bool = False,
     ) -> "Geometry":
+        """A caller that `minds_zeros` itself keeps rows of zeros a cosine distance of 1 apart."""
         if (power := power_of(metric, p)) is None:
             raise InputError(
-                "metric must be euclidean, manhattan, chebyshev, minkowski or haversine, "
-                f"not {metric!r}."
+                "metric must be euclidean, manhattan, chebyshev, minkowski, cosine, great_circle "
+                f"or haversine, not {metric!r}."
             )
-        cell, on_sphere = as_box(box).resolve(points.shape[1], names), metric == "haversine"
-        if on_sphere and (cell.periodic.any() or scale is not None):
+        n_columns, tolerances = points.shape[1], None
+        if within is None or (checks.is_by_name(within) and not len(within)):
+            cell = as_box(box).resolve(n_columns, names)
+        else:
+            tolerances, cell = Tolerances.fit(within, points, names, as_box(box))
+            others = tolerances.others(n_columns)
+            if checks.is_by_name(scale) or np.shape(scale) == (n_columns,):
+                divisors = resolve_scale(scale, points, names, cell, weights, workers)
+                scale = None if divisors is None else divisors[others]
+            points, names = tolerances.measured(points), names and [names[i] for i in others]
+        if metric in CURVED_METRICS and (cell.periodic.any() or scale is not None):
             raise InputError(
-                'metric="haversine" takes neither a box nor a scale: the sphere already wraps.'
+                f"metric={metric!r} cannot be combined with a {'box' if scale is None else 'scale'}"
+                ": it measures on a sphere, which already wraps."
             )
+        if metric in SPHERE_METRICS:
+            _require_latitude_first(names)
         divisors = resolve_scale(scale, points, names, cell, weights, workers)
-        return cls(cell, divisors, power, on_sphere)
+        fitted = cls(
+            cell,
+            divisors,
+            power,
+            on_sphere=metric in SPHERE_METRICS,
+            in_degrees=metric == "great_circle",
+            is_cosine=metric == "cosine",
+        )
+        if not minds_zeros and len(zeros := fitted.zero_rows(points)) > 1:
+            raise InputError(f"Row {zeros[0]} of X is all zeros, and has no cosine with any other.")
+        return replace(fitted, tolerances=tolerances)
 
     @classmethod
     def for_squares(
@@ -130,12 +165,40 @@ class Geometry:
     def state(self) -> dict[str, Any]:
         """In plain arrays and numbers, for keeping."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return values | {"given": self.given._asdict()}
+        tolerances = self.tolerances and self.tolerances._asdict()
+        return values | {"given": self.given._asdict(), "tolerances": tolerances}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Geometry":
         values: dict[str, Any] = state | {"given": Cell(**state["given"])}
+        if values.get("tolerances"):
+            values["tolerances"] = Tolerances(**values["tolerances"])
         return cls(**values)
+
+    @property
+    def scale(self) -> Floats:
+        """What each of the user's columns is divided by."""
+        measured = np.ones(len(self.given.periods))
+        if self.divisors is not None:
+            measured = self.divisors / self.unit
+        if self.tolerances is None:
+            return measured
+        scale = np.ones(len(measured) + len(self.tolerances.columns))
+        scale[self.tolerances.others(len(scale))] = measured
+        return scale
+
+    @property
+    def radius(self) -> float:
+        """Of the sphere, in the unit of distances; 0 off it."""
+        return EARTH_RADIUS if self.in_degrees else float(self.on_sphere)
+
+    def zero_rows(self, points: Floats) -> Integers:
+        """The rows that have no direction, if the metric needs one."""
+        if not self.is_cosine:
+            return np.empty(0, np.intp)
+        points = points if self.tolerances is None else self.tolerances.measured(points)
+        suspects = np.flatnonzero(points[:, 0] == 0)
+        return suspects[~points[suspects].any(axis=1)]
 
     def within(self, reach: float) -> "Geometry":
         """The same for distances up to `reach`, for which a skewed cell needs fewer images."""
@@ -144,8 +207,8 @@ class Geometry:
     @cached_property
     def cell(self) -> Cell:
         """The compact cell in which the coordinates lie."""
-        if self.on_sphere:
-            return Box().resolve(3)
+        if self.on_sphere or self.is_cosine:
+            return Box().resolve(len(self.given.periods) + 1)
         scaled = self.given if self.divisors is None else self.given.divided_by(self.divisors)
         return compact(scaled, self.power, self.reach)
 
@@ -155,8 +218,17 @@ class Geometry:
         return Space.of(self.cell)
 
     def coordinates(self, points: Floats, workers: Workers) -> Floats:
+        if (tolerances := self.tolerances) is None:
+            return self._measured_coordinates(points, workers)
+        measured = self._measured_coordinates(tolerances.measured(points), workers)
+        gated = tolerances.coordinates(points, self.chord(self.reach), workers)
+        return read_only(np.hstack([measured, gated]))
+
+    def _measured_coordinates(self, points: Floats, workers: Workers) -> Floats:
         if self.on_sphere:
-            return _unit_vectors(points, workers)
+            return vectors_of_places(points, self.in_degrees, workers)
+        if self.is_cosine:
+            return directions_of(points, self.reach < 1, workers)
         if self.divisors is not None:
             with np.errstate(over="ignore"):
                 points = wrap(points, self.given, workers) / self.divisors
@@ -168,28 +240,34 @@ class Geometry:
     def restore(self, coordinates: Floats, workers: Workers) -> Floats:
         """Points in the input's units and ranges."""
         if self.on_sphere:
-            x, y, z = coordinates.T
-            return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+            return places_of(coordinates, self.in_degrees)
         points = coordinates if self.divisors is None else coordinates * self.divisors
         return np.array(wrap(points, self.given, workers))
 
+    def chord(self, distance: float) -> float:
+        """The straight length between the coordinates of rows that lie so far apart."""
+        if self.on_sphere:
+            return 2 * math.sin(min(distance / self.radius, math.pi) / 2) + _CHORD_ROUNDING
+        if self.is_cosine:
+            return math.sqrt(2 * min(distance, 2)) * _COSINE_ROUNDING + _CHORD_ROUNDING
+        return distance
+
     def neighbourhood(self, cutoff: float) -> tuple[Space, float]:
         """The space of the coordinates, and the largest reduced distance within the cutoff."""
-        if self.on_sphere:
-            cutoff = 2 * math.sin(min(cutoff, math.pi) / 2) + _CHORD_ROUNDING
-        norm, limit = norm_and_limit(self.power, cutoff)
-        return Space.of(self.cell, norm, cutoff), limit
+        norm, limit = norm_and_limit(self.power, self.chord(cutoff))
+        gates = None if self.tolerances is None else self.tolerances.gates(self.chord(self.reach))
+        return Space.of(self.cell, norm, cutoff)._replace(gates=gates), limit
 
     def ruler(self, coordinates: Floats, extents: Floats | None = None) -> Ruler:
         """For distances of any length between these coordinates, or all that span `extents`."""
         extents = extents_of(coordinates) if extents is None else extents
         diameter = longest_distance(self.power, extents)
-        ruler = self.ruler_up_to(math.pi if self.on_sphere else diameter)
+        ruler = self.ruler_up_to(diameter)
         require_resolvable(coordinates, extents.max(), ruler.shortest, self.power)
         return ruler
 
     def ruler_up_to(self, length: float) -> Ruler:
-        return Ruler.of(self.neighbourhood(length)[0], length, self.on_sphere)
+        return Ruler.of(self.neighbourhood(length)[0], length, self.radius, self.is_cosine)
 
 
 def require_open_space(X: Any, box: Any, scale: Any, metric: Any, metric_params: Any) -> None:
@@ -208,28 +286,7 @@ def require_open_space(X: Any, box: Any, scale: Any, metric: Any, metric_params:
         )
 
 
-def _unit_vectors(points: Floats, workers: Workers) -> Floats:
-    """Chords between these grow with the great-circle distance."""
-    if points.shape[1] != 2:
-        raise InputError(
-            f'metric="haversine" needs 2 columns, latitude and longitude; X has {points.shape[1]}.'
-        )
-    row = np.abs(points[:, 0]).argmax()
-    if abs(points[row, 0]) > math.pi / 2 + 1e-6:
-        raise InputError(
-            f'metric="haversine" needs latitude, then longitude, in radians; row {row} has the '
-            f"latitude {points[row, 0]:g}, beyond pi/2. Convert degrees with numpy.radians."
-        )
-    vectors = np.empty((len(points), 3))
-
-    def convert(start: int, stop: int) -> None:
-        latitude, longitude = points[start:stop].T
-        radius = np.cos(latitude)
-        vectors[start:stop].T[:] = (
-            radius * np.cos(longitude),
-            radius * np.sin(longitude),
-            np.sin(latitude),
-        )
-
-    workers.over_rows("Projecting", convert, len(points))
-    return read_only(vectors)
+def _require_latitude_first(names: Names) -> None:
+    """Longitudes within 90 degrees would pass for latitudes."""
+    if names and len(names) == 2 and [coordinate_named(str(n)) for n in names] == ["lon", "lat"]:
+        raise InputError(f"Latitude must come before longitude, but X has {list(names)}.")

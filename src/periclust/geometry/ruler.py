@@ -39,15 +39,20 @@ class Ruler(NamedTuple):
     """A space, and the way back from its reduced distances."""
 
     space: Space
-    on_sphere: bool
+    radius: float = 0.0  # of the sphere on which distances are arcs; 0 off the sphere
+    is_cosine: bool = False  # whether they are half the squared chords
 
     @classmethod
-    def of(cls, space: Space, diameter: float, on_sphere: bool) -> "Ruler":
+    def of(cls, space: Space, diameter: float, radius: float, is_cosine: bool) -> "Ruler":
         """With the unit that leaves the most room below the longest distance."""
         if (norm := space.norm) is not None and 1 < norm.power < math.inf:
             exponent = math.frexp(diameter)[1] - int(_TOP_EXPONENT / norm.power)
             space = space._replace(norm=Norm(norm.power, math.ldexp(1, max(exponent, -1022))))
-        return cls(space, on_sphere)
+        return cls(space, radius, is_cosine)
+
+    @property
+    def on_sphere(self) -> bool:
+        return self.radius > 0
 
     @property
     def shortest(self) -> float:
@@ -57,20 +62,27 @@ class Ruler(NamedTuple):
     def distances(self, reduced: Floats) -> Floats:
         norm = self.space.norm
         if self.on_sphere:
-            return 2 * np.arcsin(np.minimum(np.sqrt(reduced) / 2, 1))
+            arcs = 2 * self.radius * np.arcsin(np.minimum(np.sqrt(reduced) / 2, 1))
+            return np.where(reduced < math.inf, arcs, math.inf)
+        if self.is_cosine:
+            return reduced / 2
         if norm is None:
             return np.sqrt(reduced)
         return reduced if norm.power == math.inf else reduced ** (1 / norm.power) * norm.unit
 
     def reduced(self, distances: Floats) -> Floats:
         """The reverse, off the sphere."""
+        if self.is_cosine:
+            return 2 * distances
         norm = self.space.norm or Norm(2.0, 1.0)
         return distances if norm.power == math.inf else (distances / norm.unit) ** norm.power
 
     def stretched(self, reduced: Floats, factor: float) -> Floats:
         """The reduced form of distances `factor` times as long."""
         if self.on_sphere:
-            raise InputError('metric="haversine" needs alpha=1.')
+            raise InputError("Distances on a sphere need alpha=1.")
+        if self.is_cosine:
+            return reduced * factor
         power = 2.0 if self.space.norm is None else self.space.norm.power
         return reduced * float(factor if power == math.inf else factor**power)
 
@@ -79,14 +91,16 @@ class Ruler(NamedTuple):
 def distances_to(ruler: Ruler, points: Floats, slot: int, others: Floats, block: int) -> Lanes:
     """From one point to the sixteen in a block."""
     reduced = between_points(ruler.space, points, slot, others, block)
-    return root(reduced, ruler.space.norm, ruler.on_sphere)
+    return root(reduced, ruler.space.norm, ruler)
 
 
 @inline
-def root(reduced: Lanes, norm: Norm | None, on_sphere: bool) -> Lanes:
+def root(reduced: Lanes, norm: Norm | None, ruler: Ruler) -> Lanes:
     if norm is None:
+        if ruler.is_cosine:
+            return reduced * 0.5
         length: Lanes = math.sqrt(reduced)
-        return 2.0 * math.asin(min(length * 0.5, 1.0)) if on_sphere else length
+        return 2 * ruler.radius * math.asin(min(length * 0.5, 1.0)) if ruler.radius else length
     if norm.power == 1 or norm.power == math.inf:
         return reduced
     return reduced ** (1 / norm.power) * norm.unit

@@ -13,7 +13,7 @@ from periclust.geometry.images import image_shifts
 from periclust.geometry.norms import Norm, accumulate
 from periclust.runtime.arrays import Floats
 from periclust.runtime.jit import inline
-from periclust.runtime.lanes import Lanes, fill, load, pick
+from periclust.runtime.lanes import Lanes, fill, load, pick, where_less
 
 
 class Space(NamedTuple):
@@ -23,12 +23,13 @@ class Space(NamedTuple):
     wraps: bool  # whether any period can matter
     shifts: Floats | None  # the images of a skewed cell
     norm: Norm | None
+    gates: Floats | None  # per further axis, the widest gap within any reach, and the period
 
     @classmethod
     def of(cls, cell: Cell, norm: Norm | None = None, reach: float = math.inf) -> "Space":
         """Distances are exact up to `reach`, and beyond it never too small."""
         shifts = image_shifts(cell, 2.0 if norm is None else norm.power, reach)
-        return cls(cell.periods, shifts is None and bool(cell.periodic.any()), shifts, norm)
+        return cls(cell.periods, shifts is None and bool(cell.periodic.any()), shifts, norm, None)
 
     def for_one_thread(self) -> "Space":
         """A copy that `narrowed` may reorder."""
@@ -46,6 +47,7 @@ class _Measure(IntEnum):
     POINTS = 0
     NEAREST = 1
     FARTHEST = 2
+    OWN = 3  # the farthest within each box
 
 
 @inline
@@ -73,7 +75,7 @@ def diameters(space: Space, boxes: Boxes, block: int) -> Lanes:
     for axis in range(len(space.periods)):
         extent = load(boxes.high, block, axis) - load(boxes.low, block, axis)
         total = accumulate(total, min(extent, space.periods[axis] / 2), space.norm)
-    return total
+    return _gated(total, space.gates, len(space.periods), _Measure.OWN, boxes, 0, boxes, block)
 
 
 @inline
@@ -81,12 +83,42 @@ def _over_images(
     space: Space, measure: _Measure, one: Boxes, slot: int, many: Boxes, block: int
 ) -> Lanes:
     if space.wraps:  # decided out here, so that the loop over axes stays in registers
-        return _over_axes(space, measure, True, 0, one, slot, many, block)
-    best = fill(math.inf)
-    for image in range(_count_images(space.shifts)):
-        total = _over_axes(space, measure, False, image, one, slot, many, block)
-        best = total if image == 0 else min(best, total)
-    return best
+        best = _over_axes(space, measure, True, 0, one, slot, many, block)
+    else:
+        best = fill(math.inf)
+        for image in range(_count_images(space.shifts)):
+            total = _over_axes(space, measure, False, image, one, slot, many, block)
+            best = total if image == 0 else min(best, total)
+    return _gated(best, space.gates, len(space.periods), measure, one, slot, many, block)
+
+
+@inline
+def _gated(
+    total: Lanes,
+    gates: Floats | None,
+    first_axis: int,
+    measure: _Measure,
+    one: Boxes,
+    slot: int,
+    many: Boxes,
+    block: int,
+) -> Lanes:
+    """Infinite where the gap along a further axis is too wide, so that every walk prunes by it."""
+    if gates is None:
+        return total
+    for gate in range(len(gates)):
+        axis, period = first_axis + gate, gates[gate, 1]
+        low, high = load(many.low, block, axis), load(many.high, block, axis)
+        above, below = pick(one.low, slot, axis) - high, low - pick(one.high, slot, axis)
+        near, far = max(max(above, below), 0.0), -min(above, below)
+        if measure == _Measure.OWN:
+            gap = min(high - low, period / 2)
+        elif measure == _Measure.FARTHEST:
+            gap = min(min(far, period - near), period / 2)
+        else:
+            gap = min(near, period - far)
+        total = where_less(gates[gate, 0], gap, math.inf, total)
+    return total
 
 
 @inline
@@ -149,7 +181,7 @@ def narrowed(
             across = space.periods[axis] - far
             wraps |= across < far and accumulate(0.0, across, space.norm) <= limit
     (shifts,) = _images_in_reach(space.shifts, space.norm, limit, one, slot, other, other_slot)
-    return Space(space.periods, wraps, shifts, space.norm)
+    return Space(space.periods, wraps, shifts, space.norm, space.gates)
 
 
 @inline

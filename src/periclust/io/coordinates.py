@@ -18,7 +18,7 @@ def coordinates_of(
     if cycle and cycle.is_time:
         from periclust.io.times import positions_in
 
-        return positions_in(cycle.unit, cells), cycle
+        return positions_in(cycle.unit, cells, is_part), cycle
     if cells.holds_numbers:
         values = measurements(cells, cycle, is_part)
         if cycle and not is_part and cycle is not cells.table.facts[cells.column].cycle:
@@ -27,6 +27,10 @@ def coordinates_of(
     if (turns := cells.compass_turns()) is not None:
         cycle = cycle or DEGREES
         return turns * cycle.period, cycle
+    if not cycle and str(cells.table.type(cells.column)).startswith("duration"):
+        from periclust.io.times import elapsed_seconds
+
+        return elapsed_seconds(cells), None
     if cells.holds_times():
         raise InputError(
             f"column {cells.name!r} holds times; give it a cycle: {cells.name}:day, :week or :year"

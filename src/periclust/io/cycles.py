@@ -3,10 +3,12 @@
 import math
 import re
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from periclust.errors import InputError
+from periclust.geometry.axes import CYCLES
 
+COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 _A_MONDAY_NEW_YEAR = datetime(2001, 1, 1)
 
 
@@ -14,6 +16,17 @@ class Cycle(NamedTuple):
     low: float
     high: float
     unit: str = ""
+
+    @classmethod
+    def of_axis(cls, given: Any) -> "Cycle | None":
+        """From one of `Box.axes_for`."""
+        if given is None or isinstance(given, str):
+            return None if given is None else _NAMED[given]
+        return cls(*given) if isinstance(given, tuple | list) else cls(0.0, given)
+
+    @property
+    def as_axis(self) -> str | tuple[float, float]:
+        return self.unit if _NAMED.get(self.unit) == self else (self.low, self.high)
 
     @property
     def period(self) -> float:
@@ -46,17 +59,8 @@ class Cycle(NamedTuple):
         return f"{round(value, 1) % 360:g}°" if self.unit == "deg" else f"{value:.6g}"
 
 
-DEGREES = Cycle(0, 360, "deg")
-_NAMED = {
-    cycle.unit: cycle
-    for cycle in (
-        DEGREES,
-        Cycle(0, math.tau, "rad"),
-        Cycle(0, 24, "day"),
-        Cycle(0, 7, "week"),
-        Cycle(0, 1, "year"),
-    )
-}
+_NAMED = {name: Cycle(0, period, name) for name, period in CYCLES.items()}
+DEGREES = _NAMED["deg"]
 
 
 def parse_cycle(text: str) -> Cycle | None:

@@ -74,6 +74,7 @@ class Table:
         self.idle: list[str] = []  # those of the notes that say an option matched nothing
         self.separator: str | None = None  # of a text file
         self.doubt: str | None = None  # about the layout, which naming a column settles
+        self.day_first: bool | None = None  # as its dates have shown
         self.positions: list[int] = []  # the columns of a simulation's coordinates
         self.box: Box | None = None  # in which those lie, if it is skewed
         self.cell_caveat = ""  # a note for when no other cell is given

@@ -11,10 +11,10 @@ from periclust.errors import InputError
 from periclust.io import numerals
 from periclust.io.arrow import Column, to_floats
 from periclust.io.cells import Cells
+from periclust.io.cycles import COMPASS
 from periclust.io.words import MISSING
 
-_COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
-_TURNS = {point: i / 16 for i, point in enumerate(_COMPASS.split())}
+_TURNS = {point: i / 16 for i, point in enumerate(COMPASS)}
 _FIRST_ROWS = 4096
 # Such as a detection limit, or a reading below it.
 _BOUND = r"^([<>≤≥~]=? ?([-+]?[\d.,]+(e[-+]?\d+)?|lo[dq]|m?dl)|n\.?d\.?|b[dq]l|trace)$"
@@ -39,6 +39,10 @@ class TextCells(Cells):
 
     def holds_times(self) -> bool:
         return self.kind == "time" or self._mostly(r"\d:\d\d|\d[-/]\d+[-/]\d")
+
+    def holds_dates(self) -> bool:
+        """Whether this is text with more than a time of day."""
+        return self.kind == "text" and not self._mostly(r"^\d\d?:\d\d[^-/]*$")
 
     def holds(self, code: str) -> bool:
         if super().holds(code) or self.kind == "other":

@@ -1,6 +1,7 @@
-"""Turns time stamps into positions in the day, the week or the year."""
+"""Turns time stamps into positions in the day, the week or the year, or into seconds."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,7 @@ _OFFSET = re.compile(r"(?i)(?:utc|gmt)?([-+])([01]?\d):?([0-5]\d)?")
 _COMPACT_STAMPS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def positions_in(unit: str, column: Cells) -> NDArray[np.float64]:
+def positions_in(unit: str, column: Cells, is_part: bool = False) -> NDArray[np.float64]:
     """Hours into the `day`, days into the `week` from Monday, or the fraction of the `year`."""
     table = column.table
     cells = TextCells(table, column.column, column.spelling, column.codes_met)
@@ -35,7 +36,7 @@ def positions_in(unit: str, column: Cells) -> NDArray[np.float64]:
     zone = _known_zone(_unabbreviated(cells.spelling.timezone) or stored_zone, table)
     seconds = _seconds(cells, column, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
-    if unit == "day" and known.sum() > 1 and not (seconds[known] % _DAY).any():
+    if unit == "day" and not is_part and known.sum() > 1 and not (seconds[known] % _DAY).any():
         raise InputError(f"column {cells.name!r} has no times of day; use :week or :year")
     if zone:
         seconds = _clock_in(zone, seconds, table)
@@ -48,6 +49,19 @@ def positions_in(unit: str, column: Cells) -> NDArray[np.float64]:
     year = np.floor(np.where(known, seconds, 0)).astype("datetime64[s]").astype("datetime64[Y]")
     start, end = (edge.astype("datetime64[s]").astype(np.float64) for edge in (year, year + _YEAR))
     return np.asarray((seconds - start) / (end - start))
+
+
+def elapsed_seconds(column: Cells) -> NDArray[np.float64]:
+    """From 1970 in UTC, so that a change of zone or to summer time is no gap; or a duration's."""
+    spelling = replace(column.spelling, timezone="UTC")
+    cells = TextCells(column.table, column.column, spelling, column.codes_met)
+    try:
+        return _seconds(cells, column, needs_date=cells.holds_dates())
+    except InputError as error:
+        if not column.holds_numbers:
+            raise
+        cause = str(error).partition("; ")[0]
+        raise InputError(f"{cause}; give its amount as a number, in its own unit") from None
 
 
 def _seconds(cells: TextCells, numeric: Cells, needs_date: bool) -> NDArray[np.float64]:
@@ -125,6 +139,8 @@ def _is_day_first(cells: TextCells) -> bool:
             f"{example!r} in column {cells.name!r} may have the day or the month first; "
             "give --day-first or --month-first"
         )
+    if days_first or months_first:
+        cells.table.day_first = bool(days_first > months_first)
     return bool(days_first > months_first)
 
 

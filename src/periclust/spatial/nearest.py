@@ -115,6 +115,7 @@ def _ask(
         first_leaf, leaf_stop = queries.leaves_of(first_twig, twig_stop)
         n_lists, homes = min(step, leaf_stop - first_leaf) * WIDTH, np.empty(WIDTH, np.int64)
         lists, slots = Shortlists.empty(n_lists, k), ListTable.empty(n_lists, k)
+        slots.rows.fill(0)  # gates may leave a list short, with infinite distances at its end
         for start in range(first_leaf, leaf_stop, step):
             stop, wanted = min(start + step, leaf_stop), slots if wants_slots else None
             _search_leaves(walk, asked, index.tree, lists, wanted, homes, start, stop)

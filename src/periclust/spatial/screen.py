@@ -40,7 +40,7 @@ class Screen(NamedTuple):
         periods, is_wound = search.space.periods, search.space.wraps
         if len(periods) < _FEWEST_AXES or search.space.norm is not None:
             return None
-        if queries.n_leaves < min(4, tree.n_leaves):
+        if search.space.gates is not None or queries.n_leaves < min(4, tree.n_leaves):
             return None
         root = math.sqrt(len(periods))
         eps_in_units = min(256 * root, 30_000)

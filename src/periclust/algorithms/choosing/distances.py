@@ -7,6 +7,7 @@ import numpy as np
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, summarise_nearest
@@ -35,7 +36,7 @@ def k_distances(
         DBSCAN finds a row core exactly when this is at most eps. "mean" is the mean distance to
         the `min_samples` nearest other rows.
     box, scale, metric, p, n_jobs
-        As in :class:`periclust.DBSCAN`, with the Minkowski metrics and "haversine".
+        As in :class:`periclust.DBSCAN`, with the metrics that run on the tree.
 
     Examples
     --------
@@ -44,6 +45,7 @@ def k_distances(
     """
     min_samples = checks.positive_integer(min_samples, "min_samples")
     checks.one_of(statistic, ["kth", "mean"], "statistic")
+    X, box, *_ = in_numbers(X, box)
     points, names = checks.as_points(X)
     workers = Workers(n_jobs, points.size * min_samples)
     geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)

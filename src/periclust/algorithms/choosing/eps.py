@@ -13,6 +13,7 @@ from periclust.algorithms.choosing.steps import FEW_STACKS, recorded_step
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
 
@@ -91,9 +92,12 @@ def suggest_eps(
     >>> suggestion.eps, suggestion.clear, suggestion.sweep.clusters.tolist()
     (1.0, False, [1])
     """
+    X, box, *_ = in_numbers(X, box)
     points, names = checks.as_points(X)
     weights, workers = checks.as_weights(sample_weight, len(points)), Workers(n_jobs, points.size)
-    geometry = Geometry.fit(points, names, weights, workers, box, scale, metric, p)
+    geometry = Geometry.fit(
+        points, names, weights, workers, box, scale, metric, p, minds_zeros=True
+    )
     return suggest(points, geometry, min_samples, weights, workers)
 
 
@@ -105,15 +109,19 @@ def suggest(
     workers: Workers,
 ) -> EpsSuggestion:
     """`suggest_eps` for input that is already checked."""
+    if geometry.tolerances is not None:
+        raise InputError("With within, eps cannot be chosen from the data; give it.")
     if weights is not None:
         _require_counts(weights)
     places = Places.of(points, weights, geometry, workers)
     needed = 1 if min_samples is None else checks.positive_integer(min_samples, "min_samples")
     require_rows(places.n_rows, needed, needed)
-    divisors = np.ones(points.shape[1]) if geometry.divisors is None else geometry.divisors
+    divisors = (
+        np.degrees(geometry.scale / geometry.radius) if geometry.in_degrees else geometry.scale
+    )
     some = places.sample(CURVE_SIZE)
     steps = np.array([recorded_step(column, some.counts) for column in some.points.T])
-    least = float((steps / divisors).max())
+    least = 0.0 if geometry.is_cosine else float((steps / divisors).max())
     if points.shape[1] > 1:
         least *= _STRIDE
     elif (steps % 1).any() or (divisors != 1).any():  # rounding may lengthen some of the steps

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.algorithms.choosing.scoring import Scorer, Trial
+from periclust.algorithms.kmeans.metrics import is_on_sphere
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.fitted import Geometry
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
 
 MAX_KS = 10_000
 # By default every k up to the first is tried, some up to the second, and more if there is cause.
@@ -37,6 +41,7 @@ def suggest_k(
     *,
     box: Any = None,
     scale: Any = None,
+    metric: str = "euclidean",
     sample_weight: Any = None,
     n_init: int = 1,
     random_state: Any = None,
@@ -45,7 +50,8 @@ def suggest_k(
     """Run k-means for each of `ks`, and choose by the silhouette and the valleys between clusters.
 
     The arguments are those of :class:`periclust.KMeans`. By default `ks` start at 2 and grow as
-    far as the data give cause, up to 300. A k above the number of rows is left out.
+    far as the data give cause, up to 300. A k above the number of rows is left out. Places on a
+    sphere are scored by the straight lines between them.
 
     Returns
     -------
@@ -59,6 +65,14 @@ def suggest_k(
     >>> suggest_k([[23], [0], [1], [7], [8], [15], [16]], box=24).k
     3
     """
+    X, box, *_ = in_numbers(X, box)
+    if is_on_sphere(metric):
+        (places, names), workers = checks.as_points(X), Workers(1, 0)
+        sphere = Geometry.fit(places, names, None, workers, box, scale, metric)
+        vectors = sphere.coordinates(places, workers) * sphere.radius
+        options: dict[str, Any] = {"n_init": n_init, "random_state": random_state, "n_jobs": n_jobs}
+        found = suggest_k(vectors, ks, sample_weight=sample_weight, **options)
+        return found._replace(centers=sphere.restore(found.centers, workers))
     asked = list(range(2, _EVERY_K + 1)) if ks is None else _read_ks(ks)
     scorer = Scorer(X, box, scale, sample_weight, random_state, n_jobs)
     n_rows = len(scorer.points)

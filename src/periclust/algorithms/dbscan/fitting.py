@@ -10,6 +10,7 @@ from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry, power_of, require_open_space
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.workers import Workers, count_threads
 from periclust.spatial.counting import WEIGHT_TOLERANCE
@@ -31,6 +32,7 @@ def dbscan(
     scale: Any = None,
     metric: str | Callable[..., float] = "minkowski",
     p: float | None = None,
+    within: Mapping[Any, Any] | None = None,
     border: str = "first",
     min_cluster_size: float | None = None,
     sample_weight: Any = None,
@@ -50,6 +52,7 @@ def dbscan(
     >>> labels.tolist()
     [0, 0, -1]
     """
+    X, box, within = in_numbers(X, box, within)[:3]
     clustering = fit(**locals()).clustering
     return clustering.core_rows, clustering.labels
 
@@ -78,6 +81,7 @@ def fit(
     box: Any,
     scale: Any,
     n_jobs: int | None,
+    within: Any = None,
     **search: Any,
 ) -> Fit:
     """`search` holds the arguments that DBSCAN shares with scikit-learn's `NearestNeighbors`."""
@@ -94,15 +98,19 @@ def fit(
 
     engine: Engine
     if power is None or checks.is_sparse(X):
-        if is_automatic:
-            raise InputError('eps="auto" needs a dense X and a Minkowski or the haversine metric.')
+        if is_automatic or within is not None:
+            raise InputError(
+                f"""{'eps="auto"' if is_automatic else "within"} needs a dense X and a """
+                "Minkowski, the cosine or a great-circle metric."
+            )
         engine, data = _prepare_graph(X, eps, box, scale, count_threads(n_jobs), search)
         weights = checks.as_weights(sample_weight, data.shape[0])
         workers = Workers(n_jobs, data.shape[0])
     else:
         data, names = checks.as_points(X)
         weights, workers = checks.as_weights(sample_weight, len(data)), Workers(n_jobs, data.size)
-        geometry = Geometry.fit(data, names, weights, workers, box, scale, search["metric"], power)
+        space = box, scale, search["metric"], power, within
+        geometry = Geometry.fit(data, names, weights, workers, *space, minds_zeros=True)
         if is_automatic:
             suggestion = suggest(data, geometry, min_samples, weights, workers)
             eps, min_samples = suggestion.eps, suggestion.min_samples

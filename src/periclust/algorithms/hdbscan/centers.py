@@ -6,6 +6,7 @@ import numpy as np
 
 from periclust.algorithms.hdbscan.fitting import Fit
 from periclust.algorithms.medoids.assigning import summed_distances
+from periclust.geometry.arcs import means_on_sphere
 from periclust.geometry.checks import Names
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.mean import group_means
@@ -22,10 +23,12 @@ def centroids(fit: Fit, box: Any, names: Names) -> Floats:
     if not fit.n_clusters:
         return np.empty((0, points.shape[1]))
     if geometry.on_sphere:
-        points, box = geometry.coordinates(points, workers), None
+        vectors = geometry.coordinates(points, workers)
+        means, _ = means_on_sphere(vectors, fit.labels, fit.n_clusters, _shares(fit), workers)
+        return geometry.restore(means, workers)
     flat, coordinates = Geometry.for_squares(points, names, None, workers, box, geometry.divisors)
     found = group_means(coordinates, fit.labels, fit.n_clusters, flat.cell, _shares(fit), workers)
-    return (geometry if geometry.on_sphere else flat).restore(found, workers)
+    return flat.restore(found, workers)
 
 
 def medoids(fit: Fit) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from periclust.algorithms.hdbscan.hierarchy import NONE, build_hierarchy
 from periclust.algorithms.hdbscan.linkage import Linkage, by_lowest_row
-from periclust.algorithms.hdbscan.selection import Rules, select
+from periclust.algorithms.hdbscan.selection import Rules, select, top_of_root
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import as_dense_points
@@ -27,6 +27,8 @@ class Fit(NamedTuple):
     weights: Floats | None
     geometry: Geometry
     workers: Workers
+    limits: Floats  # per cluster: a row belongs to it if it is reached below this distance
+    settings: dict[str, Any]  # min_cluster_size, min_samples and alpha, as they were used
 
 
 def fit(
@@ -64,19 +66,38 @@ def fit(
 
     points, names = as_dense_points(X)
     weights, workers = _read_counts(sample_weight, len(points)), Workers(n_jobs, points.size * k)
-    geometry = Geometry.fit(points, names, weights, workers, box, scale, metric, p)
+    geometry = Geometry.fit(
+        points, names, weights, workers, box, scale, metric, p, minds_zeros=True
+    )
     linkage = Linkage.of(points, weights, geometry, k, alpha, workers)
 
     n_rows = len(linkage.cores)
     if linkage.total_mass < min_cluster_size:
         clusters, strengths = np.full(n_rows, NONE), np.zeros(n_rows)
+        tops = np.zeros(1)
     else:
         edges = linkage.edges_with_loops(min_cluster_size)
         hierarchy = build_hierarchy(edges, n_rows, linkage.masses, min_cluster_size)
         clusters, strengths = select(hierarchy, linkage.masses, rules)
-    _, labels, n_clusters = by_lowest_row(linkage.per_input_row(clusters, NONE), workers)
+        tops = np.append(hierarchy.tops[:-1], np.nextafter(top_of_root(hierarchy, rules), math.inf))
+    clusters = linkage.per_input_row(clusters, NONE)
+    _, labels, n_clusters = by_lowest_row(clusters, workers)
+    of_label = np.zeros(n_clusters + 1, clusters.dtype)
+    of_label[labels] = clusters
+    settings = {"min_cluster_size": min_cluster_size, "min_samples": k, "alpha": alpha}
     probabilities = linkage.per_input_row(strengths, 0.0)
-    return Fit(labels, probabilities, n_clusters, linkage, points, weights, geometry, workers)
+    return Fit(
+        labels,
+        probabilities,
+        n_clusters,
+        linkage,
+        points,
+        weights,
+        geometry,
+        workers,
+        tops[of_label[:-1]],
+        settings,
+    )
 
 
 def _read_counts(sample_weight: Any, n_rows: int) -> Floats | None:

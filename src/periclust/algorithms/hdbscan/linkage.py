@@ -51,6 +51,7 @@ class Linkage(NamedTuple):
             points = read_only(points[has_weight])
             reduced = reduced_kth_of_copies(points, masses.astype(np.int64), geometry, k, workers)
             index = Index.of(points, geometry, workers)
+        reduced[geometry.zero_rows(points)] = 2  # a right angle from all rows, even their like
         cores = index.ruler.distances(reduced)
 
         # Stretching the cores by alpha, and shrinking all weights back, divides only the lengths.

@@ -33,12 +33,17 @@ def select(hierarchy: Hierarchy, masses: Floats | None, rules: Rules) -> tuple[I
     _find_owners(hierarchy, rules, chosen, owners)
 
     clusters = owners.take(homes)
-    if chosen[-1]:  # the root holds all outliers too, so only its dense part counts
-        clusters[entries > (rules.epsilon or bottoms[-1])] = NONE
+    if chosen[-1]:
+        clusters[entries > top_of_root(hierarchy, rules)] = NONE
     full_at = np.where(owners == NONE, 0.0, bottoms[owners]).take(homes)
     strengths = np.divide(full_at, entries, out=np.ones(len(homes)), where=entries > full_at)
     strengths[clusters == NONE] = 0
     return clusters, strengths
+
+
+def top_of_root(hierarchy: Hierarchy, rules: Rules) -> float:
+    """The root holds all outliers too, so only its dense part counts."""
+    return rules.epsilon or float(hierarchy.bottoms[-1])
 
 
 def _most_stable(hierarchy: Hierarchy, masses: Floats | None, rules: Rules) -> Flags:

@@ -113,7 +113,7 @@ def _descend(
             wraps = this.space.wraps and _meets_seam(
                 this, tree, node, descent.candidates[depth, :count]
             )
-            space = Space(this.space.periods, wraps, None, None)
+            space = Space(this.space.periods, wraps, None, None, None)
             descent.nodes[depth], descent.counts[depth] = node, count
             waiting = _filter(this, space, tree, summaries, descent, depth)
             if tree.first_child[node] < tree.n_leaves:

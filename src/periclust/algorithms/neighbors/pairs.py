@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -35,6 +36,22 @@ class Setting(NamedTuple):
     def coordinates(self) -> Ends:
         workers = Workers(self.n_jobs, self.given.ends.size)
         return self.given.converted(lambda rows: self.geometry.coordinates(rows, workers))
+
+    def by_columns(self) -> "list[tuple[Integers, Setting]]":
+        """The columns of the distance and those with tolerances, each as a setting of its own."""
+        tolerances = self.geometry.tolerances
+        assert tolerances is not None
+
+        def part(columns: Integers, geometry: Geometry, ruler: Ruler) -> tuple[Integers, Setting]:
+            given = self.given.converted(lambda rows: read_only(rows.take(columns, axis=1)))
+            return columns, Setting(geometry, ruler, given, self.n_jobs)
+
+        others, gated = tolerances.others(self.given.ends.shape[1]), Geometry(tolerances.cell)
+        ruler = self.ruler._replace(space=self.ruler.space._replace(gates=None))
+        return [
+            part(others, replace(self.geometry, tolerances=None), ruler),
+            part(tolerances.columns, gated, Ruler(gated.space)),
+        ]
 
     def as_given(self) -> AsGiven:
         cell, divisors = self.geometry.given, self.geometry.divisors
@@ -97,6 +114,11 @@ class Pairs:
 
     @property
     def vectors(self) -> Floats:
+        if self._setting.geometry.tolerances is not None:
+            vectors = np.zeros([self._setting.given.ends.shape[1]] * 2)
+            for columns, setting in self._setting.by_columns():
+                vectors[np.ix_(columns, columns)] = Pairs(setting, self.i, self.j).vectors
+            return vectors
         cell = self._setting.geometry.given
         return np.where(cell.periodic[:, None], cell.edges, 0.0)
 
@@ -114,7 +136,10 @@ class Pairs:
             scratch.fill(0)
             steps.measure(setting.ruler, setting.cutoff, points, i[part], j[part], scratch, result)
 
-        return self._field("distances", (), np.float64, measure)
+        distances = self._field("distances", (), np.float64, measure)
+        if len(zeros := setting.geometry.zero_rows(starts)):
+            distances[np.isin(i, zeros)] = 1
+        return distances
 
     @cached_property
     def shift(self) -> Integers:
@@ -158,6 +183,11 @@ class Pairs:
 
     def _per_axis(self, name: str, dtype: type) -> NDArray[Any]:
         setting, images = self._setting, self._images
+        if setting.geometry.tolerances is not None:
+            whole: NDArray[Any] = np.empty((len(self), setting.given.ends.shape[1]), dtype)
+            for (columns, own), offsets in zip(setting.by_columns(), (images, None), strict=True):
+                whole[:, columns] = Pairs(own, self.i, self.j, None, offsets)._per_axis(name, dtype)
+            return whole
         given, points = setting.as_given(), setting.coordinates()
         n_axes = given.rows.ends.shape[1]
 

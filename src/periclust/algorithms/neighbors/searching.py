@@ -1,6 +1,7 @@
 """`neighbor_pairs`, and the searchable points behind it and the estimators."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from periclust.geometry.checks import Names
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ranges import require_resolvable
 from periclust.geometry.ruler import Ruler, longest_distance
+from periclust.io.dataframes import in_numbers, in_numbers_like
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, find_nearest
@@ -33,6 +35,7 @@ def neighbor_pairs(
     scale: Any = None,
     metric: str = "euclidean",
     p: float | None = None,
+    within: Mapping[Any, Any] | None = None,
     images: bool = False,
     half: bool = True,
     n_jobs: int | None = None,
@@ -49,8 +52,9 @@ def neighbor_pairs(
     k : int, optional
         In place of a cutoff: each row's `k` nearest, or all if there are fewer. They come row by
         row, nearest first. A row is not its own neighbour.
-    box, scale, metric, p, n_jobs
-        As in :class:`periclust.DBSCAN`, with the Minkowski metrics and "haversine".
+    box, scale, metric, p, within, n_jobs
+        As in :class:`periclust.DBSCAN`, with the Minkowski metrics, "cosine", "great_circle" and
+        "haversine". With `within`, a row may have fewer than `k` neighbours.
     images : bool, default=False
         Whether every periodic image in reach makes a pair, a point's own included, rather than
         only the nearest.
@@ -71,14 +75,20 @@ def neighbor_pairs(
     """
     if (cutoff is None) == (k is None):
         raise InputError("Give either a cutoff or k.")
-    queries, names = checks.as_points(X)
+    numeric = in_numbers(X, box, within)
+    queries, names = checks.as_points(numeric.X)
+    if Y is not None and numeric.X is not X:
+        Y = in_numbers_like(Y, **numeric.meaning())
     points = queries if Y is None else _read_others(Y, queries, names)
     workers = Workers(n_jobs, points.size)
     names = names or checks.column_names(Y)
-    geometry = Geometry.fit(points, names, None, workers, box, scale, metric, p)
+    space = numeric.box, scale, metric, p, numeric.within
+    geometry = Geometry.fit(points, names, None, workers, *space, minds_zeros=True)
     asked, images = None if Y is None else queries, bool(images and geometry.given.periodic.any())
     if k is not None:
         k = checks.positive_integer(k, "k")
+        if images and geometry.tolerances:
+            raise InputError("With within, images=True needs a cutoff in place of k.")
         pairs = Targets(geometry, points, n_jobs).nearest_pairs(asked, k, images)
     else:
         cutoff = checks.number_within(cutoff, 0, math.inf, "cutoff")
@@ -100,15 +110,20 @@ class Targets:
         given, tree = self._prepare(queries)
         workers = Workers(self.n_jobs, given.starts.size)
         span = longest_distance(geometry.power, tree.extents_with(self._tree))
-        if not images:  # a far longer reach than the points have would make distances vanish
+        if geometry.on_sphere or geometry.is_cosine:
+            reach = min(cutoff, math.pi * (geometry.radius or 1))
+        elif not images:  # a far longer reach than the points have would make distances vanish
             reach = min(cutoff, 2 * span * self.points.shape[1] ** max(1 / geometry.power - 1, 0))
         elif cutoff == math.inf:
             raise InputError("With images=True, the cutoff must be finite.")
         space, limit = geometry.neighbourhood(reach)
-        ruler = Ruler.of(space, reach, geometry.on_sphere)
+        ruler = Ruler.of(space, reach, geometry.radius, geometry.is_cosine)
         require_resolvable(self._tree.coordinates, span, ruler.shortest, geometry.power)
         is_mirrored = given.is_own and not half
         i, j = find_pairs(Search(space, limit, workers), tree, self._tree, is_mirrored)
+        if cutoff < 1 and len(zeros := geometry.zero_rows(given.starts)):
+            is_kept = ~np.isin(i, zeros)  # they are at a distance of 1 from everything
+            i, j = i[is_kept], j[is_kept]
         setting = Setting(geometry, ruler, given, self.n_jobs, cutoff)
         if images and has_other_images(setting, cutoff):
             setting = setting._replace(ruler=ruler._replace(space=space))  # the limit's unit
@@ -142,13 +157,16 @@ class Targets:
         if k == 0:
             return np.empty((n_rows, 0)), np.empty((n_rows, 0), np.int64), setting
         require_room(n_rows * k)
-        return *find_nearest(index, tree, n_rows, k), setting
+        distances, rows = find_nearest(index, tree, n_rows, k)
+        zeros = self.geometry.zero_rows(given.starts)
+        distances[zeros] = np.where(distances[zeros] < math.inf, 1, math.inf)
+        return distances, rows, setting
 
     def nearest_pairs(self, queries: Floats | None, k: int, images: bool) -> Pairs:
         distances, rows, setting = self.nearest(queries, k)
-        pairs = Pairs(
-            setting, np.arange(len(rows)).repeat(rows.shape[1]), rows.ravel(), distances.ravel()
-        )
+        fields = np.arange(len(rows)).repeat(rows.shape[1]), rows.ravel(), distances.ravel()
+        found = slice(None) if self.geometry.tolerances is None else fields[2] < math.inf
+        pairs = Pairs(setting, fields[0][found], fields[1][found], fields[2][found])
         return nearest_images(setting, pairs, distances, k) if images else pairs
 
     def _prepare(self, queries: Floats | None) -> tuple[Ends, Tree]:

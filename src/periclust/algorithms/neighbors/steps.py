@@ -64,7 +64,7 @@ def measure(
 ) -> None:
     """`scratch` has blocks for a batch of pairs, and a last one of zeros."""
     space, batch = ruler.space, (len(scratch) - 1) * WIDTH
-    unshifted = Space(space.periods, space.wraps, None, space.norm)
+    unshifted = Space(space.periods, space.wraps, None, space.norm, None)
     near = _surely_nearest(space.shifts, space.norm)
     for first in range(0, len(i), batch):
         results = distances[first : first + batch]
@@ -72,7 +72,7 @@ def measure(
         for block in range(-(-len(results) // WIDTH)):
             reduced = between_points(unshifted, scratch, batch, scratch, block)
             if space.wraps or largest(reduced) < near:
-                lengths = root(reduced, space.norm, ruler.on_sphere)
+                lengths = root(reduced, space.norm, ruler)
             else:
                 lengths = distances_to(ruler, scratch, batch, scratch, block)
             store(scratch, block, 0, min(lengths, cutoff))  # a root may round a tie upwards

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from periclust.algorithms.kmeans.metrics import is_on_sphere
 from periclust.algorithms.scores.labels import as_codes
 from periclust.geometry import checks
+from periclust.geometry.arcs import means_on_sphere
 from periclust.geometry.displacement import displacements
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.mean import group_means
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.workers import Workers
 
 
@@ -18,21 +21,38 @@ def wcss(
     *,
     box: Any = None,
     scale: Any = None,
+    metric: str = "euclidean",
     sample_weight: Any = None,
     n_jobs: int | None = None,
 ) -> float:
     """The weighted sum of squared distances from each row to its cluster's least-squares mean.
 
-    It is in scaled units. Every distinct label is a cluster, -1 included.
+    Parameters
+    ----------
+    X : array or data frame of shape (n_rows, n_columns)
+    labels : array of shape (n_rows,)
+        Every distinct label is a cluster, -1 included.
+    box, scale, metric, sample_weight, n_jobs
+        As in :class:`periclust.KMeans`.
+
+    Returns
+    -------
+    float
+        In scaled units, or with "great_circle" in square kilometres.
 
     Examples
     --------
     >>> wcss([[23], [1], [11], [13]], [0, 0, 1, 1], box=24)
     4.0
     """
+    X, box, *_ = in_numbers(X, box)
     data, names = checks.as_points(X)
     codes, sizes = as_codes(labels, "labels", len(data))
     weights, workers = checks.as_masses(sample_weight, len(data)), Workers(n_jobs, data.size)
+    if is_on_sphere(metric):
+        sphere = Geometry.fit(data, names, weights, workers, box, scale, metric)
+        vectors = sphere.coordinates(data, workers)
+        return means_on_sphere(vectors, codes, len(sizes), weights, workers)[1] * sphere.radius**2
     geometry, points = Geometry.for_squares(data, names, weights, workers, box, scale)
     if weights is not None:
         points, codes, weights = points[weights > 0], codes[weights > 0], weights[weights > 0]

@@ -12,6 +12,7 @@ from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ruler import Ruler
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
 
@@ -73,10 +74,11 @@ def silhouette_score(
     return float(_silhouettes(points, ruler, labels, n_jobs).mean())
 
 
-def _read(X: Any, n_jobs: int | None, *options: Any) -> tuple[Floats, Ruler]:
+def _read(X: Any, n_jobs: int | None, box: Any, *options: Any) -> tuple[Floats, Ruler]:
+    X, box, *_ = in_numbers(X, box)
     data, names = checks.as_points(X)
     workers = Workers(n_jobs, data.size)
-    geometry = Geometry.fit(data, names, None, workers, *options)
+    geometry = Geometry.fit(data, names, None, workers, box, *options)
     coordinates = geometry.coordinates(data, workers)
     return coordinates, geometry.ruler(coordinates)
 

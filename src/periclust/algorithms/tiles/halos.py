@@ -25,7 +25,9 @@ class TileAxes(NamedTuple):
     def of(cls, geometry: Geometry, eps: float) -> "TileAxes":
         cell = geometry.cell
         if cell.vectors is None:
-            return cls(None, cell.low, cell.periods, np.full(len(cell.periods), eps))
+            return cls(
+                None, cell.low, cell.periods, np.full(len(cell.periods), geometry.chord(eps))
+            )
         lattice, power = Lattice.spanned_by(cell.vectors, cell.origin), geometry.power
         conjugate = math.inf if power <= 1 else 1 / (1 - 1 / power)  # by Hölder's inequality
         longest = np.abs(lattice.duals).max(axis=1)
