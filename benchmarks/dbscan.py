@@ -10,11 +10,12 @@ from pathlib import Path
 import dbscan as cpp_dbscan
 import freud
 import numpy as np
+import pandas as pd
 import sklearn.cluster
 
 import periclust
 from benchmarks.harness import DATA, N_THREADS, Table, peak_bytes, race, run_sections
-from benchmarks.workloads import blobs, clumps, eps_for, filaments, uniform
+from benchmarks.workloads import blobs, clumps, eps_for, filaments, places, sheet, uniform
 
 MILLION = 1_000_000
 SKEWED = np.array([[1, 0, 0], [0.3, 1, 0], [0.4, -0.25, 1]])
@@ -33,7 +34,16 @@ def workloads():
     yield "1M cusped clumps 3D", clumps(MILLION), 0.002, 5
     yield "200k blobs 5D", blobs(200_000, 5), 0.02, 10
     yield "200k blobs 8D", blobs(200_000, 8), 0.04, 10
+    yield "200k places 2D, towns", places(200_000), 0.0003, 5
+    yield "200k places 2D, regions", places(200_000, seed=1), 0.003, 20
+    yield "2M places 2D", places(2 * MILLION, seed=2), 0.0002, 10
+    yield "20k blobs 2D", blobs(20_000, 2, n_blobs=8, seed=4), 0.006, 8
+    yield "50k filaments 3D", filaments(50_000, 30, seed=4), 0.005, 5
+    yield "500k sheet 4D", sheet(500_000, 4), 0.005, 10
+    yield "300k sheet 6D", sheet(300_000, 6), 0.01, 15
     if DATA:
+        quakes = pd.read_csv(DATA / "particles/earthquakes-23k.csv")[["Longitude", "Latitude"]]
+        yield "23k earthquakes 2D", quakes.to_numpy() / 360 + 0.5, 1 / 360, 10
         yield "33k cosmological 3D", np.load(DATA / "particles/cosmo32768.npy") % 1.0, 0.01, 1
         angles = np.loadtxt(DATA / "angles/ILE.csv", delimiter=",", skiprows=1)
         yield "8k dihedrals 4D", angles / (2 * np.pi) % 1, 0.35 / (2 * np.pi), 20
@@ -52,7 +62,7 @@ def cpp():
     """Periodic fits beside the C++ package `dbscan` on the same points in open space"""
     table = Table("Workload", "dbscan", "periclust", "Ratio")
     for name, points, eps, min_samples in workloads():
-        points = points.astype(float)
+        points = np.ascontiguousarray(points, float)
         check_against_sklearn(points, eps, min_samples)
         ours = partial(periclust.dbscan, points, eps, min_samples=min_samples, box=1)
         table.versus(name, *race(partial(cpp_dbscan.DBSCAN, points, eps, min_samples), ours))

@@ -11,6 +11,10 @@ Flags: TypeAlias = NDArray[np.bool_]
 # Kernels treat elements of every integer type as plain ints.
 Integers: TypeAlias = NDArray[Any]
 
+# Once it has freed a block of this size, glibc reuses smaller ones instead of mapping fresh pages,
+# which can take a quarter of a fit's time.
+np.empty(31 << 20, np.uint8)
+
 
 def read_only(array: NDArray[T]) -> NDArray[T]:
     """A view that cannot be written. Numba would compile anew for each kind of input otherwise."""

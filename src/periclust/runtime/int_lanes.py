@@ -13,8 +13,17 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from periclust.runtime.intrinsics import element_pointer, instruction
-from periclust.runtime.lanes import INT_LANES, INT_VECTOR, LANES, WIDTH, define, row_pointer, spread
+from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
+from periclust.runtime.lanes import (
+    INT_LANES,
+    INT_VECTOR,
+    LANES,
+    WIDTH,
+    define,
+    flags_of,
+    row_pointer,
+    spread,
+)
 
 IntLanes: TypeAlias = Any
 MAX_INT, MAX_SHORT = 2**31 - 1, 2**15 - 1
@@ -42,14 +51,11 @@ def _operation(emit: Callable[..., Any], result: Any = INT_LANES) -> Callable[..
     return instruction(typers[emit.__code__.co_argcount - 2])
 
 
-def _reduction(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, ints: Any) -> Any:
-        kind = ir.FunctionType(INT_VECTOR.element, [INT_VECTOR])
-        full_name = f"llvm.vector.reduce.{name}.v{WIDTH}i32"
-        reduce = cgutils.get_or_insert_function(builder.module, kind, full_name)
-        return builder.sext(builder.call(reduce, [ints]), ir.IntType(64))
-
-    return _operation(emit, types.int64)
+def _reduce(builder: Any, name: str, ints: Any) -> Any:
+    kind = ir.FunctionType(INT_VECTOR.element, [INT_VECTOR])
+    full_name = f"llvm.vector.reduce.{name}.v{WIDTH}i32"
+    reduce = cgutils.get_or_insert_function(builder.module, kind, full_name)
+    return builder.sext(builder.call(reduce, [ints]), ir.IntType(64))
 
 
 def _lesser(builder: Any, one: Any, other: Any) -> Any:
@@ -98,7 +104,8 @@ define(INT_LANES, min, _lesser)
 define(INT_LANES, max, lambda build, a, b: build.select(build.icmp_signed(">", a, b), a, b))
 define(INT_LANES, operator.le, _at_most, types.int64)
 fill_ints = _operation(lambda build, a: a)
-smallest_int, largest_int = _reduction("smin"), _reduction("smax")
+smallest_int = _operation(lambda build, a: _reduce(build, "smin", a), types.int64)
+largest_int = _operation(lambda build, a: _reduce(build, "smax", a), types.int64)
 # (ints, mask, tags): the ints with the bits of the mask replaced
 tagged = _operation(lambda build, a, b, c: build.or_(build.and_(a, build.not_(b)), c))
 as_lanes = _operation(lambda build, a: build.sitofp(a, _DOUBLES), LANES)
@@ -134,3 +141,38 @@ def gather_ints(_: Any, matrix: Any, rows: Any, blocks: Any, block: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(matrix, rows, blocks, types.int64), emit
+
+
+def _entries(context: Any, builder: Any, array_type: Any, array: Any, block: Any) -> Any:
+    """The address of a block's sixteen entries in a flat array."""
+    first = builder.mul(block, block.type(WIDTH))
+    pointer = element_pointer(context, builder, array_type, array, [first])
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), WIDTH)
+    return builder.bitcast(pointer, vector.as_pointer())
+
+
+@instruction
+def fill_lanes(_: Any, array: Any, block: Any, mask: Any, value: Any) -> Any:
+    """Set some of a block's entries in a flat array of integers. The rest are written back."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _entries(context, builder, array, *args[:2])
+        old = builder.load(pointer, align=1)
+        new = broadcast(builder, builder.trunc(args[3], old.type.element), WIDTH)
+        builder.store(builder.select(flags_of(builder, args[2]), new, old), pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, types.int64, types.int64), emit
+
+
+@instruction
+def lane_of_least(_: Any, array: Any, block: Any, mask: Any) -> Any:
+    """Where the least of some of a block's entries is, in a flat array of numbers below MAX_INT."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        entries = builder.load(_entries(context, builder, array, *args[:2]), align=1)
+        entries = builder.select(flags_of(builder, args[2]), entries, INT_VECTOR([MAX_INT] * WIDTH))
+        least = spread(builder, _reduce(builder, "smin", entries))
+        return builder.cttz(_at_most(builder, entries, least), cgutils.true_bit)
+
+    return types.int64(array, types.int64, types.int64), emit

@@ -21,6 +21,7 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.types import Integer, unliteral
 
 from periclust.errors import InputError
+from periclust.runtime.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -50,7 +51,7 @@ class _Compiled(CPUDispatcher):
 
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         shared = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-        super().__init__(function, targetoptions=shared | options)
+        super().__init__(function, targetoptions=shared | options, pipeline_class=Pipeline)
 
     def get_call_template(self, args: Any, keywords: Any) -> Any:
         # Otherwise each width of integer, and each literal, compiles the callee again.
@@ -82,7 +83,7 @@ class _KernelCache(FunctionCache):
     def _use_entry_for(self, signature: Any) -> None:
         # An index for each variant: processes that add to one index can swap each other's code,
         # and Numba unpickles an index, whose classes may be gone, before it sees that it is stale.
-        variant = signature, numba.config.BOUNDSCHECK, _processor(), numba.__version__
+        variant = signature, numba.config.BOUNDSCHECK, processor(), numba.__version__
         sources = _source_digest(self._py_func.__module__)
         digest = hashlib.sha256(repr((variant, sources)).encode()).hexdigest()
         name = f"{self._impl.filename_base}.{digest[:16]}"
@@ -103,8 +104,8 @@ class _KernelCache(FunctionCache):
             self._save_overload(signature, compiled)
 
 
-def _processor() -> Any:
-    """Machines that share a home folder need code of their own."""
+def processor() -> Any:
+    """Its architecture, name and features. Machines that share a home need code of their own."""
     return cpu_target.target_context.codegen().magic_tuple()
 
 

@@ -23,7 +23,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.intrinsics import broadcast, element_pointer, instruction
-from periclust.runtime.jit import inline, kernel
+from periclust.runtime.jit import inline, kernel, processor
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -59,7 +59,19 @@ def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> A
     return builder.call(function, args, **options)
 
 
+def flags_of(builder: Any, mask: Any) -> Any:
+    low_bits = builder.trunc(mask, ir.IntType(WIDTH))
+    return builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), WIDTH))
+
+
+def _has_mask_registers() -> bool:
+    return "+avx512f" in processor()[2]
+
+
 def _mask(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    if _has_mask_registers():
+        flags = builder.bitcast(builder.fcmp_ordered(comparison, left, right), ir.IntType(WIDTH))
+        return builder.zext(flags, ir.IntType(64))
     # By quarters, which takes fewer steps on AVX2 than packing all sixteen flags.
     mask = ir.IntType(64)(0)
     for first in range(0, WIDTH, 4):
@@ -202,8 +214,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """`chosen` in the lanes whose bit is set and `other` in the rest; each is lanes or a float."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        low_bits = builder.trunc(args[0], ir.IntType(WIDTH))
-        flags = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), WIDTH))
+        flags = flags_of(builder, args[0])
         return builder.select(flags, spread(builder, args[1]), spread(builder, args[2]))
 
     return LANES(types.int64, chosen, other), emit

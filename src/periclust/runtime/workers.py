@@ -21,9 +21,11 @@ T = TypeVar("T")
 
 # Sizes of jobs, in numbers of input.
 _SMALL_JOB = 12_000  # below it, waking threads takes longer than the work
+_LEAST_PER_THREAD = _SMALL_JOB // 2
+_LIGHT_CHUNK = 48_000  # that one pass over them outweighs the handing out
 _LONG_JOB = 400_000  # above it, one chunk might keep Ctrl-C waiting
 _REPORT_SECONDS = 0.1
-_SPARE_THREADS = 64  # beyond the cores; a huge n_jobs must not start a thread for every chunk
+_MOST_THREADS = (os.cpu_count() or 1) + 64  # a huge n_jobs must not start one for every chunk
 
 _idle: list[SimpleQueue[Any]] = []
 if hasattr(os, "register_at_fork"):
@@ -39,7 +41,7 @@ class Workers:
 
     def __init__(self, n_jobs: int | None, job_size: int) -> None:
         n_threads = 1 if n_jobs is None and job_size < _SMALL_JOB else count_threads(n_jobs)
-        self.n_threads = 1 if job_size < _SMALL_JOB else n_threads
+        self.n_threads = max(min(n_threads, job_size // _LEAST_PER_THREAD), 1)
         self.cancelled = np.zeros(1, np.bool_)
         self._job_size = job_size
 
@@ -47,14 +49,27 @@ class Workers:
         """Return `task(start, stop)` for each run of `chunk` items, in order."""
         return self._run(stage, task, n_items, chunk, caller_works=self._job_size < _LONG_JOB)
 
-    def over_rows(self, stage: str, task: Callable[[int, int], T], n_rows: int) -> list[T]:
-        """`map` for light work of equal cost per row, in chunks that depend on the size alone."""
-        chunk = min(max(n_rows // 16, 1 << 15), 1 << 20)
+    def over_rows(
+        self, stage: str, task: Callable[[int, int], T], n_rows: int, width: int = 3
+    ) -> list[T]:
+        """`map` for light work on `width` numbers a row, in chunks fixed by the size alone."""
+        chunk = min(max(-(-n_rows // 128), _LIGHT_CHUNK // width, 16), 1 << 20)
         return self._run(stage, task, n_rows, chunk, caller_works=True)
+
+    def in_slices(self, stage: str, task: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
+        """The same in fewer chunks, for work whose result does not depend on them."""
+        chunk = min(max(-(-n_rows // (2 * self.n_threads)), _LIGHT_CHUNK // width, 1), 1 << 20)
+        return self._run(stage, lambda a, b: task(slice(a, b)), n_rows, chunk, caller_works=True)
+
+    def full(self, size: int, value: float, dtype: Any) -> Any:
+        """`numpy.full`, whose time goes into touching fresh memory."""
+        array = np.empty(size, dtype)
+        self.in_slices("Preparing", lambda part: array[part].fill(value), size, 1)
+        return array
 
     def share(self, n_items: int, fewest: int = 1, most: int = 1 << 20) -> int:
         """A chunk size that keeps all threads busy, for work whose result does not depend on it."""
-        n_chunks = self.n_threads * min(1 + self._job_size // 40_000, 24)
+        n_chunks = self.n_threads * min(1 + self._job_size // (20_000 * self.n_threads), 24)
         return min(max(-(-n_items // n_chunks), fewest), most)
 
     def _run(
@@ -118,7 +133,7 @@ def count_threads(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
     if n_jobs > 0:
-        return min(int(n_jobs), (os.cpu_count() or 1) + _SPARE_THREADS)
+        return min(int(n_jobs), _MOST_THREADS)
     return max(usable_cores() + 1 + int(n_jobs), 1)
 
 

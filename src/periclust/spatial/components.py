@@ -11,12 +11,13 @@ import numpy as np
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.bits import bits
+from periclust.runtime.int_lanes import fill_lanes, lane_of_least
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH
 from periclust.spatial.queue import Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
-from periclust.spatial.tree import Tree, build_tree
+from periclust.spatial.tree import LIGHT_RUN, Tree, build_tree
 from periclust.spatial.union_find import find, union
 from periclust.spatial.walk import (
     Search,
@@ -49,10 +50,6 @@ class Leaders(NamedTuple):
     of_slots: Integers
     lowest: Integers  # per node
 
-    @classmethod
-    def of(cls, tree: Tree, of_slots: Integers, lowest_of_leaves: Integers) -> "Leaders":
-        return cls(of_slots, tree.fold(np.minimum, lowest_of_leaves))
-
 
 def components(search: Search, coordinates: Floats) -> Integers:
     """Each row's leader."""
@@ -76,11 +73,11 @@ def link(search: Search, screen: Screen | None, tree: Tree, by_row: Integers) ->
     def name_leaders(start: int, stop: int) -> None:
         _name_leaders(tree.occupied, tree.rows, sets, leaders, lowest, by_row, start, stop)
 
-    search.over_twigs("Linking", tree, tree, link_within_leaves)
+    search.over_twigs("Linking", tree, tree, link_within_leaves, LIGHT_RUN // 2)
     search.over_twigs("Linking", tree, tree, link_twigs)
-    chunk = search.workers.share(tree.n_leaves, most=1 << 16)
+    chunk = search.workers.share(tree.n_leaves, 10 * LIGHT_RUN, 1 << 16)
     search.workers.map("Linking", name_leaders, tree.n_leaves, chunk)
-    return Leaders.of(tree, leaders, lowest)
+    return Leaders(leaders, tree.fold(np.minimum, lowest, search.workers))
 
 
 @kernel
@@ -97,15 +94,9 @@ def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: i
                     found = neighbours(space, walk.limit, tree.points, slot, tree, leaf)
                     frontier = frontier & (frontier - 1) | found & ~group
                     group |= found
-                lowest = 1 << 62
-                for point in bits(group):
-                    lowest = min(lowest, tree.rows[first_slot + point] * WIDTH + point)
-                root = first_slot + lowest % WIDTH
-                for point in bits(group):
-                    sets.parents[first_slot + point], sets.same_set[first_slot + point] = (
-                        root,
-                        group,
-                    )
+                root = first_slot + lane_of_least(tree.rows, leaf, group)
+                fill_lanes(sets.parents, leaf, group, root)
+                fill_lanes(sets.same_set, leaf, group, group)
                 sets.anchors[leaf] = root if group == tree.occupied[leaf] else _SPLIT
                 left &= ~group
 
@@ -143,6 +134,8 @@ def _link_twigs(
 
 @inline
 def _link_pair(space: Space, limit: float, tree: Tree, sets: _Sets, twig: int, other: int) -> None:
+    # Whole leaves of the other twig that are known to be in one set; a leaf joins them only once.
+    known = tree.occupied[other] + 0 if sets.anchors[other] != _SPLIT else 0
     for lane in bits(leaves_near(space, limit, tree.boxes, tree.place[other], tree, twig)):
         leaf = tree.first_child[twig] + lane
         if _are_joined(sets, leaf, other):
@@ -150,24 +143,37 @@ def _link_pair(space: Space, limit: float, tree: Tree, sets: _Sets, twig: int, o
         partners = leaves_near(space, limit, tree.boxes, tree.place[leaf], tree, other)
         if twig == other:
             partners &= (1 << lane) - 1
-        for partner in bits(partners):
-            _link_leaves(space, limit, tree, sets, leaf, tree.first_child[other] + partner)
+        joined = 0
+        while partners:
+            partner = lowest_bit(partners)
+            partners &= partners - 1
+            if _link_leaves(space, limit, tree, sets, leaf, tree.first_child[other] + partner):
+                joined |= (twig == other) << lane | 1 << partner | known * (known >> partner & 1)
+                partners &= ~joined
+        if joined and sets.anchors[twig] != _SPLIT and sets.anchors[other] != _SPLIT:
+            return
+        known = joined if joined & known or not known else known
 
 
 @inline
 def _link_leaves(
     space: Space, limit: float, tree: Tree, sets: _Sets, leaf: int, other: int
-) -> None:
-    if _are_joined(sets, leaf, other):
-        return
+) -> bool:
+    """Say whether all points of both are now known to be in one set."""
+    are_whole = min(sets.anchors[leaf], sets.anchors[other]) != _SPLIT
+    if are_whole and _are_joined(sets, leaf, other):
+        return True
     left = points_near(space, limit, tree.boxes, tree.place[other], tree, leaf)
     while left:
         slot = leaf * WIDTH + lowest_bit(left)
         left &= left - 1
         found = neighbours(space, limit, tree.points, slot, tree, other)
+        _join(tree, sets, slot, other, found)
+        if found and are_whole:
+            return True
         if found and sets.anchors[other] != _SPLIT:
             left &= ~sets.same_set[slot]
-        _join(tree, sets, slot, other, found)
+    return False
 
 
 @inline
@@ -215,8 +221,7 @@ def _try_to_anchor_leaves(tree: Tree, sets: _Sets, twig: int) -> None:
             left &= ~sets.same_set[leaf * WIDTH + lowest_bit(left)]
         if not left:
             sets.anchors[leaf] = root
-            for point in range(WIDTH):
-                sets.same_set[leaf * WIDTH + point] = tree.occupied[leaf]
+            fill_lanes(sets.same_set, leaf, -1, tree.occupied[leaf])
 
 
 @inline
@@ -255,10 +260,12 @@ def _name_leaders(
     stop: int,
 ) -> None:
     for leaf in range(start, stop):
-        least = NO_ROW
-        for point in bits(occupied[leaf]):
-            slot = leaf * WIDTH + point
-            leaders[slot] = leader = rows[find(sets.parents, slot)]
-            by_row[rows[slot]] = leader
-            least = leader if leader < least else least
+        least, left = NO_ROW, occupied[leaf] + 0
+        while left:
+            slot = leaf * WIDTH + lowest_bit(left)
+            leader = rows[np.uint64(find(sets.parents, slot))]
+            fill_lanes(leaders, leaf, sets.same_set[slot], leader)
+            least, left = min(least, leader + 0), left & ~sets.same_set[slot]
         lowest[leaf] = least
+        for point in bits(occupied[leaf]):
+            by_row[rows[np.uint64(leaf * WIDTH + point)]] = leaders[np.uint64(leaf * WIDTH + point)]

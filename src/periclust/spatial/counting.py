@@ -98,7 +98,7 @@ def _count(
     if weights is not None:
         enough = needed if weights.min() >= 0 else np.inf
         weights = _weigh_slots(tree, weights, leaf_weights, search.workers)
-    node_weights = tree.fold(np.add, leaf_weights)
+    node_weights = tree.fold(np.add, leaf_weights, search.workers)
     pending = queries._replace(occupied=queries.occupied.copy())  # points leave it when settled
     density = Density(queries.lanes_of().copy(), np.empty_like(queries.lanes_of()))
 

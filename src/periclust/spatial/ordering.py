@@ -33,14 +33,19 @@ def sort_into_leaves(points: Floats, workers: Workers) -> Leaves:
     """The result depends on the points alone, not on the number of threads."""
     n_rows = len(points)
     order = _Order(
-        np.arange(n_rows, dtype=np.uint32),
-        np.full(n_rows + 1, UNCUT, np.uint16),
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows + 1, np.uint16),
         np.empty(n_rows, np.uint16),
         np.empty(n_rows, np.uint32),
     )
-    order.depths[[0, -1]] = 0
-    piece_size = min(max(n_rows // 8, 1 << 14), 1 << 19)
-    edges = _cut_into_pieces(points, order, 0, n_rows, piece_size, workers)
+
+    def begin(part: slice) -> None:
+        order.rows[part] = np.arange(part.start, part.stop, dtype=np.uint32)
+        order.depths[part] = UNCUT
+
+    workers.in_slices("Sorting", begin, n_rows, 1)
+    order.depths[0] = order.depths[-1] = 0
+    edges = _cut_into_pieces(points, order, workers)
 
     def finish(piece: int, _: int) -> tuple[Integers, Integers]:
         start, stop = edges[piece], edges[piece + 1]
@@ -57,21 +62,20 @@ def sort_into_leaves(points: Floats, workers: Workers) -> Leaves:
     )
 
 
-def _cut_into_pieces(
-    points: Floats, order: _Order, start: int, stop: int, piece_size: int, workers: Workers
-) -> list[int]:
+def _cut_into_pieces(points: Floats, order: _Order, workers: Workers) -> list[int]:
     """Sort coarsely, with all threads, until the pieces are small enough for one thread each."""
-    edges, waiting = {start, stop}, [(start, stop)]
+    usual = min(max(len(points) // 128, 1 << 13), 1 << 17)
+    edges, waiting, largest = {0, len(points)}, [(0, len(points))], max(4 * usual, len(points) >> 6)
     while waiting:
         start, stop = waiting.pop()
-        if stop - start <= piece_size:
+        if stop - start <= largest:
             continue
         cuts = start + _sort_by_cell(points, order, start, stop, workers)
-        oversized = np.flatnonzero(np.diff(cuts) > piece_size)
+        oversized = np.flatnonzero(cuts[1:] - cuts[:-1] > largest)
         if len(cuts) > 2:
             waiting += [(int(cuts[cell]), int(cuts[cell + 1])) for cell in oversized]
         edges.update(cuts[oversized].tolist(), cuts[oversized + 1].tolist())
-        edges.update(cuts[np.searchsorted(cuts, range(start, stop, piece_size // 4))].tolist())
+        edges.update(cuts[cuts.searchsorted(np.arange(start, stop, usual))].tolist())
     return sorted(edges)
 
 
@@ -85,24 +89,25 @@ def _sort_by_cell(
     if n_bits == 0:
         return np.array([0, len(rows)])
 
-    def count(first: int, last: int) -> tuple[int, Integers]:
-        own = grid._replace(codes=np.empty_like(grid.codes), counts=np.zeros_like(grid.counts))
-        spare[first:last] = rows[first:last]
-        for part in range(first, last, 4096):  # each axis makes a pass, so stay in the cache
-            end = min(part + 4096, last)
-            count_cells(own, n_bits, points, rows[part:end], cells[part:end])
-        return first, own.counts
+    def count(part: slice) -> tuple[int, Integers]:
+        own = Grid(*grid[:4], np.empty_like(grid.codes), np.zeros(len(grid.counts), np.uint32))
+        spare[part] = rows[part]
+        for first in range(part.start, part.stop, 8192):  # each axis makes a pass: stay in cache
+            run = slice(first, min(first + 8192, part.stop))
+            count_cells(own, n_bits, points, rows[run], cells[run])
+        return part.start, own.counts
 
-    counts = dict(workers.over_rows("Sorting", count, len(rows)))
-    position: Integers = np.stack(list(counts.values())).sum(axis=0, dtype=np.uint32)
+    def place(part: slice) -> None:
+        scatter(spare[part], cells[part], positions[part.start], rows)
+
+    counts = dict(workers.in_slices("Sorting", count, len(rows), 6))
+    position = sum(counts.values(), np.zeros(len(grid.counts), np.uint32))
+    has_rows = position[: 1 << n_bits] > 0
     open_cells(position, n_bits, order.depths[start : stop + 1])
-    edges = np.unique(np.append(position[: 1 << n_bits], len(rows)))
-    positions = {}
-    for first, chunk_counts in counts.items():
-        positions[first], position = position, position + chunk_counts
-    workers.over_rows(
-        "Sorting", lambda a, b: scatter(spare[a:b], cells[a:b], positions[a], rows), len(rows)
-    )
+    edges, positions = np.append(position[: 1 << n_bits][has_rows], len(rows)), {}
+    for first, own_counts in counts.items():
+        positions[first], position = position, position + own_counts
+    workers.in_slices("Sorting", place, len(rows), 6)
     return edges
 
 

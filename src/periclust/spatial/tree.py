@@ -5,6 +5,7 @@ hold leaves; then higher branches; and last the *top*, whose only child is the r
 lie at one depth, and within a level the numbers follow the spatial order.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ import numpy as np
 from periclust.errors import InputError
 from periclust.geometry.space import Boxes
 from periclust.runtime.arrays import Flags, Floats, Integers
-from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits, prefetch_row
 from periclust.runtime.jit import kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, largest, load, smallest
 from periclust.runtime.workers import Workers
 from periclust.spatial.ordering import Leaves, group_end, sort_into_leaves
+
+LIGHT_RUN = 300  # twigs; for less, one pass over their points is not worth waking a thread
 
 
 class Tree(NamedTuple):
@@ -66,11 +68,18 @@ class Tree(NamedTuple):
         _drop_empty_children(occupied, self.first_child, self.n_leaves)
         return self._replace(occupied=occupied)
 
-    def fold(self, operation: np.ufunc, per_leaf: Any) -> Any:
+    def fold(self, operation: np.ufunc, per_leaf: Any, workers: Workers) -> Any:
         """Extend a value per leaf to one per node, by combining each node's children."""
         values = np.empty(len(self.occupied), per_leaf.dtype)
         values[: self.n_leaves] = per_leaf
-        for start, stop in zip(self.levels[1:-1], self.levels[2:], strict=True):
+
+        def fold_twigs(part: slice) -> None:
+            twigs = slice(self.n_leaves + part.start, self.n_leaves + part.stop)
+            leaves = per_leaf[: self.first_child[twigs.stop]]
+            values[twigs] = operation.reduceat(leaves, self.first_child[twigs])
+
+        workers.in_slices("Indexing", fold_twigs, self.n_twigs, WIDTH)
+        for start, stop in pairwise(self.levels[2:].tolist()):
             values[start:stop] = operation.reduceat(values[:start], self.first_child[start:stop])
         return values
 
@@ -89,7 +98,8 @@ def build_tree(points: Floats, workers: Workers) -> Tree:
         start, stop = start + tree.n_leaves, stop + tree.n_leaves
         _fill_twigs(tree, points, leaves, start, stop)
 
-    workers.map("Indexing", fill_twigs, tree.n_twigs, workers.share(tree.n_twigs, most=4096))
+    chunk = workers.share(tree.n_twigs, 2 * LIGHT_RUN // points.shape[1] + 1, 4096)
+    workers.map("Indexing", fill_twigs, tree.n_twigs, chunk)
     _fit_boxes(tree, tree.boxes, tree.n_leaves, levels[2], levels[-1])
     return tree
 
@@ -102,7 +112,6 @@ def _empty_tree(leaves: Leaves, n_axes: int) -> Tree:
     capacity = 2 * n_leaves + 64
     occupied = np.empty(capacity, np.int32)
     first_child, place = np.zeros(capacity, np.uint32), np.empty(capacity, np.uint32)
-    occupied[:n_leaves] = (1 << np.diff(leaves.starts)) - 1
     levels, depths = [0, n_leaves], leaves.depths.copy()
     while len(levels) < 4 or levels[-1] - levels[-3] > 2:
         levels.append(
@@ -149,13 +158,16 @@ def _fill_twigs(tree: Tree, points: Floats, leaves: Leaves, start: int, stop: in
     for twig in range(start, stop):
         first_leaf = np.int64(tree.first_child[twig])
         for leaf in range(first_leaf, first_leaf + count_bits(tree.occupied[twig])):
-            first, last = np.int64(leaves.starts[leaf]), leaves.starts[leaf + 1] - 1
-            for ahead in range(first + 3 * WIDTH, min(last + 1 + 3 * WIDTH, len(leaves.rows))):
-                prefetch_row(points, leaves.rows[ahead])
-            for lane in range(WIDTH):
-                row = tree.rows[leaf * WIDTH + lane] = leaves.rows[min(first + lane, last)]
-                for axis in range(points.shape[1]):
-                    tree.points[leaf, axis, lane] = points[row, axis]
+            first, last = int(leaves.starts[leaf] + 0), leaves.starts[leaf + 1] - 1
+            tree.occupied[leaf] = (2 << last - first) - 1
+            rows = tree.rows[leaf * WIDTH : (leaf + 1) * WIDTH]
+            for lane in range(WIDTH):  # loops of one length leave the processor nothing to guess
+                ahead = min(first + lane + 3 * WIDTH, len(leaves.rows) - 1)
+                prefetch_row(points, leaves.rows[np.uint64(ahead)])
+                rows[lane] = leaves.rows[np.uint64(min(first + lane, last))]
+            for axis in range(points.shape[1]):
+                for lane in range(WIDTH):
+                    tree.points[np.uint64(leaf), axis, lane] = points[rows[lane], axis]
         _fit_boxes(tree, Boxes(tree.points, tree.points), 0, twig, twig + 1)
 
 
@@ -177,7 +189,7 @@ def _fit_boxes(
 @kernel
 def _drop_empty_children(occupied: Integers, first_child: Integers, n_leaves: int) -> None:
     for branch in range(n_leaves, len(occupied)):
-        kept = 0
-        for lane in bits(occupied[branch]):
-            kept |= (occupied[first_child[branch] + lane] != 0) << lane
-        occupied[branch] = kept
+        kept, children = 0, occupied[first_child[branch] :]
+        for lane in range(min(WIDTH, len(children))):
+            kept |= (children[lane] != 0) << lane
+        occupied[branch] &= kept

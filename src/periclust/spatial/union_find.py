@@ -1,5 +1,7 @@
 """Disjoint sets that many threads may merge at once, without locks."""
 
+import numpy as np
+
 from periclust.runtime.arrays import Integers
 from periclust.runtime.intrinsics import compare_and_swap
 from periclust.runtime.jit import inline
@@ -8,14 +10,14 @@ from periclust.runtime.jit import inline
 @inline
 def find(parents: Integers, item: int) -> int:
     """The root of an item's set."""
-    parent = parents[item]
+    parent = parents[np.uint64(item)]
     while True:
-        grandparent = parents[parent]
+        grandparent = parents[np.uint64(parent)]
         if grandparent == parent:
             return int(parent)
         # A race here is harmless: the item is no root, and any ancestor is a valid parent.
-        parents[item] = grandparent
-        item, parent = grandparent, parents[grandparent]
+        parents[np.uint64(item)] = grandparent
+        item, parent = grandparent, parents[np.uint64(grandparent)]
 
 
 @inline

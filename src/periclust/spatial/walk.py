@@ -59,14 +59,19 @@ class Search(NamedTuple):
         return Walk(self.space.for_one_thread(), self.limit, *stacks, self.workers.cancelled)
 
     def over_twigs(
-        self, stage: str, queries: Tree, tree: Tree, task: Callable[[Walk, int, int], T]
+        self,
+        stage: str,
+        queries: Tree,
+        tree: Tree,
+        task: Callable[[Walk, int, int], T],
+        fewest: int = 1,
     ) -> list[T]:
         """Return `task(walk, first twig, stop)` for runs of the queries' twigs."""
 
         def run(start: int, stop: int) -> T:
             return task(self.walk_in(tree), queries.n_leaves + start, queries.n_leaves + stop)
 
-        chunk = self.workers.share(queries.n_twigs, most=512)
+        chunk = self.workers.share(queries.n_twigs, fewest, 512)
         return self.workers.map(stage, run, queries.n_twigs, chunk)
 
 

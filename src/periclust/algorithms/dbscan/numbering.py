@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.intrinsics import count_bits
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.workers import Workers
 from periclust.spatial.components import NO_ROW
 
 NOISE = NO_ROW
 _BORDER = 1 << 31  # above any row
+_WORD = 64  # bits
 
 
 class Clustering(NamedTuple):
@@ -36,8 +38,8 @@ class Clustering(NamedTuple):
         return np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
 
 
-def all_noise(n_rows: int) -> Integers:
-    return np.full(n_rows, NOISE, np.uint32)
+def all_noise(n_rows: int, workers: Workers) -> Integers:
+    return np.asarray(workers.full(n_rows, NOISE, np.uint32))
 
 
 @inline
@@ -56,50 +58,57 @@ def as_borders(leaders: Integers) -> Integers:
 
 
 def number_clusters(raw_labels: Integers, workers: Workers) -> Clustering:
-    n_rows, stage = len(raw_labels), "Numbering"
-    counts = workers.over_rows(stage, lambda a, b: (a, *_count(raw_labels, a, b)), n_rows)
-    before, n_clusters, n_cores = {}, 0, 0
-    for start, leaders, cores in counts:
-        before[start] = n_clusters, n_cores, n_cores + cores
-        n_clusters, n_cores = n_clusters + leaders, n_cores + cores
-    numbers = np.empty(n_rows, np.int32)
-    labels, core_rows = np.empty(n_rows, np.intp), np.empty(n_cores, np.intp)
+    """A cluster's number is the count of the leaders before its own, read from a bit per row."""
+    n_rows, n_words = len(raw_labels), -(-len(raw_labels) // _WORD)
+    is_leader, labels = np.empty(n_words, np.int64), np.empty(n_rows, np.intp)
 
-    def number(start: int, stop: int) -> None:
-        first_number, first_core, core_stop = before[start]
-        _number(raw_labels, numbers, core_rows[first_core:core_stop], first_number, start, stop)
+    def mark(words: slice) -> tuple[int, int]:
+        return words.start, _mark_leaders(raw_labels, is_leader, words.start, words.stop)
 
-    workers.over_rows(stage, number, n_rows)
-    workers.over_rows(stage, lambda a, b: _label(raw_labels[a:b], numbers, labels[a:b]), n_rows)
-    return Clustering(core_rows, labels, n_clusters)
+    def label(words: slice) -> None:
+        rows = slice(words.start * _WORD, words.stop * _WORD)
+        own_cores = core_rows[cores_of[words.start]]
+        _label(raw_labels[rows], rows.start, is_leader, through, labels[rows], own_cores)
 
-
-@kernel
-def _count(raw_labels: Integers, start: int, stop: int) -> tuple[int, int]:
-    n_leaders = n_cores = 0
-    for row in range(start, stop):
-        raw_label = raw_labels[np.uint64(row)]
-        n_leaders += raw_label == row
-        n_cores += raw_label < _BORDER
-    return n_leaders, n_cores
+    cores_of, n_cores = {}, 0
+    for start, count in workers.in_slices("Numbering", mark, n_words, 2 * _WORD):
+        cores_of[start], n_cores = slice(n_cores, n_cores + count), n_cores + count
+    through = np.bitwise_count(is_leader.view(np.uint64)).cumsum(dtype=np.int32)
+    core_rows = np.empty(n_cores, np.intp)
+    workers.in_slices("Numbering", label, n_words, 2 * _WORD)
+    return Clustering(core_rows, labels, int(through[-1]) if n_rows else 0)
 
 
 @kernel
-def _number(
-    raw_labels: Integers, numbers: Integers, core_rows: Integers, number: int, start: int, stop: int
-) -> None:
-    # Always writing, and advancing only on a match, leaves the processor nothing to guess.
+def _mark_leaders(raw_labels: Integers, is_leader: Integers, start: int, stop: int) -> int:
+    """Also count the core rows."""
     n_cores = 0
-    for row in range(start, stop):
-        numbers[row] = number
-        number += raw_labels[row] == row
-        if n_cores < len(core_rows):
-            core_rows[n_cores] = row
-        n_cores += raw_labels[row] < _BORDER
+    for word in range(start, stop):
+        own, marks = raw_labels[word * _WORD : (word + 1) * _WORD], 0
+        for bit in range(len(own)):
+            marks |= (own[bit] == word * _WORD + bit) << bit
+            n_cores += own[bit] < _BORDER
+        is_leader[word] = marks
+    return n_cores
 
 
 @kernel
-def _label(raw_labels: Integers, numbers: Integers, labels: Integers) -> None:
-    for row in range(len(raw_labels)):
-        leader = min(raw_labels[row] & _BORDER - 1, len(numbers) - 1)
-        labels[row] = numbers[leader] | -1 * (raw_labels[row] == NOISE)
+def _label(
+    raw_labels: Integers,
+    first_row: int,
+    is_leader: Integers,
+    through: Integers,
+    labels: Integers,
+    core_rows: Integers,
+) -> None:
+    """`through` counts the leaders up to the end of each word."""
+    n_cores = 0
+    for index in range(len(raw_labels)):
+        raw_label = raw_labels[index] + 0
+        word = np.uint64(min((raw_label & _BORDER - 1) // _WORD, len(through) - 1))
+        number = through[word] - count_bits(is_leader[word] & -1 << raw_label % _WORD)
+        labels[index] = number | -1 * (raw_label == NOISE)
+        # Always writing, and advancing only on a match, leaves the processor nothing to guess.
+        if n_cores < len(core_rows):
+            core_rows[np.uint64(n_cores)] = first_row + index
+        n_cores += raw_label < _BORDER

@@ -72,7 +72,7 @@ class OnGraph(NamedTuple):
                 X.setdiag(X.diagonal())  # a point is its own neighbour, stored or not
         graph = self._graph(X, X, rule)
         is_core = _weigh(graph, weights) >= min_samples * WEIGHT_TOLERANCE
-        raw_labels = all_noise(len(is_core))
+        raw_labels = all_noise(len(is_core), workers)
         pointers, columns = (
             graph.indptr.astype(np.int64),
             graph.indices.astype(np.int32, copy=False),

@@ -43,7 +43,7 @@ class OnTree(NamedTuple):
         search, tree = self._search(workers), self._index(points, workers)
         screen = Screen.between(search, tree, tree)
         density = find_dense(search, screen, tree, tree, weights, min_samples)
-        cores, raw_labels = tree.restricted_to(density.dense), all_noise(len(points))
+        cores, raw_labels = tree.restricted_to(density.dense), all_noise(len(points), workers)
         leaders = link(search, screen, cores, raw_labels)
         if rule != "noise":
             candidates = tree.restricted_to(density.border_candidates)
@@ -60,10 +60,11 @@ class OnTree(NamedTuple):
         """A function that gives new points the leader of a core point in reach, or -1."""
         tree = self._index(cores, workers)
         of_slots = leaders.astype(np.uint32).take(tree.rows)
-        by_slot = Leaders.of(tree, of_slots, of_slots.reshape(-1, WIDTH).min(axis=1))
+        lowest = of_slots.reshape(-1, WIDTH).min(axis=1)
+        by_slot = Leaders(of_slots, tree.fold(np.minimum, lowest, workers))
 
         def attach(queries: Floats, workers: Workers) -> Integers:
-            asked, raw_labels = self._index(queries, workers), all_noise(len(queries))
+            asked, raw_labels = self._index(queries, workers), all_noise(len(queries), workers)
             search = self._search(workers)
             attach_borders(
                 search, Screen.between(search, asked, tree), asked, tree, by_slot, rule, raw_labels

@@ -16,6 +16,7 @@ from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, empty_blocks, fill, largest, load, pick, smallest, where
+from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index
 from periclust.spatial.tree import Tree, slots_of
 from periclust.spatial.union_find import find
@@ -45,7 +46,7 @@ class _Forest(NamedTuple):
 def spanning_tree(index: Index, cores: Floats) -> Edges:
     """The edges between rows, given the reduced core distance of each."""
     tree, n_edges = index.tree, 0
-    forest = _lone_points(tree, cores)
+    forest = _lone_points(tree, cores, index.workers)
     edges = Edges(np.empty((len(cores) - 1, 2), np.uint32), np.empty(len(cores) - 1))
     choices = np.full(len(forest.parents), _NOBODY, np.int64)
     while n_edges < len(edges.weights):
@@ -59,7 +60,7 @@ def first_hosts(index: Index, cores: Floats) -> tuple[Integers, Floats]:
 
     Also that eps, reduced like the `cores`.
     """
-    tree, forest = index.tree, _lone_points(index.tree, cores)
+    tree, forest = index.tree, _lone_points(index.tree, cores, index.workers)
     forest.floors.fill(0)  # a border point need not be core itself
     forest.ceilings[:] = forest.cores.reshape(-1)
     _find_partners(index, forest)
@@ -84,7 +85,7 @@ def _find_partners(index: Index, forest: _Forest) -> None:
     index.search.over_twigs("Joining groups", tree, tree, search)
 
 
-def _lone_points(tree: Tree, cores: Floats) -> _Forest:
+def _lone_points(tree: Tree, cores: Floats, workers: Workers) -> _Forest:
     n_slots = tree.n_leaves * WIDTH
     by_slot, groups, floors = (empty_blocks(tree.n_leaves, 1) for _ in range(3))
     by_slot.fill(math.inf)
@@ -101,7 +102,7 @@ def _lone_points(tree: Tree, cores: Floats) -> _Forest:
         np.full(n_slots, _NOBODY, np.int64),
         np.full(n_slots, math.inf),
         parents,
-        tree.fold(np.minimum, least_cores),
+        tree.fold(np.minimum, least_cores, workers),
         np.empty(len(tree.occupied)),
     )
 
