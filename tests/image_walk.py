@@ -15,9 +15,13 @@ def lattice_of(space):
 
 
 def walk(points, lattice, cutoff, is_core, bonds=()):
-    """The positions that a walk from the first core point reaches, and the loops that it closes."""
+    """The positions that a walk from the first core point reaches, and the loops that it closes.
+
+    `cutoff` is one number, or one for each pair.
+    """
+    limits = np.broadcast_to(cutoff, (len(points), len(points)))
     duals = np.linalg.pinv(lattice)
-    reach = np.ceil(0.5 + cutoff * np.linalg.norm(duals, axis=0)).astype(int)
+    reach = np.floor(0.501 + max(limits.max(), 0) * np.linalg.norm(duals, axis=0)).astype(int)
     counts = np.array(list(product(*(range(-n, n + 1) for n in reach))))
     shifts = counts @ lattice
 
@@ -35,7 +39,7 @@ def walk(points, lattice, cutoff, is_core, bonds=()):
         images, distances = images_around(whole[here])
         bonded = [(sum(pair) - here) for pair in bonds if here in pair]
         steps = [(row, distances[row].argmin()) for row in bonded]
-        for row, image in [*np.argwhere(distances <= cutoff), *steps]:
+        for row, image in [*np.argwhere(distances <= limits[here, :, None]), *steps]:
             if not is_core[row]:
                 if distances[row, image] < hosts[row]:
                     hosts[row], whole[row] = distances[row, image], images[row, image]
@@ -57,7 +61,8 @@ def assert_shapes(shapes, X, labels, space, cutoff, weights=None, is_core=None, 
     for index, label in enumerate(shapes.label):
         rows = np.flatnonzero(labels == label)
         own_bonds = [np.searchsorted(rows, pair).tolist() for pair in bonds if pair[0] in rows]
-        whole, loops = walk(X[rows], lattice, cutoff, is_core[rows], own_bonds)
+        limits = np.broadcast_to(cutoff, (len(X), len(X)))[np.ix_(rows, rows)]
+        whole, loops = walk(X[rows], lattice, limits, is_core[rows], own_bonds)
         is_endless = (np.abs(loops) > 1e-6).any(axis=0)
         center = np.average(whole, axis=0, weights=weights[rows])
         tensor = np.atleast_2d(np.cov(whole.T, aweights=weights[rows], bias=True))
@@ -69,7 +74,8 @@ def assert_shapes(shapes, X, labels, space, cutoff, weights=None, is_core=None, 
         radius = np.sqrt(np.trace(tensor))
         np.testing.assert_allclose(shapes.radius_of_gyration[index], radius, atol=1e-7)
         np.testing.assert_array_equal(np.isnan(shapes.center[index]), is_endless)
-        counts = np.array(list(product(range(-12, 13), repeat=len(lattice))))
+        most = 12 if len(lattice) <= 3 else 2
+        counts = np.array(list(product(range(-most, most + 1), repeat=len(lattice))))
         misses = (center - shapes.center[index] - counts @ lattice)[:, ~is_endless]
         assert np.abs(misses).sum(axis=1).min() < 1e-8
     return shapes.percolation.tolist()

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import oracle
 import pandas as pd
@@ -155,8 +157,9 @@ def test_labels_may_be_sparse_or_all_noise_and_clusters_weightless(cutoff):
 
 
 def test_too_many_images_are_refused():
+    needle = Box.from_vectors([[1, 0, 0], [0.3, 1, 0], [0.2, 0.1, 3000]])
     with pytest.raises(ValueError, match="cutoff is too long"):
-        one_cluster(np.full((3, 70), 0.1), box=1, cutoff=2)
+        one_cluster(np.full((3, 3), 0.1), box=needle, cutoff=2000)
 
 
 def test_the_frame_takes_the_names_of_the_columns():
@@ -189,3 +192,60 @@ def test_without_a_cutoff_percolation_is_not_measured():
     assert found.to_frame().percolation.isna().tolist() == [True]
     assert one_cluster(sheet, box=10, cutoff=1.1).percolation.tolist() == [2]
     assert one_cluster(sheet, box=None).percolation.tolist() == [0]
+
+
+@pytest.mark.parametrize("min_samples", [1, 3])
+def test_wide_cutoffs_in_many_columns_equal_a_walk_over_images(rng, min_samples):
+    space, ranks = oracle.Rectangular([(0, 1)] * 5 + [None]), set()
+    for eps in 0.55, 0.6, 0.7:
+        X = rng.random((24, 6))
+        core, labels = dbscan(X, eps, min_samples=min_samples, box=space.ranges)
+        found = describe(X, labels, box=space.ranges, cutoff=eps, core=core)
+        is_core = np.isin(np.arange(len(X)), core)
+        ranks.update(assert_shapes(found, X, labels, space, eps, None, is_core))
+    assert len(ranks) > 2
+
+
+def test_sixteen_periodic_columns_take_no_copies(rng):
+    X = rng.random((2000, 16))
+    labels = dbscan(X, 0.9, min_samples=1, box=1)[1]
+    assert describe(X, labels, box=1, cutoff=0.9).percolation[0] == 16
+    assert one_cluster(np.full((3, 70), 0.1), box=1, cutoff=2).percolation[0] == 70
+
+
+def test_tensors_of_many_columns_wait_until_they_are_read(rng):
+    tracemalloc.start()
+    lone = describe(rng.random((5000, 400)), np.arange(5000), box=1, cutoff=0.1)
+    assert not lone.columns()["radius_of_gyration"].any()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    X = rng.random((30, 12))
+    np.testing.assert_allclose(one_cluster(X).gyration_tensor[0], np.cov(X.T, bias=True))
+
+
+def test_large_and_small_clusters_are_summed_alike(rng):
+    labels = np.where(rng.random(80_000) < 0.4, 700, rng.integers(-1, 3000, 80_000))
+    X, weights, values = rng.normal(size=(80_000, 3)), rng.random(80_000), rng.random((80_000, 2))
+    found = describe(X % 40, labels, box=40, cutoff=5, weights=weights, n_jobs=3)
+    for label in 0, 699, 700, 701, 2999:
+        own = labels == label
+        tensor = np.cov(X[own].T, aweights=weights[own], bias=True)
+        np.testing.assert_allclose(found.gyration_tensor[label], tensor, atol=1e-12)
+        assert found.radius_of_gyration[label] == pytest.approx(np.trace(tensor) ** 0.5)
+        np.testing.assert_allclose(found.sum(values)[label], values[own].sum(axis=0))
+        mean = np.average(values[own], axis=0, weights=weights[own])
+        np.testing.assert_allclose(found.mean(values)[label], mean)
+    np.testing.assert_array_equal(found.sum(np.ones(80_000, bool)), found.size)
+    assert describe(X, np.full(80_000, -1)).mean(values).shape == (0, 2)
+
+
+def test_asphericity_and_principal_axes():
+    cross = np.vstack([np.diag([1.0, 3, 2]), -np.diag([1.0, 3, 2])])
+    ball, disc, ring = cross.clip(-1, 1), np.eye(3)[[0, 1]], np.arange(20)[:, None] * [1, 0, 0]
+    X = np.vstack([cross, ball, disc, -disc, ring, [[5, 5, 5]]])
+    found = describe(X, np.repeat(range(5), [6, 6, 4, 20, 1]), box=20, cutoff=4)
+    np.testing.assert_allclose(found.asphericity, [0.25, 0, 0.25, np.nan, 0], atol=1e-12)
+    np.testing.assert_allclose(found.principal_moments[0], np.array([9, 4, 1]) / 3)
+    np.testing.assert_allclose(found.principal_axes[0], np.eye(3)[[1, 2, 0]], atol=1e-12)
+    assert np.isnan(found.principal_axes[3]).all()

@@ -6,9 +6,9 @@ import numpy as np
 
 from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
-from periclust.algorithms.shapes.bonds import Molecules, chain_up, joined_by, links_of
+from periclust.algorithms.shapes.bonds import Molecules, chain_up, links_of
 from periclust.algorithms.shapes.describing import measure
-from periclust.algorithms.shapes.links import Links
+from periclust.algorithms.shapes.links import Links, joined_by
 from periclust.algorithms.shapes.members import as_core_flags
 from periclust.algorithms.shapes.table import Shapes
 from periclust.errors import InputError
@@ -78,10 +78,12 @@ def cluster_frame(
         counted[bonds[1]] = 0
     if min_cluster_size > 1:
         clustering = clustering.relabelled(clustering.labels_of_large(min_cluster_size, counted))
-    is_core = None if min_samples == 1 else as_core_flags(clustering.core_rows, len(points))
+    is_core = (
+        None if min_samples == 1 else as_core_flags(clustering.core_rows, len(points), workers)
+    )
     labels, links = clustering.labels, Links(eps, is_core)
     if molecules is not None and len(points):
-        links = links_of(molecules, eps, cell, workers)
+        links = links_of(molecules, links, cell, workers)
     measured = measure(points, labels, cell, links, masses, workers)
 
     sizes = measured.shapes.size

@@ -8,19 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.links import Links
+from periclust.algorithms.shapes.links import Links, joined_by, shortest_spans
 from periclust.algorithms.shapes.members import Members
 from periclust.algorithms.shapes.unwrapping import along_links
-from periclust.algorithms.shapes.windings import Joints, assemble
+from periclust.algorithms.shapes.windings import Assembly, Joints
 from periclust.geometry.cell import Cell
 from periclust.geometry.displacement import displacements
 from periclust.geometry.images import compact
 from periclust.geometry.lattice import Lattice
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
-from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
-from periclust.spatial.union_find import find, union
 
 # Atoms within this share of the cell from the first are less than half of it from each other.
 _SMALL = 0.25
@@ -45,21 +43,16 @@ def chain_up(groups: Integers) -> Integers:
     return np.array([order[places], order[places + 1]])
 
 
-def joined_by(bonds: Integers, leaders: Integers) -> Integers:
-    """The leaders of friends-of-friends once bonded rows are linked too; in place."""
-    _join(leaders, np.arange(len(leaders), dtype=leaders.dtype), bonds)
-    return leaders
-
-
-def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) -> Links:
-    """Links whose bonds tie the clustered atoms together as they lie in their whole molecules."""
+def links_of(molecules: Molecules, links: Links, cell: Cell, workers: Workers) -> Links:
+    """The links, and bonds that tie the clustered atoms as they lie in their whole molecules."""
+    cutoff = links.cutoff
     cell = compact(cell, 2.0, cutoff)
     lattice, points = Lattice.of(cell), wrap(molecules.points, cell, workers)
     _, firsts, groups = np.unique(molecules.groups, return_index=True, return_inverse=True)
     rows, pieces = molecules.clustered, firsts[groups]
     offsets = displacements(points.take(pieces, 0), points, cell)
     if not (is_far := _is_long(offsets, lattice)).any():
-        return _tied(cutoff, chain_up(pieces[rows]), offsets.take(rows, 0))
+        return _tied(links, chain_up(pieces[rows]), offsets.take(rows, 0))
 
     is_wide = np.bincount(groups, is_far)[groups] > 0
     starts, ends = molecules.bonds
@@ -68,7 +61,7 @@ def links_of(molecules: Molecules, cutoff: float, cell: Cell, workers: Workers) 
     bonds = np.hstack([bonds, _chains(points, groups, unbonded, cutoff, cell)])
     whole, roots, loops = _along_bonds(points, bonds, cell, lattice)
     pieces, whole = np.where(is_wide, roots, pieces), np.where(is_wide[:, None], whole, offsets)
-    links = _tied(cutoff, _ties(bonds, pieces, rows), whole.take(rows, 0))
+    links = _tied(links, _ties(bonds, pieces, rows), whole.take(rows, 0))
 
     # A molecule that is bonded to its own image is endless, whichever of its atoms are clustered.
     hosts = np.full(len(points), -1)
@@ -86,13 +79,8 @@ def _spans(points: Floats, bonds: Integers) -> Floats:
     return np.asarray(points.take(bonds[1], 0) - points.take(bonds[0], 0))
 
 
-def _shortest_spans(points: Floats, bonds: Integers, cell: Cell) -> Floats:
-    starts, ends = points.take(bonds, 0)
-    return displacements(starts, ends, cell) if bonds.size else starts
-
-
-def _tied(cutoff: float, ties: Integers, whole: Floats) -> Links:
-    return Links(cutoff, bonds=ties, spans=_spans(whole, ties))
+def _tied(links: Links, ties: Integers, whole: Floats) -> Links:
+    return links.and_bonds(ties, _spans(whole, ties))
 
 
 def _ties(bonds: Integers, pieces: Integers, rows: Integers) -> Integers:
@@ -119,7 +107,7 @@ def _chains(
     Such a chain may be longer than the cell. Where only some steps are links, the links decide.
     """
     bonds = rows[chain_up(groups[rows])]
-    spans = _shortest_spans(points, bonds, cell)
+    spans = shortest_spans(points, bonds, cell)
     steps = np.sqrt(np.einsum("ij,ij->i", spans, spans))
     _, chains, n_steps = np.unique(groups[bonds[0]], return_inverse=True, return_counts=True)
     is_jump = steps > _EVEN_STEP * (np.bincount(chains, steps) / n_steps)[chains]
@@ -136,12 +124,13 @@ def _along_bonds(
     """The points with each bonded piece whole, the piece of each, and the pieces' windings."""
     whole, roots = points.copy(), np.arange(len(points), dtype=np.uint32)
     starts, ends = np.ascontiguousarray(bonds)
-    spans = _shortest_spans(points, bonds, cell)
+    spans = shortest_spans(points, bonds, cell)
 
     def steps() -> Floats:
         return lattice.steps_in(spans - _spans(whole, bonds))
 
-    assemble(whole, np.zeros(len(points), np.int64), roots, Joints(starts, ends, steps()), lattice)
+    assembly = Assembly(np.zeros(len(points), np.int64), roots, lattice)
+    assembly.join(Joints(starts, ends, steps())).move(whole, Workers(1, 0))
     closing = (windings := steps()).nonzero()[0]
     left = np.unique(np.column_stack([roots[starts[closing]], windings[closing]]), axis=0)
     owners = left[:, 0].astype(np.int64)
@@ -154,15 +143,7 @@ def _with_loose_pieces(
     """Tie the pieces of a molecule where its links, or else its widest gap, put them."""
     if not (ties := _between(pieces, groups)).size:
         return links
-    members = Members.of(np.where(np.isin(groups, groups[ties[0]]), groups, -1))
+    members = Members.of(np.where(np.isin(groups, groups[ties[0]]), groups, -1), workers)
     whole = np.zeros_like(points)
     whole[members.rows] = along_links(read_only(points), members, cell, links, workers).whole
     return links.and_bonds(ties, _spans(whole, ties))
-
-
-@kernel
-def _join(leaders: Integers, rows: Integers, bonds: Integers) -> None:
-    for bond in range(bonds.shape[1]):
-        union(leaders, rows, bonds[0, bond], bonds[1, bond])
-    for row in range(len(leaders)):
-        leaders[row] = find(leaders, row)

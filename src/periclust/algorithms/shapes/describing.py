@@ -1,14 +1,23 @@
 """`describe` and `unwrap`."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from periclust.algorithms.shapes.connecting import as_links
 from periclust.algorithms.shapes.links import Links
-from periclust.algorithms.shapes.members import Members, as_core_flags, as_labels
+from periclust.algorithms.shapes.members import (
+    Members,
+    as_core_flags,
+    as_labels,
+    gathered,
+    over_chunks,
+)
 from periclust.algorithms.shapes.moments import moments_of
-from periclust.algorithms.shapes.table import Shapes
-from periclust.algorithms.shapes.unwrapping import along_links, around_means
+from periclust.algorithms.shapes.table import Shapes, Tally
+from periclust.algorithms.shapes.unwrapping import Unwrapped, along_links, around_means
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
@@ -18,11 +27,13 @@ from periclust.geometry.images import compact
 from periclust.geometry.lattice import Lattice
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.memory import require_memory
 from periclust.runtime.workers import Workers
 
 # Within these and their inverses, weighted sums of squares fit into floats.
 MAX_LENGTH = 1e119
 MAX_WEIGHT = 1e60
+_FEW_AXES = 8  # beyond these, tensors can dwarf the input, and wait until they are read
 
 
 def describe(
@@ -30,9 +41,12 @@ def describe(
     labels: Any,
     *,
     box: Any = None,
-    cutoff: float | None = None,
+    cutoff: float | Mapping[tuple[Any, Any], float] | None = None,
     weights: Any = None,
     core: Any = None,
+    types: Any = None,
+    radii: Any = None,
+    bonds: Any = None,
     n_jobs: int | None = None,
 ) -> Shapes:
     """The size, weight, centre, gyration and percolation of each cluster.
@@ -41,14 +55,23 @@ def describe(
     ----------
     X, labels
         The points and their clusters. Negative labels are noise.
-    cutoff : float, optional
-        Members this close are linked, and a cluster is unwrapped along its links. Without it,
-        members are taken at their images nearest to the least-squares mean, and percolation is
-        not measured: it is NaN, unless no axis wraps.
+    box : optional
+        As in :class:`periclust.DBSCAN`.
+    cutoff, types, radii, bonds : optional
+        What links members, as in :func:`connected`; a cluster is unwrapped along its links. With
+        none of them, members are taken at their images nearest to the least-squares mean, and
+        percolation is not measured: it is NaN, unless no axis wraps.
     weights : array, optional
         The mass of each row.
     core : row numbers or booleans, optional
         Only these rows link. Any other goes with the nearest of them in its cluster.
+    n_jobs : int, optional
+        Threads; by default, all cores.
+
+    Returns
+    -------
+    shapes : Shapes
+        With an entry for each cluster.
 
     Examples
     --------
@@ -64,15 +87,27 @@ def unwrap(
     labels: Any,
     *,
     box: Any,
-    cutoff: float | None,
+    cutoff: float | Mapping[tuple[Any, Any], float] | None = None,
     weights: Any = None,
     core: Any = None,
+    types: Any = None,
+    radii: Any = None,
+    bonds: Any = None,
     n_jobs: int | None = None,
 ) -> Floats:
     """`X` with each cluster in one piece around its centre in the box. Noise stays where it is.
 
-    The arguments are those of :func:`describe`. A percolating cluster has no whole form: it is
-    cut somewhere along its endless directions, and is whole across them.
+    A percolating cluster has no whole form: it is cut somewhere along its endless directions, and
+    is whole across them.
+
+    Parameters
+    ----------
+    X, labels, box, cutoff, weights, core, types, radii, bonds, n_jobs
+        As in :func:`describe`.
+
+    Returns
+    -------
+    positions : ndarray of shape (n_rows, n_columns)
 
     Examples
     --------
@@ -111,42 +146,71 @@ def measure(
 ) -> Description:
     """Describe checked input. Shapes are in the input's units, however the links are scaled."""
     tight = compact(cell) if links is None else compact(cell, links.power, links.longest)
-    members, wrapped = Members.of(labels), wrap(points, tight, workers)
-    weights = None if weights is None else weights.take(members.rows)
+    members, wrapped = Members.of(labels, workers), wrap(points, tight, workers)
+    weights = None if weights is None else gathered(weights, members.rows, workers)
     if links is None:
-        whole, percolation, is_endless = around_means(wrapped, members, tight, weights, workers)
+        unwrapped = around_means(wrapped, members, tight, weights, workers)
     else:
-        whole, percolation, is_endless = along_links(wrapped, members, tight, links, workers)
-    weight, raw_center, radius, tensor = moments_of(whole, members, weights, workers)
+        unwrapped = along_links(
+            wrapped, members, tight, links.within(labels, points, cell), workers
+        )
+    whole, percolation, is_endless = unwrapped
+    has_tensor = points.shape[1] <= _FEW_AXES
+    weight, raw_center, radius, tensor = moments_of(whole, members, weights, has_tensor, workers)
 
-    center = np.array(wrap(raw_center, cell, Workers(workers.n_threads, raw_center.size)))
-    if len(endless := percolation.nonzero()[0]):
-        undefined = np.where(is_endless[endless], np.nan, 0.0)
-        center[endless] += undefined
-        tensor[endless] += undefined[:, :, None] + undefined[:, None, :]
-        radius[endless] = np.nan
+    center = np.empty_like(raw_center)
+
+    def finish(part: slice) -> None:
+        center[part] = wrap(raw_center[part], cell, Workers(1, 0))
+        if percolation[part].any():
+            center[part][is_endless[part]] = radius[part][percolation[part] > 0] = np.nan
+            if has_tensor:
+                _blank(tensor[part], is_endless[part])
+
+    over_chunks(finish, len(center), workers)
     is_known = links is not None or not cell.periodic.any()
     ranks = percolation if is_known else np.full(len(percolation), np.nan)
-    shapes = Shapes(members.labels, members.sizes, weight, center, radius, tensor, ranks, names)
+    tally = Tally(members, weights, (len(points),), workers.n_threads)
+    tensors = tensor if has_tensor else partial(_tensors, unwrapped, tally)
+    shapes = Shapes(
+        members.labels, members.sizes, weight, center, radius, ranks, names, tensors, tally
+    )
     return Description(shapes, points, members, whole, raw_center, cell)
 
 
+def _tensors(unwrapped: Unwrapped, tally: Tally) -> Floats:
+    whole, percolation, is_endless = unwrapped
+    size = len(percolation) * whole.shape[1] ** 2
+    require_memory(8 * size, "The gyration tensors", "Describe fewer clusters or columns.")
+    workers = Workers(tally.n_threads, whole.size)
+    tensors = moments_of(whole, tally.members, tally.weights, True, workers).tensor
+    _blank(tensors, is_endless)
+    return tensors
+
+
+def _blank(tensors: Floats, is_endless: Any) -> None:
+    clusters, axes = is_endless.nonzero()
+    tensors[clusters, axes, :] = tensors[clusters, :, axes] = np.nan
+
+
 def _check_and_measure(
-    X: Any, labels: Any, box: Any, cutoff: Any, weights: Any, core: Any, n_jobs: int | None
+    X: Any, labels: Any, box: Any, cutoff: Any, weights: Any, core: Any, n_jobs: Any, **rules: Any
 ) -> Description:
     points, names = checks.as_points(X)
+    cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
     labels = as_labels(labels, len(points))
     weights = checks.as_masses(weights, len(points), "weights")
-    links = None
-    if cutoff is not None:
-        is_core = None if core is None else as_core_flags(core, len(points))
-        links = Links(checks.positive_number(cutoff, "cutoff"), is_core)
-    elif core is not None:
-        raise InputError("core says which rows link, so it needs a cutoff: give DBSCAN's eps.")
-    cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
-    checks.require_moderate(max(points.max(), -points.min()), MAX_LENGTH, "The largest coordinate")
+    links = as_links(len(points), cutoff, workers=workers, **rules)
+    if core is not None:
+        if links is None or links.reaches is not None:
+            raise InputError(
+                "core says which rows link, so it needs a cutoff, and one for all: DBSCAN's eps."
+            )
+        links = links._replace(is_core=as_core_flags(core, len(points), workers))
+    sizes = over_chunks(lambda p: max(points[p].max(), -points[p].min()), len(points), workers)
+    checks.require_moderate(max(sizes), MAX_LENGTH, "The largest coordinate")
     checks.require_moderate(min(cell.periods.min(), 1), MAX_LENGTH, "The shortest period")
-    checks.require_moderate(max(cutoff or 1, 1), MAX_LENGTH, "cutoff")
+    checks.require_moderate(max(links.cutoff if links else 1, 1), MAX_LENGTH, "cutoff")
     if weights is not None:
         checks.require_moderate(weights.max(), MAX_WEIGHT, "The heaviest weight")
     return measure(points, labels, cell, links, weights, workers, names)

@@ -6,7 +6,7 @@ That settles nearly all clusters in one pass.
 
 import numpy as np
 
-from periclust.algorithms.shapes.members import Members
+from periclust.algorithms.shapes.members import Members, Run, by_large_cluster, over_runs
 from periclust.geometry.lattice import Lattice, fraction_of
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
@@ -24,39 +24,62 @@ def cut_at_gaps(
 
     `reach` is the largest fraction of each vector that a link can span.
     """
-    whole = np.empty((len(members.rows), points.shape[1]))
+    whole, runs = np.empty((len(members.rows), points.shape[1])), members.runs()
     is_closed = np.zeros((len(members.labels), len(reach)), np.bool_)
-    listing = members.starts, members.rows
-    members.over_clusters(
-        lambda a, b: _cut(points, *listing, lattice, reach, whole, is_closed, a, b), workers
-    )
+
+    def cut(run: Run, slabs: Integers) -> None:
+        _cut(whole, run.starts, lattice, reach, slabs, is_closed[run.clusters])
+
+    def survey(run: Run) -> Integers:
+        slabs = np.empty((len(run.starts) - 1, len(reach)), np.int64)
+        _survey(points, members.rows, run.starts, lattice, whole, slabs)
+        if not run.is_part:
+            cut(run, slabs)
+        return slabs[:1].copy()
+
+    surveys = by_large_cluster(runs, over_runs(survey, runs, workers))
+    if slabs := {own: np.bitwise_or.reduce(np.array(parts)) for own, parts in surveys.items()}:
+        parts = [run for run in runs if run.is_part]
+        over_runs(lambda run: cut(run, slabs[run.clusters.start]), parts, workers)
     return whole, is_closed
 
 
 @kernel
-def _cut(
+def _survey(
     points: Floats,
-    starts: Integers,
     rows: Integers,
+    starts: Integers,
     lattice: Lattice,
-    reach: Floats,
     whole: Floats,
-    is_closed: Flags,
-    first_cluster: int,
-    stop: int,
+    slabs: Integers,
 ) -> None:
-    for place in range(starts[first_cluster], starts[stop]):
+    """Copy the members, and mark the slabs that each cluster occupies along each vector."""
+    for place in range(starts[0], starts[-1]):
         row = np.uint64(rows[place])
         for axis in range(points.shape[1]):
             whole[np.uint64(place), axis] = points[row, axis]
-    for cluster in range(first_cluster, stop):
-        start, end = starts[cluster], starts[cluster + 1]
-        for vector in range(len(reach)):
-            if end - start == 1 and reach[vector] < 1:
-                continue
+    for cluster in range(len(slabs)):
+        for vector in range(slabs.shape[1]):
             occupied = 0
-            for place in range(start, end):
+            for place in range(starts[cluster], starts[cluster + 1]):
                 occupied |= 1 << _slab(whole, place, lattice, vector)
+            slabs[cluster, vector] = occupied
+
+
+@kernel
+def _cut(
+    whole: Floats,
+    starts: Integers,
+    lattice: Lattice,
+    reach: Floats,
+    slabs: Integers,
+    is_closed: Flags,
+) -> None:
+    for cluster in range(len(slabs)):
+        for vector in range(len(reach)):
+            occupied = slabs[cluster, vector]
+            if not occupied & occupied - 1 and reach[vector] < 1 - 1 / _N_SLABS:
+                continue
             lowest = previous = cut = lowest_bit(occupied)
             widest = 0
             for slab in bits(occupied):
@@ -67,7 +90,7 @@ def _cut(
             if max(widest, at_seam) <= reach[vector] * _N_SLABS:
                 is_closed[cluster, vector] = True
             elif widest > at_seam:
-                for place in range(start, end):
+                for place in range(starts[cluster], starts[cluster + 1]):
                     if _slab(whole, place, lattice, vector) < cut:
                         for axis in range(whole.shape[1]):
                             whole[place, axis] += lattice.vectors[vector, axis]

@@ -1,50 +1,174 @@
 """The per-cluster table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from periclust.algorithms.shapes.members import Members, Run, by_large_cluster, over_runs
+from periclust.errors import InputError
+from periclust.geometry import checks
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
+
+_MOST_AXES_LISTED = 64  # their tensor has 2,080 columns
+
+
+class Tally(NamedTuple):
+    """What summing over clusters needs."""
+
+    members: Members
+    weights: Floats | None  # per place
+    shape: tuple[int, ...]  # of the labels; rows count through it
+    n_threads: int
+
+    def sums(self, values: Any, is_weighted: bool) -> Any:
+        array = values if isinstance(values, np.ndarray) else np.asarray(values)
+        if array.dtype.kind not in "biuf" or np.ma.isMaskedArray(array):
+            array = checks.as_floats(values, "values")
+        if array.shape[: len(self.shape)] != self.shape:
+            raise InputError(f"values has shape {array.shape}; it must start with {self.shape}.")
+        array = array.reshape(-1, *array.shape[len(self.shape) :]) if self.shape[1:] else array
+        members, weights = self.members, self.weights if is_weighted else None
+        kind = np.float64 if is_weighted or array.dtype.kind == "f" else np.int64
+        sums, runs = np.empty((len(members.labels), *array.shape[1:]), kind), members.runs()
+
+        def add(run: Run) -> Any:
+            rows = members.rows[run.places]
+            own = array.take(rows, 0) if array.flags.c_contiguous else array[rows]
+            if weights is not None:
+                own = (own.T * weights[run.places]).T
+            found = np.add.reduceat(own.astype(kind, copy=False), run.starts[:-1] - run.starts[0])
+            if not run.is_part:
+                sums[run.clusters] = found
+            return found[:1].copy()
+
+        results = over_runs(add, runs, Workers(self.n_threads, len(members.rows)))
+        for cluster, parts in by_large_cluster(runs, results).items():
+            sums[cluster] = np.concatenate(parts).sum(axis=0)
+        return sums
 
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """One entry per cluster, by rising label. What percolation leaves undefined is NaN."""
+    """One entry per cluster, by rising label. What percolation leaves undefined is NaN.
+
+    Attributes
+    ----------
+    label, size, weight : ndarray of shape (n_clusters,)
+    center : ndarray of shape (n_clusters, n_columns)
+        Inside the box.
+    radius_of_gyration : ndarray of shape (n_clusters,)
+    percolation : ndarray of shape (n_clusters,)
+        The number of independent directions without end; NaN if it was not measured.
+    gyration_tensor : ndarray of shape (n_clusters, n_columns, n_columns)
+    asphericity : ndarray of shape (n_clusters,)
+        From 0 for a ball or a point to 1 for a rod.
+    principal_moments : ndarray of shape (n_clusters, n_columns)
+        The tensor's eigenvalues, largest first.
+    principal_axes : ndarray of shape (n_clusters, n_columns, n_columns)
+        Its unit eigenvectors as rows, in that order.
+
+    Examples
+    --------
+    >>> from periclust import describe
+    >>> rod = describe([[9, 5], [0, 5], [1, 5]], [0, 0, 0], box=10, cutoff=1, weights=[2, 1, 1])
+    >>> rod.asphericity.tolist(), rod.principal_axes[0, 0].tolist()
+    ([1.0], [1.0, 0.0])
+    >>> rod.sum([1, 2, 4]).tolist(), rod.mean([1, 2, 4]).tolist()
+    ([7], [2.0])
+    """
 
     label: Integers
     size: Integers
     weight: Floats
-    center: Floats  # inside the box
+    center: Floats
     radius_of_gyration: Floats
-    gyration_tensor: Floats
-    percolation: Integers | Floats  # independent directions without end; NaN if not measured
-    names: Sequence[Any] | None = None  # of the columns
+    percolation: Integers | Floats
+    names: Sequence[Any] | None  # of the columns
+    _tensors: Floats | Callable[[], Floats] = field(repr=False)
+    _tally: Tally = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.label)
 
-    def columns(self) -> dict[str, Any]:
+    @cached_property
+    def gyration_tensor(self) -> Floats:
+        return self._tensors() if callable(self._tensors) else self._tensors
+
+    @cached_property
+    def asphericity(self) -> Floats:
+        n_axes, traces = self.center.shape[1], self.radius_of_gyration**2
+        shapes = self.gyration_tensor / np.where(traces > 0, traces, np.inf)[:, None, None]
+        squares = np.einsum("cab,cab->c", shapes, shapes)
+        return np.asarray(((n_axes * squares - 1) / max(n_axes - 1, 1)).clip(0, 1))
+
+    @property
+    def principal_moments(self) -> Floats:
+        return self._principal[0]
+
+    @property
+    def principal_axes(self) -> Floats:
+        return self._principal[1]
+
+    @cached_property
+    def _principal(self) -> tuple[Floats, Floats]:
+        tensors, is_finite = self.gyration_tensor, np.isfinite(self.radius_of_gyration)
+        moments, axes = np.full(tensors.shape[:2], np.nan), np.full(tensors.shape, np.nan)
+        values, vectors = np.linalg.eigh(tensors[is_finite])
+        vectors = vectors.swapaxes(1, 2)[:, ::-1]
+        # An axis has no sign of its own: its largest component is made positive.
+        largest = np.take_along_axis(vectors, np.abs(vectors).argmax(2, keepdims=True), 2)
+        moments[is_finite], axes[is_finite] = (
+            values[:, ::-1].clip(0),
+            vectors * np.sign(largest) + 0,
+        )
+        return moments, axes
+
+    def sum(self, values: Any) -> Any:
+        """The sum over each cluster of a number or a vector for each row, without weights."""
+        return self._tally.sums(values, is_weighted=False)
+
+    def mean(self, values: Any) -> Floats:
+        """The mean over each cluster of a number or a vector for each row, by weight."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray((self._tally.sums(values, is_weighted=True).T / self.weight).T)
+
+    def columns(self, principal_axes: bool = False) -> dict[str, Any]:
         """The table as flat arrays by name, with the upper triangle of each tensor."""
         axes = range(self.center.shape[1])
         names = self.names or ("xyz" if len(axes) <= 3 else axes)
         if len(set(map(str, names))) < len(names):
             names = axes
-        return {
+        table = {
             "cluster": self.label,
             "size": self.size,
             "percolation": self.percolation,
             "weight": self.weight,
             **{f"center_{names[axis]}": self.center[:, axis] for axis in axes},
             "radius_of_gyration": self.radius_of_gyration,
-            **{
-                f"gyration_{names[one]}_{names[other]}": self.gyration_tensor[:, one, other]
-                for one, other in combinations_with_replacement(axes, 2)
-            },
         }
+        if len(axes) <= _MOST_AXES_LISTED:
+            for one, other in combinations_with_replacement(axes, 2):
+                table[f"gyration_{names[one]}_{names[other]}"] = self.gyration_tensor[:, one, other]
+            table |= {"asphericity": self.asphericity} if len(axes) > 1 else {}
+        for rank in axes if principal_axes else ():
+            table[f"moment_{rank + 1}"] = self.principal_moments[:, rank]
+            table |= {f"axis_{rank + 1}_{names[a]}": self.principal_axes[:, rank, a] for a in axes}
+        return table
 
-    def to_frame(self) -> Any:
+    def to_frame(self, principal_axes: bool = False) -> Any:
         """`columns()` as a pandas data frame."""
         import pandas
 
-        return pandas.DataFrame(self.columns())
+        return pandas.DataFrame(self.columns(principal_axes))
+
+
+def labels_by_size(sizes: Integers) -> Integers:
+    """A new label for each old one, noise last: the largest cluster is 0, and ties keep order."""
+    new_labels = np.full(len(sizes) + 1, -1)
+    new_labels[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes))
+    return new_labels

@@ -13,6 +13,8 @@ import numpy as np
 from periclust.geometry.lattice import Lattice
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.jit import kernel, routine
+from periclust.runtime.memory import require_memory
+from periclust.runtime.workers import Workers
 
 # The squared sine of the angle below which a direction lies in a span, as rounding leaves it.
 PARALLEL = 1e-16
@@ -42,28 +44,49 @@ class Windings(NamedTuple):
 class _Forest(NamedTuple):
     parents: Integers
     offsets: Integers  # in lattice vectors; a root has none
+    children: Integers  # the pieces in the order in which they got a parent
     steps: Floats  # scratch, per vector
     shift: Floats  # scratch, per axis
 
 
-def assemble(
-    points: Floats, clusters: Integers, leaders: Integers, joints: Joints, lattice: Lattice
-) -> Windings:
-    """Move each point to the image that makes its cluster whole. Uses up `leaders`."""
-    n_clusters, (n_vectors, n_axes) = int(clusters[-1]) + 1, lattice.vectors.shape
-    offsets = np.zeros((len(leaders), n_vectors), np.int32)
-    forest = _Forest(leaders, offsets, np.empty(n_vectors), np.empty(n_axes))
-    windings = Windings(np.zeros(n_clusters, np.int64), np.zeros((n_clusters, n_vectors, n_axes)))
-    _join(forest, joints, clusters, lattice.vectors, windings)
-    if _move(forest, points, lattice.vectors) > n_clusters:
-        _gather_loose_parts(points, clusters, leaders[: len(points)], lattice)
-    return windings
+class Assembly:
+    """Pieces, given by the `leaders` of their rows, which it uses up."""
+
+    def __init__(self, clusters: Integers, leaders: Integers, lattice: Lattice) -> None:
+        n_clusters, (n_vectors, n_axes) = int(clusters[-1]) + 1, lattice.vectors.shape
+        shape = n_clusters, n_vectors, n_axes
+        require_memory(8 * math.prod(shape), "The clusters' windings", "Use a shorter cutoff.")
+        self.windings = Windings(np.zeros(n_clusters, np.int64), np.zeros(shape))
+        offsets, scratch = np.zeros((len(leaders), n_vectors), np.int32), (n_vectors, n_axes)
+        self._forest = _Forest(leaders, offsets, np.empty_like(leaders), *map(np.empty, scratch))
+        self._clusters, self._lattice, self._n_children = clusters, lattice, 0
+
+    def join(self, joints: Joints) -> "Assembly":
+        joining = self._forest, joints, self._clusters, self._lattice.vectors, self.windings
+        self._n_children = _join(*joining, self._n_children)
+        return self
+
+    def move(self, points: Floats, workers: Workers) -> Windings:
+        """Move each point to the image that makes its cluster whole, and leave it its root."""
+        forest, lattice = self._forest, self._lattice
+        _flatten(forest, self._n_children)
+        n_roots = workers.over_rows(
+            "Unwrapping", lambda a, b: _move(forest, points, lattice.vectors, a, b), len(points)
+        )
+        if sum(n_roots) > len(self.windings.ranks):
+            _gather_loose_parts(points, self._clusters, forest.parents[: len(points)], lattice)
+        return self.windings
 
 
 @kernel
 def _join(
-    forest: _Forest, joints: Joints, clusters: Integers, vectors: Floats, windings: Windings
-) -> None:
+    forest: _Forest,
+    joints: Joints,
+    clusters: Integers,
+    vectors: Floats,
+    windings: Windings,
+    n_children: int,
+) -> int:
     for joint in range(len(joints.starts)):
         for vector in range(len(vectors)):
             forest.steps[vector] = joints.steps[joint, vector]
@@ -71,11 +94,13 @@ def _join(
         end = _climb(forest, joints.ends[joint], -1)
         if start != end:
             child, sign = (end, 1) if start < end else (start, -1)
-            forest.parents[child] = min(start, end)
+            forest.parents[child], forest.children[n_children] = min(start, end), child
+            n_children += 1
             for vector in range(len(vectors)):
                 forest.offsets[child, vector] = sign * forest.steps[vector]
         elif windings.ranks[clusters[start]] < len(vectors):
             _add_winding(forest, vectors, windings, clusters[start])
+    return n_children
 
 
 @routine
@@ -118,18 +143,29 @@ def _add_winding(forest: _Forest, vectors: Floats, windings: Windings, cluster: 
 
 
 @kernel
-def _move(forest: _Forest, points: Floats, vectors: Floats) -> int:
-    """Apply the offsets, leave each row's root as its parent, and count the roots."""
+def _flatten(forest: _Forest, n_children: int) -> None:
+    """Hang each piece on its root. Its parent got one later, if at all, and so is already done."""
+    for index in range(n_children - 1, -1, -1):
+        child = forest.children[index]
+        parent = forest.parents[child]
+        forest.parents[child] = forest.parents[parent]
+        for vector in range(len(forest.steps)):
+            forest.offsets[child, vector] += forest.offsets[parent, vector]
+
+
+@kernel
+def _move(forest: _Forest, points: Floats, vectors: Floats, start: int, stop: int) -> int:
+    """Count the roots too. Other threads read only the leaders of pieces, which do not change."""
     n_roots = 0
-    for row in range(len(points)):  # parents are lower rows, and so are already done
+    for row in range(start, stop):
         parent = forest.parents[row]
         n_roots += parent == row
         forest.parents[row] = forest.parents[parent]
         for vector in range(len(vectors)):
-            forest.offsets[row, vector] += forest.offsets[parent, vector]
-            if forest.offsets[row, vector]:
+            steps = forest.offsets[row, vector] + forest.offsets[parent, vector]
+            if steps:
                 for axis in range(points.shape[1]):
-                    points[row, axis] += forest.offsets[row, vector] * vectors[vector, axis]
+                    points[row, axis] += steps * vectors[vector, axis]
     return n_roots
 
 
