@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import suggest_eps
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.dbscan import dbscan
+    from periclust.algorithms.grids.describing import describe_grid
+    from periclust.algorithms.grids.labelling import label_grid
     from periclust.algorithms.neighbors.searching import neighbor_pairs
     from periclust.algorithms.reduction.schedule import Schedule
     from periclust.algorithms.scores.agreement import compare
     from periclust.algorithms.scores.scatter import wcss
     from periclust.algorithms.scores.silhouette import silhouette_samples, silhouette_score
-    from periclust.algorithms.shapes import describe, unwrap
+    from periclust.algorithms.shapes import connected, describe, unwrap
     from periclust.estimators.cmeans import FuzzyCMeans
     from periclust.estimators.dbscan import DBSCAN
     from periclust.estimators.hdbscan import HDBSCAN
@@ -43,9 +45,12 @@ __all__ = [
     "Schedule",
     "TwoStepReducer",
     "compare",
+    "connected",
     "dbscan",
     "describe",
+    "describe_grid",
     "k_distances",
+    "label_grid",
     "neighbor_pairs",
     "silhouette_samples",
     "silhouette_score",
@@ -70,9 +75,12 @@ _HOMES = {
     "Schedule": "algorithms.reduction.schedule",
     "TwoStepReducer": "estimators.reducer",
     "compare": "algorithms.scores.agreement",
+    "connected": "algorithms.shapes",
     "dbscan": "algorithms.dbscan",
     "describe": "algorithms.shapes",
+    "describe_grid": "algorithms.grids.describing",
     "k_distances": "algorithms.choosing.distances",
+    "label_grid": "algorithms.grids.labelling",
     "neighbor_pairs": "algorithms.neighbors.searching",
     "silhouette_samples": "algorithms.scores.silhouette",
     "silhouette_score": "algorithms.scores.silhouette",

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import centroids, choosing, compare, demo, density, reduction, trajectory
+from periclust.cli import centroids, choosing, compare, demo, density, grid, reduction, trajectory
 from periclust.cli.options import with_option_groups
 from periclust.errors import InputError
 
@@ -37,6 +37,7 @@ for command in (
     reduction.reduce,
     compare.compare,
     trajectory.trajectory,
+    grid.grid,
 ):
     app.command()(with_option_groups(command))
 

@@ -1,10 +1,25 @@
 """The table that `--clusters` writes."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from periclust.geometry.box import Box, as_box
+import numpy as np
+
+from periclust.algorithms.shapes.describing import measure
+from periclust.algorithms.shapes.links import Links
+from periclust.algorithms.shapes.members import as_core_flags, as_labels
+from periclust.algorithms.shapes.table import Shapes
+from periclust.cli.options import Results
+from periclust.cli.other_columns import OtherColumns
+from periclust.errors import InputError
+from periclust.geometry import checks
+from periclust.geometry.box import as_box
+from periclust.geometry.fitted import power_of
 from periclust.io.points import Points
-from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.arrays import Integers
+from periclust.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from periclust.cli.job import Job
 
 
 class Neighbours(NamedTuple):
@@ -16,33 +31,50 @@ class Neighbours(NamedTuple):
     p: float | None
 
 
-def cluster_table(
-    points: Points,
-    labels: Integers,
-    box: Box | None,
-    scale: Floats | None,
-    neighbours: Neighbours | None,
-) -> dict[str, Any]:
-    from periclust.algorithms.shapes.describing import measure
-    from periclust.algorithms.shapes.links import Links
-    from periclust.algorithms.shapes.members import as_core_flags, as_labels
-    from periclust.geometry import checks
-    from periclust.geometry.fitted import power_of
-    from periclust.runtime.workers import Workers
-
+def cluster_table(job: "Job", labels: Integers, links: Neighbours | Links | None) -> dict[str, Any]:
+    points, results = job.points, job.results
     X, _ = checks.as_points(points.X)
-    cell, links = as_box(box).resolve(X.shape[1]), None
-    if neighbours is not None:
-        eps, core_rows, metric, p = neighbours
+    cell, workers = as_box(job.box).resolve(X.shape[1]), Workers(None, X.size)
+    if isinstance(links, Neighbours):
+        eps, core_rows, metric, p = links
         power = power_of(metric, p) or 2.0  # other metrics are allowed only where nothing wraps
-        links = Links(eps, as_core_flags(core_rows, len(X)), power=power, divisors=scale)
+        is_core = None if len(core_rows) == len(X) else as_core_flags(core_rows, len(X), workers)
+        links = Links(eps, is_core, power=power, divisors=job.scale)
     weights = checks.as_masses(points.weights, len(X), "For --clusters, the weight")
     if points.masses is not None:  # each of the rows that one stands for has its mass
-        weights = checks.as_masses(
-            points.masses * (1 if weights is None else weights), len(X), "--mass"
-        )
-    labels, workers = as_labels(labels, len(X)), Workers(None, X.size)
-    table = measure(X, labels, cell, links, weights, workers, points.names).shapes.columns()
+        masses = points.masses if weights is None else points.masses * weights
+        weights = checks.as_masses(masses, len(X), "--mass")
+    shapes = measure(
+        X, as_labels(labels, len(X)), cell, links, weights, workers, points.names
+    ).shapes
+    table = shapes.columns(results.principal_axes)
     if links is None:
         del table["percolation"]
+    return table | _tallies(shapes, points, results, job.others)
+
+
+def check_tallies(points: Points, results: Results, others: OtherColumns) -> None:
+    cycles = dict(zip(points.columns, points.cycles, strict=True))
+    for name, column in others.parts(results.mean).items():
+        if cycles.get(column):
+            raise InputError(f"{name!r} wraps around, so its mean is center_{name}, not --mean's")
+
+
+def _tallies(
+    shapes: Shapes, points: Points, results: Results, others: OtherColumns
+) -> dict[str, Any]:
+    """A missing value is left out."""
+    table, rows = {}, slice(None) if points.used.all() else points.used
+    for word, names, tally in ("mean", results.mean, shapes.mean), ("sum", results.sum, shapes.sum):
+        for name, column in others.parts(names).items():
+            values = others.numbers(column)[rows]
+            if word == "sum" and points.weights is not None:
+                values = values * points.weights
+            found = tally(values)
+            if np.isnan(found).any():
+                is_known = ~np.isnan(values)
+                with np.errstate(invalid="ignore"):
+                    found = tally(np.where(is_known, values, 0))
+                    found /= shapes.mean(is_known) if word == "mean" else 1
+            table[f"{word}_{name}"] = found
     return table

@@ -130,7 +130,7 @@ def _look_at(part: Part, pick: Picker) -> _Glance:
         words = {axis: own[: FEW_VALUES + 1] for axis, own in points.categories.items()}
         notes = [note for note in table.notes if note not in table.idle]
         sample = points.X[telling_rows(points.X)]
-        return _Glance(sample, table.count_rows(), words, notes, table.idle)
+        return _Glance(sample, table.count_rows() - points.n_left_out, words, notes, table.idle)
 
 
 def _shortened(notes: Iterable[str]) -> list[str]:

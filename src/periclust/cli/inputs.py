@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from periclust.cli.linking import BY_DISTANCE, Linking
 from periclust.cli.options import Reading, Results, Source
+from periclust.cli.other_columns import OtherColumns
 from periclust.errors import InputError
 from periclust.io.angles import check_radians_on_sphere
 from periclust.io.cells import Spelling
+from periclust.io.conditions import Condition
 from periclust.io.cycles import parse_periods
 from periclust.io.points import Points, select_points
 from periclust.io.read import STANDARD_STREAM, open_table
@@ -27,15 +30,31 @@ class Picker:
     reading: Reading
     is_part: bool = field(default=False, kw_only=True)
     categories: Sequence[str] | None = field(default=None, kw_only=True)  # as in another part
+    linking: Linking = field(default=BY_DISTANCE, kw_only=True)
     may_lack: ClassVar[bool] = False  # whether a point may have missing values
 
     def __post_init__(self) -> None:
         parse_periods(self.source.box)  # a slip is refused before a long read
+        self.conditions()
+
+    def conditions(self) -> list[Condition]:
+        return [Condition.parse(text) for text in self.source.where or ()]
+
+    def tallied(self) -> Sequence[str]:
+        """The columns to sum over clusters."""
+        return ()
+
+    def others(self, table: Table) -> OtherColumns:
+        reading, missing = self.reading, tuple(self.reading.na or ())
+        spelling = Spelling(
+            missing, reading.decimal, reading.day_first, reading.timezone, reading.keep_codes
+        )
+        return OtherColumns(table, spelling, self.is_part)
 
     def __call__(self, table: Table, **options: Any) -> Points:
         """The `options` are for `select_points`."""
-        source, reading = self.source, self.reading
-        periods, missing = parse_periods(source.box), tuple(reading.na or ())
+        source, others, conditions = self.source, self.others(table), self.conditions()
+        periods = parse_periods(source.box)
         n_vectors = 3 if source.cell else len(source.vector or ())
         n_listed = max(len(periods), (source.scale or "").count(",") + 1)
         options.setdefault("n_axes", n_vectors or n_listed * (n_listed > 1))
@@ -45,9 +64,9 @@ class Picker:
             box=periods,
             is_skewed=n_vectors > 0,
             weight=source.weight,
-            spelling=Spelling(
-                missing, reading.decimal, reading.day_first, reading.timezone, reading.keep_codes
-            ),
+            spelling=others.spelling,
+            kept=others.kept(conditions) if conditions else None,
+            aside=others.no_coordinates(conditions, self.tallied(), self.linking),
             is_part=self.is_part,
             categories=self.categories,
             **options,
@@ -67,14 +86,17 @@ class ClusterPicker(Picker):
     results: Results
     metric: str
 
+    def tallied(self) -> Sequence[str]:
+        return self.results.tallied
+
     def __call__(self, table: Table, **options: Any) -> Points:
         if self.is_part:
             return super().__call__(table)
         mass = self.results.mass
         if self.metric == "precomputed":
             return super().__call__(table, mass=mass, n_axes=table.count_rows())
-        if self.results.clusters and table.positions and "mass" in table.names:
-            mass = mass or (None if self.source.weight else "mass")
+        if self.results.clusters and table.positions and not (mass or self.source.weight):
+            mass = next((name for name in ("mass", "Masses") if name in table.names), None)
         points = super().__call__(table, mass=mass)
         if self.metric == "haversine":
             check_radians_on_sphere(points.X)
@@ -82,6 +104,7 @@ class ClusterPicker(Picker):
 
 
 def check_results(results: Results, source: Path) -> None:
+    results.require_table(results.clusters)
     output = results.output
     if output == STANDARD_STREAM:
         if results.json:
@@ -117,6 +140,7 @@ def read(
         sheet=reading.sheet,
         frame=reading.frame,
         select=reading.select,
+        particle_type=reading.particle_type,
         wanted=wanted,
         partition=partition,
         na=reading.na or (),

@@ -8,10 +8,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from periclust.cli.cluster_table import Neighbours, cluster_table
+import numpy as np
+
+from periclust.algorithms.shapes.links import Links
+from periclust.algorithms.shapes.table import labels_by_size
+from periclust.cli.cluster_table import Neighbours, check_tallies, cluster_table
 from periclust.cli.in_memory import InMemory
 from periclust.cli.inputs import ClusterPicker, Picker
+from periclust.cli.linking import BY_DISTANCE, Linking
 from periclust.cli.options import Reading, Results, Source
+from periclust.cli.other_columns import OtherColumns
 from periclust.cli.scaling import default_scale, given_scale
 from periclust.cli.scheduling import IN_PROCESS, Scheduling
 from periclust.cli.space import is_skewed
@@ -41,12 +47,18 @@ class Job:
     results: Results
     working: ExitStack  # closing it ends the progress display, and puts a folder in its place
     scale: Floats | None = None  # a divisor for each column
+    order: Integers | None = None  # after --sort-by-size, the fit's label of each cluster
 
     @property
     def arguments(self) -> dict[str, Any]:
         """What every algorithm is told of the points. Chunks carry their own weights."""
         weights = {"sample_weight": self.points.weights} if isinstance(self.data, InMemory) else {}
         return {"box": self.box, "scale": self.scale, **weights}
+
+    @property
+    def others(self) -> OtherColumns:
+        assert isinstance(self.data, InMemory)
+        return self.data.pick.others(self.data.table)
 
     def begin_writing(self) -> None:
         if self.results.output == STANDARD_STREAM:
@@ -58,16 +70,24 @@ class Job:
         labels: Any,
         centers: Floats | None = None,
         columns: Mapping[str, Any] | None = None,
-        neighbours: Neighbours | None = None,
+        neighbours: Neighbours | Links | None = None,
     ) -> None:
-        """Write the rows with their labels and then the `columns`, the shapes and the picture."""
-        points, results = self.points, self.results
+        """Write the rows with their labels and a column per cluster, the shapes and the picture."""
+        points, results, columns = self.points, self.results, columns or {}
+        if results.sort_by_size:
+            sizes = np.bincount(labels + 1, minlength=1 + (0 if centers is None else len(centers)))
+            new_labels = labels_by_size(sizes[1:])
+            labels, self.order = new_labels[labels], new_labels[:-1].argsort()
+            centers = None if centers is None else centers[self.order]
+            values = list(columns.values())
+            columns = {name: values[old] for name, old in zip(columns, self.order, strict=False)}
+        # Whatever can be wrong with the input shows before a file is written.
+        shapes = cluster_table(self, labels, neighbours) if results.clusters else {}
         if results.output:
             self.begin_writing()
-            self.data.write_labels(results.output, {"cluster": labels, **(columns or {})})
+            self.data.write_labels(results.output, {"cluster": labels, **columns})
         if results.clusters:
             assert isinstance(self.data, InMemory)
-            shapes = cluster_table(points, labels, self.box, self.scale, neighbours)
             write_columns(results.clusters, self.data.table, shapes)
         if results.plot:
             report("Drawing", 0)
@@ -82,6 +102,8 @@ class Job:
         self, sizes: Integers, facts: Mapping[str, Any], centers: Floats | None = None
     ) -> None:
         data = self.data
+        if self.order is not None:
+            sizes, centers = -np.sort(-sizes), None if centers is None else centers[self.order]
         counts = data.n_points, data.n_skipped, sizes
         self.show(Summary(data.sample, self.box, self.scale, *counts, facts, centers))
 
@@ -117,17 +139,23 @@ def read_to_cluster(
     metric: str = "euclidean",
     has_distance: bool = False,
     scheduling: Scheduling = IN_PROCESS,
+    linking: Linking = BY_DISTANCE,
 ) -> Iterator[Job]:
     """Also scale the points. A command that `has_distance` was given one, in the file's units."""
     if scheduling.uses_dask and (results.plot or results.clusters or results.mass):
         raise InputError(
             "--plot, --clusters and --mass need all points in one process, not on workers"
         )
+    if scheduling.uses_dask and (linking or results.tallied or results.sort_by_size):
+        raise InputError(
+            "--pair, --radius, --bonds, --mean, --sum and --sort-by-size need all points in one "
+            "process, not on workers"
+        )
     if results.clusters and metric == "haversine":
         raise InputError("--clusters measures shapes in flat space, not with --metric haversine")
     if metric == "precomputed":  # every cell is a distance, however it looks
         reading = replace(reading, keep_codes=True)
-    pick = ClusterPicker(source, reading, results, metric)
+    pick = ClusterPicker(source, reading, results, metric, linking=linking)
     with read_job(pick, results, scheduling) as job:
         data, rule = job.data, source.scale
         if results.mass and not results.clusters:
@@ -136,6 +164,7 @@ def read_to_cluster(
             )
         if isinstance(data, InMemory):
             check_room(results.output, data.table, len(job.points.used))
+            check_tallies(job.points, results, job.others)
         if rule is None and not is_skewed(job.points, job.box) and metric not in _UNSCALED_METRICS:
             rule = default_scale(data.sample, bool(source.box), has_distance, job.notes)
         job.scale = data.divisors(given_scale(rule, job.points))

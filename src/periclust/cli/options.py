@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Argument, Option
 
+from periclust.errors import InputError
+
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Threads to use.  [default: the cores it may use]")
 ]
@@ -29,6 +31,21 @@ Power = Annotated[float | None, Option(metavar="POWER", help="The Minkowski powe
 Starts = Annotated[int, Option(min=1, metavar="N", help="Keep the best of so many starts.")]
 MaxIter = Annotated[int, Option(min=1, metavar="N", help="The most passes.")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as a JSON object.")]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar='"NAME>VALUE"',
+        help="Keep only the rows that pass, by any column and < <= == != >= >; repeatable.",
+    ),
+]
+ParticleType = Annotated[
+    str | None,
+    Option(
+        metavar="TYPES",
+        help="Of a Gadget or SWIFT snapshot: numbers such as 0,1, or gas, dm, stars, bh or all.  "
+        "[default: dm]",
+    ),
+]
 PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 
 
@@ -40,8 +57,8 @@ class Source:
         Path,
         Argument(
             metavar="FILE",
-            help="Text (may be compressed), Parquet, Excel, .npy, .npz or a simulation's file; "
-            "- is standard input.",
+            help="Text (may be compressed), Parquet, Excel, .npy, .npz, HDF5 or a simulation's "
+            "file; - is standard input.",
         ),
     ]
     col: Annotated[
@@ -79,6 +96,7 @@ class Source:
     weight: Annotated[
         str | None, Option(metavar="NAME", help="The column of how many rows each stands for.")
     ] = None
+    where: Where = None
 
 
 @dataclass(frozen=True)
@@ -140,7 +158,7 @@ class Reading:
     ] = None
     sheet: Annotated[
         str | None,
-        Option("--sheet", "--array", metavar="NAME", help="A workbook's sheet or a .npz's array."),
+        Option("--sheet", "--array", metavar="NAME", help="A sheet, or an array of .npz or HDF5."),
     ] = None
     frame: Annotated[
         int | None, Option(metavar="N", help="A simulation's frame, from 0; -1 is the last.")
@@ -149,10 +167,43 @@ class Reading:
         str | None,
         Option(metavar="TEXT", help='A simulation\'s atoms, as for trajectory: "name OW".'),
     ] = None
+    particle_type: ParticleType = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measures:
+    """What the table of clusters holds, and in which order."""
+
+    mean: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Add each cluster's mean of this number or vector, by mass; repeatable.",
+        ),
+    ] = None
+    sum: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Add each cluster's sum of it; repeatable.")
+    ] = None
+    principal_axes: Annotated[
+        bool, Option("--principal-axes", help="Add each cluster's principal axes and moments.")
+    ] = False
+    sort_by_size: Annotated[
+        bool, Option("--sort-by-size", help="Number the clusters from the largest down.")
+    ] = False
+
+    @property
+    def tallied(self) -> list[str]:
+        return [*(self.mean or ()), *(self.sum or ())]
+
+    def require_table(self, path: Path | None) -> None:
+        if (self.tallied or self.principal_axes) and not path:
+            raise InputError(
+                "--mean, --sum and --principal-axes add to the table of --clusters FILE; give that"
+            )
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Measures):
     """Where the results go."""
 
     output: Annotated[

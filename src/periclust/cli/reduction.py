@@ -51,6 +51,10 @@ class KeptRows(Results):
     ] = None
     clusters: None = field(default=None, init=False)  # no option here
     mass: None = field(default=None, init=False)
+    mean: None = field(default=None, init=False)
+    sum: None = field(default=None, init=False)
+    principal_axes: bool = field(default=False, init=False)
+    sort_by_size: bool = field(default=False, init=False)
     discarded: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows that denoising dropped.")
     ] = None

@@ -35,15 +35,18 @@ class ArrayTable(Table):
 
 
 @parsing()
-def read_columns(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
-    """The columns of an array, or of all the arrays in an archive side by side."""
+def read_arrays(path: Path, only: str | None) -> dict[str, NDArray[Any]]:
     loaded = np.load(path, mmap_mode="r")
     if isinstance(loaded, np.ndarray):
-        return _columns_of("column", loaded)
+        return {"column": loaded}
     with loaded:
         if only is not None and only not in loaded:
             raise InputError(f"there is no array {only!r}; the arrays are {loaded.files}")
-        arrays: Mapping[str, NDArray[Any]] = {only: loaded[only]} if only else dict(loaded)
+        return {only: loaded[only]} if only else dict(loaded)
+
+
+def side_by_side(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The columns of an array, or of all the arrays in an archive."""
     if not arrays:
         raise InputError("it holds no array")
     if len({array.shape[:1] for array in arrays.values()}) != 1:

@@ -10,7 +10,7 @@ from periclust.io.simulation import read_frame
 def frame_table(path: Path, number: int | None, select: str | None) -> ArrayTable:
     frame = read_frame(path, number, select)
     table = ArrayTable(frame.columns)
-    table.notes, table.cell_caveat = frame.notes, frame.cell_caveat
+    table.notes, table.cell_caveat, table.bonds = frame.notes, frame.cell_caveat, frame.bonds
     table.positions = [table.names.index(name) for name in frame.coordinates]
     if frame.box is None:
         return table

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,11 @@ class Points:
     masses: NDArray[np.float64] | None = None
     n_targets: int = 0  # the last columns of X
     categories: dict[int, list[Any]] = field(default_factory=dict)  # X has places in these lists
+    n_left_out: int = 0  # the rows that were not `kept`
 
     @property
     def n_skipped(self) -> int:
-        return len(self.used) - len(self.X)
+        return len(self.used) - len(self.X) - self.n_left_out
 
 
 def cells_of(table: Table, column: int, spelling: Spelling) -> Cells:
@@ -65,11 +66,14 @@ def select_points(
     targets: Sequence[str] = (),
     is_mixed: bool = False,
     categories: Collection[str] | None = None,
+    kept: NDArray[np.bool_] | None = None,
+    aside: Collection[int] = (),
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else the default ones.
 
     `box` holds one cycle for all of them or one for each. `n_axes` is the number of columns that
     the user's other options imply, if any.
+    Only the rows that are `kept` become points, and no column `aside` is a default one.
     A table that `is_part` of a larger one may have no points. Points that `is_mixed` allows may
     have gaps, and columns of words, or else the `categories`, take part.
     """
@@ -86,7 +90,7 @@ def select_points(
         worded = [i for i in uncycled if _is_category(cells[i], categories)]
     else:
         free = [own for own in cells if own is not weighing and own is not massing]
-        free = [own for own in free if own.column not in taught]
+        free = [own for own in free if own.column not in (*taught, *aside)]
         worded = default_categories(free, is_part) if is_mixed else []
         free = [own for own in free if own.column not in worded]
         if not worded or any(own.holds_numbers for own in free):
@@ -124,6 +128,7 @@ def select_points(
     if is_mixed:
         used &= ~np.logical_and.reduce([np.isnan(column) for column in values])
     used[totals] = False
+    used &= True if kept is None else kept
     if not (used.any() or is_part):
         reason = f"no row has a value in all of {names}" if len(used) else "the table has no rows"
         raise InputError(reason)
@@ -135,7 +140,8 @@ def select_points(
     X = np.column_stack([column[rows] for column in values])
     weights = None if weights is None else weights[rows]
     units = [table.facts[i].unit for i in indices]
-    return Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
+    points = Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
+    return points if kept is None else replace(points, n_left_out=int((~kept).sum()))
 
 
 def _is_category(cells: Cells, categories: Collection[str] | None) -> bool:

@@ -7,15 +7,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from periclust.errors import InputError, parsing, reading
-from periclust.io.arrays import ArrayTable, read_columns
+from periclust.io.arrays import ArrayTable, read_arrays, side_by_side
 from periclust.io.table import Table
 
 STANDARD_STREAM = Path("-")
 PARQUET = (".parquet", ".pq")
+HDF5 = (".hdf5", ".h5", ".hdf", ".he5")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # The options of the command that mean something in each format.
 _OPTIONS = {
     "NumPy": ("--sheet",),
+    "HDF5": ("--sheet", "--particle-type"),
     "Parquet": (),
     "Excel": ("--sheet", "--header"),
     "text": ("--sep", "--header", "--encoding"),
@@ -33,6 +35,7 @@ def open_table(
     sheet: str | None = None,
     frame: int | None = None,
     select: str | None = None,
+    particle_type: str | None = None,
     wanted: Sequence[str] = (),
     na: Sequence[str] = (),
     partition: Mapping[str, str | None] | None = None,
@@ -53,7 +56,11 @@ def open_table(
             table: Table = stack.enter_context(frame_table(path, frame, select))
         with reading(name):
             if format_ == "NumPy":
-                table = stack.enter_context(ArrayTable(read_columns(path, sheet)))
+                table = stack.enter_context(ArrayTable(side_by_side(read_arrays(path, sheet))))
+            elif format_ == "HDF5":
+                from periclust.io.hdf5 import hdf5_table
+
+                table = stack.enter_context(hdf5_table(path, sheet, particle_type))
             elif format_ == "Parquet":
                 from periclust.io.parquet import ParquetTable
 
@@ -74,7 +81,8 @@ def open_table(
                 read_text(table, text, separator=separator, header=header, codes=codes)
                 del text
         given = {"--sep": separator, "--header": header, "--encoding": encoding, "--sheet": sheet}
-        for option, value in (given | {"--frame": frame, "--select": select}).items():
+        given |= {"--frame": frame, "--select": select, "--particle-type": particle_type}
+        for option, value in given.items():
             if value is not None and option not in _OPTIONS[format_]:
                 table.notes.append(f"{option} has no effect on this {format_} file.")
         yield table
@@ -88,6 +96,8 @@ def _format_of(path: Path) -> str:
         return "NumPy"
     if suffix in _WORKBOOKS:
         return "Excel"
+    if suffix in HDF5:
+        return "HDF5"
     if is_parquet(path):
         return "Parquet"
     from periclust.io.simulation import is_simulation

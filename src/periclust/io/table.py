@@ -77,6 +77,7 @@ class Table:
         self.day_first: bool | None = None  # as its dates have shown
         self.positions: list[int] = []  # the columns of a simulation's coordinates
         self.box: Box | None = None  # in which those lie, if it is skewed
+        self.bonds: NDArray[Any] | None = None  # a simulation's, as pairs of rows
         self.cell_caveat = ""  # a note for when no other cell is given
         self._scratch = tempfile.TemporaryDirectory(prefix="periclust-")
         self.scratch = Path(self._scratch.name)

@@ -14,6 +14,7 @@ from periclust.io.simulation.libraries import MissingExtra
 from periclust.io.simulation.selecting import Selection
 from periclust.io.simulation.series import Series, existing
 from periclust.io.simulation.snapshot import Snapshot
+from periclust.runtime.arrays import Integers
 
 NO_CELL_NOTE = "The file has no cell that wraps around; --box, --cell or --vector gives it one."
 
@@ -24,6 +25,7 @@ class FrameColumns(NamedTuple):
     box: Box | None
     notes: list[str]
     cell_caveat: str  # a note for when no other cell is given
+    bonds: Integers | None  # pairs of rows
 
 
 def read_frame(
@@ -39,18 +41,20 @@ def read_frame(
     first = number or 0
     for _, snapshot in series.snapshots(slice(first, first + 1 or None)):
         columns = all_columns(snapshot)  # while the file is open
+    bonds = snapshot.atoms.bonds
     if select:
         if not len(rows := (selection := Selection(select)).rows(snapshot)):
             raise InputError(selection.nothing_found())
         columns = {name: values[rows] for name, values in columns.items()}
+        bonds = snapshot.atoms.only(rows).bonds
     notes = [f"Lengths are in {snapshot.units.length}.", *snapshot.units.notes]
     if snapshot.box == NO_CELL:
-        return FrameColumns(columns, ["x", "y", "z"], None, notes, NO_CELL_NOTE)
+        return FrameColumns(columns, ["x", "y", "z"], None, notes, NO_CELL_NOTE, bonds)
     axes, box = ["x", "y", "z"], snapshot.box
     vectors, periodic, origin = in_space(box)
     if not (periodic[2] or vectors[:2, 2].any() or snapshot.positions[:, 2].any()):
         axes, box = ["x", "y"], Box.from_vectors(vectors[:2, :2], periodic[:2], origin[:2])
-    return FrameColumns(columns, axes, box, notes, snapshot.cell_caveat)
+    return FrameColumns(columns, axes, box, notes, snapshot.cell_caveat, bonds)
 
 
 def all_columns(snapshot: Snapshot) -> Columns:

@@ -1,0 +1,1 @@
+"""Connected cells of a grid, and their shapes."""

@@ -1,0 +1,225 @@
+"""Links, conditions and sums in the commands on tables; snapshots; grids."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+SALT = """x,y,species,r,q,vx,vy
+9.5,5,Na,0.1,1,1,0
+0.5,5,Cl,0.1,1,2,0
+1.5,5,Cl,1.0,0,4,1
+5.0,5,Na,2.0,1,8,1
+6.0,5,Cl,0.1,1,,1
+7.0,5,Na,0.1,1,2,1
+"""
+ROD = Path(__file__).parent.parent / "inputs" / "simulation" / "rod.data"
+
+
+@pytest.fixture
+def salt(run):
+    Path("salt.csv").write_text(SALT)
+
+    def labels(options, command="dbscan"):
+        outcome = run(f"{command} salt.csv --col x --col y --box 10 -o labels.npy {options}")
+        assert outcome.status == 0, outcome.err
+        return np.load("labels.npy").tolist()
+
+    return labels
+
+
+def test_links_by_type_and_by_radius(salt):
+    assert salt("--pair Na,Cl=1") == [0, 0, 1, 2, 2, 2]
+    assert salt("--pair Na,Cl=1 --sort-by-size --min-cluster-size 2") == [1, 1, -1, 0, 0, 0]
+    assert salt("--pair 1,1=1 --types q") == [0, 0, 1, 2, 2, 2]
+    assert salt("--radius r") == [0, 1, 1, 2, 2, 2]
+    assert salt("--radius r --eps 0.5") == [0, 1, 1, 1, 1, 1]
+
+
+def test_links_by_bond(run):
+    assert run("dbscan", ROD, "--bonds --json").json["n_clusters"] == 1
+
+
+def test_conditions_means_and_sums(salt):
+    options = "--eps 1 --min-samples 1 --mean v --sum q --mass r --clusters c.csv --principal-axes"
+    assert salt(f"{options} --where 'q > 0.5' --where x!=7") == [0, 0, -2, 1, 1, -2]
+    table = pd.read_csv("c.csv")
+    np.testing.assert_allclose(table[["mean_v_x", "mean_v_y", "sum_q"]], [[1.5, 0, 2], [8, 1, 2]])
+    np.testing.assert_allclose(table[["axis_1_x", "asphericity"]], 1)
+    assert salt("--eps 3 --min-samples 1 --where species==Na") == [0, -2, -2, 0, -2, 0]
+
+
+def test_other_roles_are_no_coordinates_and_rows_left_out_are_not_missing(run, salt):
+    found = run(
+        "dbscan salt.csv --radius r --where q>0 --where x<9 --mean v --clusters c.csv --json"
+    )
+    assert [column["name"] for column in found.json["columns"]] == ["x", "y"]
+    assert (found.json["n_points"], found.json["n_skipped"]) == (4, 0)
+
+
+def test_a_condition_on_time_stamps(run):
+    Path("t.csv").write_text("when,x\n31/01/2024 10:00,1\n01/02/2024 10:00,2\n02/02/2024 10:00,3\n")
+    assert run("dbscan t.csv --eps 1 --where when>=2024-02-01 --json").json["n_points"] == 2
+
+
+def test_centres_and_memberships_are_sorted_with_their_clusters(run):
+    np.save("x.npy", np.repeat([0.0, 10, 20], [2, 7, 4])[:, None])
+    for seed in range(3):
+        options = f"-k 3 --seed {seed} --sort-by-size --memberships -o x.csv --json"
+        found, table = run(f"cmeans x.npy {options}").json, pd.read_csv("x.csv")
+        assert found["sizes"] == [7, 4, 2]
+        np.testing.assert_allclose(found["centers"], [[10], [20], [0]], atol=1e-3)
+        assert (table.filter(like="membership").to_numpy().argmax(1) == table.cluster).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--pair Na,K=1", "no type 'K' to link; the types are Cl, Na"),
+        ("--pair Na=1", "A,B=DISTANCE"),
+        ("--pair Na,Cl=1 --eps 1", "takes the place"),
+        ("--radius size", "no column 'size'"),
+        ("--radius r --min-samples 3", "leave out --min-samples"),
+        ("--bonds", "needs a file with bonds"),
+        ("--eps 1 --mean w", "no column 'w'"),
+        ("--eps 1 --mean species", "holds no numbers"),
+        ("--eps 1 --mean x --box 10 --col x", "wraps around"),
+        ("--eps 1 --where q6>1", "no column 'q6'"),
+        ("--eps 1 --where q>5", "no row has q>5"),
+        ("--eps 1 --where species>Na", "only == and !="),
+        ("--eps 1 --where 'q>0 or 1=1'", "--where takes a column"),
+        ("--eps 1 --where 'q>len(\"x\")'", "the value is none"),
+        ("--linking-length 0.2", "every axis wraps"),
+    ],
+)
+def test_a_slip_gets_one_error_and_no_result(run, salt, options, message):
+    outcome = run(f"dbscan salt.csv -o labels.csv --clusters c.csv {options}")
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert message in outcome.err
+    assert [path.name for path in Path().iterdir()] == ["salt.csv"]
+
+
+def write_snapshot(name, X, velocities, n_files=1, is_swift=False):
+    """Dark matter, and five gas particles in the first file."""
+    total = np.array([5, len(X), 0, 0, 0, 0], np.uint32)
+    for part, rows in enumerate(np.array_split(np.arange(len(X)), n_files)):
+        with h5py.File(f"{name}{f'.{part}' * (n_files > 1)}.hdf5", "w") as file:
+            file.create_group("Header").attrs.update(
+                BoxSize=[50.0] * 3 if is_swift else 50.0,
+                NumPart_ThisFile=[5 * (not part), len(rows), 0, 0, 0, 0],
+                NumPart_Total=total,
+                NumPart_Total_HighWord=0 * total,
+                MassTable=[0, 0 if is_swift else 0.25, 0, 0, 0, 0],
+                NumFilesPerSnapshot=[n_files] if is_swift else n_files,
+                Time=0.5,
+            )
+            file["PartType1/Coordinates"], file["PartType1/ParticleIDs"] = X[rows], rows + 10
+            file["PartType1/Velocities"] = velocities[rows]
+            if is_swift:
+                file["PartType1/Masses"] = np.full(len(rows), 0.25, ">f4")
+            if not part:
+                file["PartType0/Coordinates"], file["PartType0/Masses"] = X[:5], np.ones(5)
+
+
+@pytest.fixture
+def halos(rng):
+    centers = np.repeat([[49.9, 0.1, 25], [20, 20, 20]], [90, 60], axis=0)
+    X = np.vstack([rng.normal(centers, 0.3), rng.uniform(0, 50, (250, 3))])
+    return X.astype(np.float32), rng.normal(size=X.shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(("n_files", "is_swift"), [(1, False), (3, False), (1, True), (2, True)])
+def test_a_snapshot_gives_a_catalogue_of_halos(run, halos, n_files, is_swift):
+    X, velocities = halos
+    write_snapshot("snap", X % 50, velocities, n_files, is_swift)
+    file = "snap.hdf5" if n_files == 1 else "snap.1.hdf5"
+    options = "--min-cluster-size 20 --mass Masses --mean Velocities --clusters halos.csv --json"
+    found, table = (
+        run(f"dbscan {file} --linking-length 0.2 {options}").json,
+        pd.read_csv("halos.csv"),
+    )
+    assert found["eps"] == pytest.approx(0.2 * 50 / 400 ** (1 / 3))
+    gaps = (X[:, None] - X + 25) % 50 - 25
+    labels = connected_components(np.linalg.norm(gaps, axis=2) <= found["eps"])[1]
+    assert len(table) == 2
+    for halo, own in zip(table.itertuples(), labels == labels[[[0], [90]]], strict=True):
+        assert (halo.size, halo.weight) == (own.sum(), own.sum() / 4)
+        center, spread = X[own].mean(axis=0) % 50, X[own].var(axis=0).sum() ** 0.5
+        assert (halo.center_x, halo.center_y, halo.center_z) == pytest.approx(center, abs=1e-4)
+        assert halo.radius_of_gyration == pytest.approx(spread, abs=1e-4)
+        assert halo.mean_Velocities_y == pytest.approx(velocities[own, 1].mean(), abs=1e-6)
+    for types, n_points in ("gas", 5), ("0,1", 405):
+        options = f"--particle-type {types} --linking-length 0.2 --clusters halos.csv --json"
+        assert run(f"dbscan {file} {options}").json["n_points"] == n_points
+    assert pd.read_csv("halos.csv").weight.sum() == 105
+
+
+def damage(kind):
+    path = Path("snap.1.hdf5")
+    if kind == "missing":
+        return path.unlink()
+    if kind == "cut":
+        return path.write_bytes(path.read_bytes()[:-900])
+    with h5py.File(path, "a") as file:
+        group = file["PartType1"]
+        if kind == "of another time":
+            file["Header"].attrs["Time"] = 0.6
+        elif kind == "not finite":
+            group["Coordinates"][7, 1] = np.nan
+        else:
+            del group["Velocities"]
+            if kind == "short":
+                group["Velocities"] = np.ones((3, 3))
+            elif kind == "unwritten":
+                group.create_dataset("Velocities", (200, 3), "f4")
+            else:
+                layout = h5py.VirtualLayout((200, 3), "f4")
+                layout[:] = h5py.VirtualSource("gone.hdf5", "Velocities", (200, 3))
+                group.create_virtual_dataset("Velocities", layout)
+    return None
+
+
+@pytest.mark.parametrize(
+    "kind", ["missing", "cut", "of another time", "not finite", "short", "unwritten", "virtual"]
+)
+def test_a_damaged_snapshot_gets_one_error_and_no_result(run, halos, kind):
+    write_snapshot("snap", *halos, n_files=2)
+    damage(kind)
+    outcome = run(
+        "dbscan snap.0.hdf5 --linking-length 0.2 --mean Velocities --clusters c.csv -o l.npy"
+    )
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert "snap.1.hdf5 is" in outcome.err
+    assert {path.suffix for path in Path().iterdir()} == {".hdf5"}
+
+
+def test_plain_hdf5_arrays(run, halos):
+    with h5py.File("plain.h5", "w") as file:
+        file["run/pos"], file["run/vel"], file["steps"] = *halos, [1, 2]
+    assert "pick one with --array" in run("dbscan plain.h5 --eps 1").err
+    assert run("dbscan plain.h5 --array run/pos --box 50 --eps 1 --json").json["n_clusters"] == 2
+    run("dbscan plain.h5 --array run --mean vel --box 50 --eps 1 --clusters c.csv")
+    assert pd.read_csv("c.csv").mean_vel_2[1] == pytest.approx(halos[1][90:150, 2].mean())
+
+
+def test_vortices_in_a_field(run):
+    field = np.zeros((6, 8), np.float32)
+    field[0, 2], field[3, [7, 0, 1]], field[5, 4:6], field[1, 6] = 3, [3, 3, 6], 9, np.nan
+    np.save("w.npy", field)
+    options = "--above 2.5 --clusters v.csv -o l.npy --json"
+    assert run(f"grid w.npy {options} --periodic 1,0").json["sizes"] == [1, 2, 1, 2]
+    assert run(f"grid w.npy {options} --below 9").json["sizes"] == [1, 3]
+    extras = "--sort-by-size --min-cluster-size 2 --spacing 2,0.5 --mass value --sum w.npy"
+    assert run(f"grid w.npy {options} {extras}").json["sizes"] == [3, 2]
+    assert np.load("l.npy")[[0, 3, 5], [2, 7, 4]].tolist() == [0, 1, 2]
+    vortex = pd.read_csv("v.csv").iloc[0]
+    assert (vortex.cluster, vortex.center_x, vortex.center_y, vortex.sum_w) == (1, 6, 0.125, 12)
+    assert "--above or --below" in run("grid w.npy").err
+    assert "it is the input" in run("grid w.npy --above 1 -o w.npy").err
+    with h5py.File("run.h5", "w") as file:
+        file["mask"], file["T"] = field > 5, field
+    run("grid run.h5 --array mask --mean T --clusters v.csv")
+    assert pd.read_csv("v.csv").mean_T.tolist() == [6, 9]
