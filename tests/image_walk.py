@@ -22,6 +22,7 @@ def walk(points, lattice, cutoff, is_core, bonds=()):
     limits = np.broadcast_to(cutoff, (len(points), len(points)))
     duals = np.linalg.pinv(lattice)
     reach = np.floor(0.501 + max(limits.max(), 0) * np.linalg.norm(duals, axis=0)).astype(int)
+    reach += 2 * bool(len(bonds))  # which take the nearest image, however far that is
     counts = np.array(list(product(*(range(-n, n + 1) for n in reach))))
     shifts = counts @ lattice
 
