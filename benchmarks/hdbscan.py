@@ -70,6 +70,26 @@ def spanning_tree():
     table.summarise()
 
 
+def wide():
+    """Fits on embeddings against scikit-learn's brute force, both in open space"""
+    import sklearn.cluster
+
+    table = Table("Points", "scikit-learn", "periclust", "Ratio")
+    for n_points, n_axes, metric in [
+        (2000, 250, "euclidean"),
+        (5000, 400, "euclidean"),
+        (5000, 800, "cosine"),
+        (15_000, 384, "cosine"),
+    ]:
+        X, options = workloads.embeddings(n_points, n_axes), {"metric": metric}
+        peer = sklearn.cluster.HDBSCAN(K, algorithm="brute", copy=False, **options)
+        ours = HDBSCAN(K, **options).fit(X)
+        times = race(partial(peer.fit, X), partial(ours.fit, X))
+        assert adjusted_rand_score(peer.labels_, ours.labels_) > 0.99  # it breaks ties its own way
+        table.versus(f"{n_points:,} x {n_axes}, {metric}", *times)
+    table.summarise()
+
+
 def growth():
     """Time and peak memory of a fit on blobs in 3D, per point"""
     table = Table("Points", "Microseconds", "Bytes")
@@ -81,4 +101,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    run_sections(neighbours, whole_fit, spanning_tree, growth)
+    run_sections(neighbours, whole_fit, spanning_tree, wide, growth)

@@ -131,3 +131,21 @@ def test_a_disc_where_all_are_neighbours_needs_no_neighbour_lists(rng):
 def test_working_memory_is_under_100_bytes_a_point_whatever_eps_is(rng, eps):
     X = rng.random((300_000, 3))
     assert labels_and_peak_bytes(X, eps, min_samples=10, box=1)[1] < 100 * len(X)
+
+
+@pytest.mark.parametrize(("eps", "n_clusters"), [(0.999, 2), (0.99999, 1)])
+def test_a_ring_round_a_tight_core(rng, eps, n_clusters):
+    angles = rng.uniform(0, 2 * np.pi, 30_000)
+    X = np.vstack([np.c_[np.cos(angles), np.sin(angles)], rng.normal(0, 1e-5, (30_000, 2))])
+    labels = dbscan(X, eps, min_samples=500)[1]
+    assert_array_equal(labels, np.repeat([0, n_clusters - 1], 30_000))
+
+
+def test_nearest_borders_beside_a_stack_of_copies(rng):
+    X = rng.random((6000, 2))
+    X[::2] = rng.choice([0.3, 0.32], (3000, 1))
+    model = DBSCAN(0.02, min_samples=8, border="nearest").fit(X)
+    queries, cores = rng.uniform(0.25, 0.4, (2000, 2)), model.core_sample_indices_
+    distances, nearest = cKDTree(X[cores]).query(queries)
+    expected = np.where(distances <= 0.02, model.labels_[cores[nearest]], -1)
+    assert_array_equal(model.predict(queries), expected)

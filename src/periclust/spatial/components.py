@@ -25,15 +25,18 @@ from periclust.spatial.walk import (
     descend,
     facing,
     is_twig,
+    is_worth_opening,
     leaves_near,
     neighbours,
     points_near,
     start_walk,
     starts_after,
+    width_of,
 )
 
 NO_ROW = 0xFFFF_FFFF
 _SPLIT = -1
+_MUCH = 64.0
 
 
 class _Sets(NamedTuple):
@@ -63,17 +66,27 @@ def link(search: Search, screen: Screen | None, tree: Tree, by_row: Integers) ->
     n_slots, anchors = len(tree.rows), np.full(len(tree.occupied), _SPLIT)
     sets = _Sets(np.empty(n_slots, np.uint32), np.empty(n_slots, np.int16), anchors)
     leaders, lowest = np.empty(n_slots, np.uint32), np.empty(tree.n_leaves, np.uint32)
+    narrowest = np.empty(len(anchors))
 
     def link_within_leaves(walk: Walk, start: int, stop: int) -> None:
-        _link_within_leaves(walk, tree, sets, start, stop)
+        _link_within_leaves(walk, tree, sets, narrowest, start, stop)
 
     def link_twigs(walk: Walk, start: int, stop: int) -> None:
-        _link_twigs(walk, None if screen is None else Queue.empty(screen), tree, sets, start, stop)
+        _link_twigs(
+            walk,
+            None if screen is None else Queue.empty(screen),
+            tree,
+            narrowest,
+            sets,
+            start,
+            stop,
+        )
 
     def name_leaders(start: int, stop: int) -> None:
         _name_leaders(tree.occupied, tree.rows, sets, leaders, lowest, by_row, start, stop)
 
     search.over_twigs("Linking", tree, tree, link_within_leaves, LIGHT_RUN // 2)
+    tree.fold_twigs(np.minimum, narrowest)
     search.over_twigs("Linking", tree, tree, link_twigs)
     chunk = search.workers.share(tree.n_leaves, 10 * LIGHT_RUN, 1 << 16)
     search.workers.map("Linking", name_leaders, tree.n_leaves, chunk)
@@ -81,8 +94,12 @@ def link(search: Search, screen: Screen | None, tree: Tree, by_row: Integers) ->
 
 
 @kernel
-def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: int) -> None:
+def _link_within_leaves(
+    walk: Walk, tree: Tree, sets: _Sets, widths: Floats, start: int, stop: int
+) -> None:
+    """Also note the width of each twig."""
     for twig in range(start, stop):
+        widths[twig] = width_of(tree, twig)
         space = facing(walk.space, walk.limit, tree, twig, tree, twig)
         for lane in bits(tree.occupied[twig]):
             leaf = tree.first_child[twig] + lane
@@ -103,16 +120,28 @@ def _link_within_leaves(walk: Walk, tree: Tree, sets: _Sets, start: int, stop: i
 
 @kernel
 def _link_twigs(
-    walk: Walk, queue: Queue | None, tree: Tree, sets: _Sets, start: int, stop: int
+    walk: Walk,
+    queue: Queue | None,
+    tree: Tree,
+    narrowest: Floats,
+    sets: _Sets,
+    start: int,
+    stop: int,
 ) -> None:
-    """Link each twig with itself and with those before it."""
+    """Link each twig with itself and with those before it.
+
+    Of two twigs, a much wider one takes the turn, as it can rule out many narrow ones at once.
+    `narrowest` has the width of each branch's narrowest twig.
+    """
     for twig in range(start, stop):
         space, size = start_walk(walk, tree, twig, tree)
-        n_visits = 0
+        n_visits, width = 0, narrowest[twig]
         while size:
             size -= 1
             node = walk.nodes[size]
-            if starts_after(tree, node, twig):
+            if narrowest[node] > _MUCH * width:
+                continue
+            if _MUCH * narrowest[node] >= width and starts_after(tree, node, twig):
                 continue
             if sets.anchors[twig] != _SPLIT:
                 _try_to_anchor(tree, sets, node)
@@ -128,7 +157,7 @@ def _link_twigs(
                 if n_visits % 8 == 3:  # too dear for every visit
                     _try_to_anchor_leaves(tree, sets, twig)
                 _try_to_anchor(tree, sets, twig)
-            else:
+            elif is_worth_opening(space, walk.limit, tree, twig, tree, node):
                 size = descend(walk, size, space, tree, twig, tree, node)
 
 

@@ -33,7 +33,9 @@ from periclust.spatial.walk import (
     facing,
     is_all_near,
     is_twig,
+    is_worth_opening,
     leaves_near,
+    parent_of,
     points_near,
     start_walk,
 )
@@ -155,13 +157,25 @@ def _count_twigs(
         space, size = start_walk(walk, pending, twig, tree)
         # Only a twig that is small beside the cutoff can have whole branches within reach.
         is_small = cliques(space, walk.limit, pending, twig) == leaves
-        while size and pending.occupied[twig] and shared < count.enough:
+        # In its own tree a twig goes outwards, since most counts end close to home.
+        searched, home = -1, twig if count.is_own_tree else walk.nodes[0]
+        walk.nodes[0] = home
+        while pending.occupied[twig] and shared < count.enough:
+            if not size:
+                if home >= len(tree.occupied) - 2:
+                    break
+                searched, home = home, parent_of(tree, home)
+                walk.nodes[0], size = home, 1
             size -= 1
             node, enough = walk.nodes[size], count.enough - shared
-            if is_small and is_all_near(space, walk.limit, pending, twig, tree, node):
+            if node == searched:
+                continue
+            is_new = node != home or searched < 0
+            if is_small and is_new and is_all_near(space, walk.limit, pending, twig, tree, node):
                 shared += count.node_weights[node]
             elif not is_twig(tree, node):
-                size = descend(walk, size, space, pending, twig, tree, node)
+                if is_worth_opening(space, walk.limit, pending, twig, tree, node):
+                    size = descend(walk, size, space, pending, twig, tree, node)
             else:
                 near = facing(space, walk.limit, pending, twig, tree, node)
                 if count.is_own_tree and node == twig:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.errors import InputError
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ruler import Ruler
 from periclust.geometry.space import Boxes, between_points, nearest
@@ -17,8 +18,9 @@ from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import count_bits, lowest_bit
 from periclust.runtime.jit import inline, kernel
-from periclust.runtime.lanes import WIDTH, fill, largest, load, smallest, store, where
+from periclust.runtime.lanes import WIDTH, fill, largest, load, smallest, store, value_at, where
 from periclust.runtime.workers import Workers
+from periclust.spatial.products import Batch, Products, exact_square
 from periclust.spatial.shortlists import (
     MOST_SORTED,
     ListTable,
@@ -38,6 +40,7 @@ from periclust.spatial.walk import (
     with_limit,
 )
 
+MAX_NEIGHBOURS = 100_000_000_000  # some minutes of a core's work
 _SCRATCH_FLOATS = 1 << 17
 
 
@@ -47,16 +50,26 @@ class Index(NamedTuple):
     tree: Tree
     ruler: Ruler
     workers: Workers
+    products: Products | None  # which take the place of the tree's boxes
 
     @classmethod
-    def of(cls, points: Floats, geometry: Geometry, workers: Workers) -> "Index":
+    def of(
+        cls, points: Floats, geometry: Geometry, workers: Workers, is_reused: bool = False
+    ) -> "Index":
+        """`is_reused` if all its points will search it several times."""
         tree = build_tree(geometry.coordinates(points, workers), workers)
-        return cls.of_tree(tree, tree, geometry, workers)
+        index = cls.of_tree(tree, tree, geometry, workers)
+        if is_reused and index.products is not None:
+            index.products.keep_bounds()
+        return index
 
     @classmethod
     def of_tree(cls, tree: Tree, queries: Tree, geometry: Geometry, workers: Workers) -> "Index":
-        ruler = geometry.ruler(tree.coordinates, tree.extents_with(queries))
-        return cls(tree, ruler, workers)
+        extents, products = tree.extents_with(queries), None
+        ruler = geometry.ruler(tree.coordinates, extents)
+        if queries.n_leaves >= WIDTH:
+            products = Products.if_faster(ruler.space, tree, extents.max(), workers)
+        return cls(tree, ruler, workers, products)
 
     @property
     def search(self) -> Search:
@@ -87,6 +100,22 @@ def summarise_nearest(
     return values if chosen is None else values[chosen]
 
 
+def reduced_kth_by_weight(index: Index, counts: Integers, k: int) -> Floats:
+    """The reduced distance within which each row has a weight of k, given that all have as much."""
+    n_nearest = int(np.sort(counts).cumsum().searchsorted(k)) + 1  # enough even of the lightest
+    reduced_kth, counts_by_slot = np.zeros(len(counts)), counts.take(index.tree.rows)
+
+    def use(rows: Integers, reduced: Floats, slots: Floats) -> None:
+        order = reduced[:, :n_nearest].argsort(axis=1)
+        ranked = np.take_along_axis(slots[: len(rows)], order, axis=1).astype(np.intp)
+        ranks, each = (counts_by_slot[ranked].cumsum(axis=1) < k).sum(axis=1), np.arange(len(rows))
+        reduced_kth[rows] = reduced[each, order[each, ranks]]
+
+    asked = _Queries(index.tree, index.tree.lanes_of(counts < k), True, False)
+    _ask(index, asked, n_nearest, True, use)
+    return reduced_kth
+
+
 def find_nearest(index: Index, queries: Tree, n_rows: int, k: int) -> tuple[Floats, Integers]:
     """The distances and rows of each query's k nearest, ascending. A point is not its own."""
     distances, neighbours = np.empty((n_rows, k)), np.empty((n_rows, k), np.int64)
@@ -109,6 +138,12 @@ def _ask(
     use: Callable[[Integers, Floats, Floats], None],
 ) -> None:
     """Call `use(rows, reduced distances, slots)` for one batch of queries after another."""
+    if (n_steps := k * int(np.bitwise_count(asked.lanes).sum())) > MAX_NEIGHBOURS:
+        raise InputError(
+            f"Finding the {k:,} nearest of each row means ranking {n_steps:.2g} neighbours; the "
+            f"limit is {MAX_NEIGHBOURS:.0e}. Lower min_samples, which in HDBSCAN is "
+            "min_cluster_size unless it is given."
+        )
     queries, step = asked.tree, max(_SCRATCH_FLOATS // (blocks_per_list(k) * WIDTH**2), 1)
 
     def ask_twigs(walk: Walk, first_twig: int, twig_stop: int) -> None:
@@ -122,7 +157,38 @@ def _ask(
             rows = queries.rows[start * WIDTH :].take(slots_of(asked.lanes[start:stop]))
             use(rows, lists.distances.rows[: len(rows)], slots.rows)
 
-    index.search.over_twigs("Finding neighbours", queries, index.tree, ask_twigs)
+    def ask_batch(batch: Batch) -> None:
+        assert index.products is not None
+        lists, slots = Shortlists.empty(len(batch.slots), k), ListTable.empty(len(batch.slots), k)
+        reaches = index.products.reach_of(batch, k + asked.skips_itself)
+        _search_bounds(batch, reaches, asked.skips_itself, lists, slots)
+        use(queries.rows.take(batch.slots), lists.distances.rows, slots.rows)
+
+    if index.products is None:
+        index.search.over_twigs("Finding neighbours", queries, index.tree, ask_twigs)
+    else:
+        index.products.in_batches("Finding neighbours", queries, slots_of(asked.lanes), ask_batch)
+
+
+@kernel
+def _search_bounds(
+    batch: Batch, reaches: Floats, skips_itself: bool, lists: Shortlists, slots: ListTable
+) -> None:
+    for query in range(len(batch.slots)):
+        for block in range(lists.distances.blocks.shape[1]):
+            store(lists.distances.blocks, query, block, fill(math.inf))
+        lists.lengths[0], lists.reach[0, 0, 0] = 0, math.inf
+        for block in range(batch.bounds.shape[1]):
+            bounds = load(batch.bounds, batch.lines[query], block)
+            for lane in bits(bounds <= reaches[query]):
+                slot, reach = batch.target_slots[block * WIDTH + lane], lists.reach[0, 0, 0]
+                is_itself = skips_itself and slot == batch.slots[query]
+                if max(value_at(bounds, lane) * batch.square_unit, 0.0) < reach and not is_itself:
+                    square = exact_square(batch, query, block * WIDTH + lane)
+                    chosen = (square < reach) << slot % WIDTH
+                    admit(lists, slots, query, 0, fill(square), slot // WIDTH, chosen)
+        if lists.lengths[0] > lists.k:
+            select(lists.distances.rows, slots, query, lists.lengths[0], lists.k)
 
 
 @kernel

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.geometry.space import Space
 from periclust.runtime.arrays import Integers
 from periclust.runtime.bits import append_bits, bits
 from periclust.runtime.intrinsics import count_bits
@@ -25,8 +24,7 @@ from periclust.spatial.walk import (
     facing,
     is_all_near,
     is_twig,
-    leaves_near,
-    points_near,
+    is_worth_opening,
     start_walk,
     starts_after,
 )
@@ -108,7 +106,7 @@ def _record(
             if is_own and starts_after(tree, other, twig):
                 continue
             if not is_twig(tree, other):
-                if is_own or _is_any_near(space, walk.limit, queries, twig, tree, other):
+                if is_worth_opening(space, walk.limit, queries, twig, tree, other):
                     n_nodes = descend(walk, n_nodes, space, queries, twig, tree, other)
                 continue
             near, is_same = facing(space, walk.limit, queries, twig, tree, other), other == twig
@@ -144,20 +142,6 @@ def _record(
                 hits[first - 3], hits[first - 2], hits[first - 1] = twig, other, end - first
                 size += _HEADER + end - first
     return n_pairs, size
-
-
-@inline
-def _is_any_near(
-    space: Space, limit: float, queries: Tree, twig: int, tree: Tree, branch: int
-) -> bool:
-    """A twig of few, scattered queries has a box that is near to everything, unlike its points."""
-    if branch == len(tree.place) - 1:
-        return True  # the top has no box
-    place, first_leaf = tree.place[branch], queries.first_child[twig]
-    for lane in bits(leaves_near(space, limit, tree.boxes, place, queries, twig)):
-        if points_near(space, limit, tree.boxes, place, queries, first_leaf + lane):
-            return True
-    return False
 
 
 @inline

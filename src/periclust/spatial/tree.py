@@ -68,20 +68,34 @@ class Tree(NamedTuple):
         _drop_empty_children(occupied, self.first_child, self.n_leaves)
         return self._replace(occupied=occupied)
 
+    def without_copies(self) -> "Tree":
+        """Without the leaves that hold nothing but the one point of the leaf before."""
+        places = self.place[: self.n_leaves]
+        is_point = (self.boxes.low == self.boxes.high).all(axis=1).reshape(-1)[places]
+        is_point &= self.lanes_of() != 0
+        leaves = np.flatnonzero(is_point[1:] & is_point[:-1]) + 1
+        lanes = self.lanes_of().copy()
+        lanes[leaves[(self.points[leaves, :, 0] == self.points[leaves - 1, :, 0]).all(axis=1)]] = 0
+        return self.restricted_to(np.where(is_point, lanes & -lanes, lanes))
+
     def fold(self, operation: np.ufunc, per_leaf: Any, workers: Workers) -> Any:
         """Extend a value per leaf to one per node, by combining each node's children."""
         values = np.empty(len(self.occupied), per_leaf.dtype)
         values[: self.n_leaves] = per_leaf
 
-        def fold_twigs(part: slice) -> None:
+        def fold_leaves(part: slice) -> None:
             twigs = slice(self.n_leaves + part.start, self.n_leaves + part.stop)
             leaves = per_leaf[: self.first_child[twigs.stop]]
             values[twigs] = operation.reduceat(leaves, self.first_child[twigs])
 
-        workers.in_slices("Indexing", fold_twigs, self.n_twigs, WIDTH)
+        workers.in_slices("Indexing", fold_leaves, self.n_twigs, WIDTH)
+        self.fold_twigs(operation, values)
+        return values
+
+    def fold_twigs(self, operation: np.ufunc, values: Any) -> None:
+        """The same from the twigs up, in an array with an entry per node."""
         for start, stop in pairwise(self.levels[2:].tolist()):
             values[start:stop] = operation.reduceat(values[:start], self.first_child[start:stop])
-        return values
 
 
 def slots_of(lanes: Integers) -> Integers:

@@ -21,12 +21,15 @@ def find(parents: Integers, item: int) -> int:
 
 
 @inline
-def union(parents: Integers, ranks: Integers, one: int, other: int) -> None:
-    """Merge two sets. A set's root is its item of lowest rank, in whatever order it grew."""
+def union(parents: Integers, ranks: Integers, one: int, other: int) -> int:
+    """Merge two sets. A set's root is its item of lowest rank, in whatever order it grew.
+
+    Return the root that is one no more, or -1 if the sets were one already.
+    """
     while True:
         one, other = find(parents, one), find(parents, other)
         if one == other:
-            return
+            return -1
         low, high = (one, other) if ranks[one] < ranks[other] else (other, one)
         if compare_and_swap(parents, high, high, low):
-            return
+            return high

@@ -28,8 +28,8 @@ from periclust.geometry.space import (
 )
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
-from periclust.runtime.jit import inline
-from periclust.runtime.lanes import WIDTH, Lanes, value_at
+from periclust.runtime.jit import inline, routine
+from periclust.runtime.lanes import WIDTH, Lanes, pick, value_at
 from periclust.runtime.workers import Workers
 from periclust.spatial.tree import Tree
 
@@ -101,6 +101,28 @@ def descend(
         walk.nodes[index], walk.gaps[index] = tree.first_child[branch] + lane, gap
         size += 1
     return size
+
+
+@routine
+def is_worth_opening(
+    space: Space, limit: float, queries: Tree, twig: int, tree: Tree, branch: int
+) -> bool:
+    """A twig's box can reach all of a narrower branch, and yet none of its points any of it."""
+    if branch == len(tree.place) - 1 or width_of(tree, branch) >= width_of(queries, twig):
+        return True  # the top has no box
+    place, first_leaf = tree.place[branch], queries.first_child[twig]
+    for lane in bits(leaves_near(space, limit, tree.boxes, place, queries, twig)):
+        if points_near(space, limit, tree.boxes, place, queries, first_leaf + lane):
+            return True
+    return False
+
+
+@inline
+def width_of(tree: Tree, node: int) -> float:
+    width, place = 0.0, tree.place[node]
+    for axis in range(tree.points.shape[1]):
+        width = max(width, pick(tree.boxes.high, place, axis) - pick(tree.boxes.low, place, axis))
+    return width
 
 
 @inline

@@ -8,11 +8,9 @@ from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.io.dataframes import in_numbers
-from periclust.runtime.arrays import Flags, Floats, Integers, read_only
+from periclust.runtime.arrays import Flags, Floats
 from periclust.runtime.workers import Workers
 from periclust.spatial.nearest import Index, summarise_nearest
-
-MAX_COPIES = 100_000_000
 
 
 def k_distances(
@@ -64,22 +62,6 @@ def k_distances(
 def reduced_kth(index: Index, k: int, n_rows: int, chosen: Flags | None = None) -> Floats:
     """The reduced distance to the k-th nearest, for all rows or for the `chosen` ones."""
     return summarise_nearest(index, k, n_rows, chosen, lambda reduced: reduced[:, -1])
-
-
-def reduced_kth_of_copies(
-    points: Floats, counts: Integers, geometry: Geometry, k: int, workers: Workers
-) -> Floats:
-    """`reduced_kth` for rows that count several times. Their copies get the same ruler as they."""
-    copies = np.minimum(counts, k)
-    if (n_copies := copies.sum()) > max(MAX_COPIES, len(points)):
-        raise InputError(
-            f"Each counted up to min_samples={k}, the weights stand for {n_copies:,} rows; the "
-            f"limit is {MAX_COPIES:,}. Lower min_samples."
-        )
-    is_last = np.zeros(n_copies, bool)
-    is_last[np.cumsum(copies) - 1] = True
-    index = Index.of(read_only(points.repeat(copies, axis=0)), geometry, workers)
-    return reduced_kth(index, k, n_copies, is_last)
 
 
 def require_rows(n_rows: int, needed: int, min_samples: int) -> None:

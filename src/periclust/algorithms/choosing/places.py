@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import reduced_kth, reduced_kth_of_copies
+from periclust.algorithms.choosing.distances import reduced_kth
 from periclust.algorithms.distinct import shuffled_distinct_rows
 from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.lanes import WIDTH
 from periclust.runtime.workers import Workers
-from periclust.spatial.nearest import Index
+from periclust.spatial.nearest import Index, reduced_kth_by_weight
 
 CURVE_SIZE = 20_000  # rows on the curve of k-distances; their neighbours are sought among all rows
 _N_WINDOWS = 16
@@ -58,7 +58,7 @@ class Places:
 
     @cached_property
     def index(self) -> Index:
-        return Index.of(self.points, self.geometry, self.workers)
+        return Index.of(self.points, self.geometry, self.workers, is_reused=True)
 
     @cached_property
     def usual_count(self) -> int:
@@ -88,7 +88,7 @@ class Places:
         key = k, counted and self.n_rows > len(self)
         if key not in self._kth:
             self._kth[key] = (
-                reduced_kth_of_copies(self.points, self.counts, self.geometry, k, self.workers)
+                reduced_kth_by_weight(self.index, self.counts, k)
                 if key[1]
                 else reduced_kth(self.index, k, len(self))
             )

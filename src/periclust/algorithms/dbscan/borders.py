@@ -14,7 +14,15 @@ from periclust.spatial.components import Leaders
 from periclust.spatial.queue import TWIG_SLOTS, Queue, measure_round, queue_points, requeue
 from periclust.spatial.screen import Screen
 from periclust.spatial.tree import Tree
-from periclust.spatial.walk import Search, Walk, descend, facing, is_twig, start_walk
+from periclust.spatial.walk import (
+    Search,
+    Walk,
+    descend,
+    facing,
+    is_twig,
+    is_worth_opening,
+    start_walk,
+)
 
 
 class _Choices(NamedTuple):
@@ -101,10 +109,8 @@ def _attach_twigs(
                 )
                 if closest is not None:
                     reach = _longest_reach(asking, twig, choices.leaders, closest, walk.limit)
-            else:
-                bottom, size = size, descend(walk, size, space, asking, twig, cores, node)
-                if closest is not None and size > bottom and _is_one_point(cores, node):
-                    size = bottom + 1
+            elif is_worth_opening(space, reach, asking, twig, cores, node):
+                size = descend(walk, size, space, asking, twig, cores, node)
 
         for lane in bits(everyone[twig]):
             leaf = asking.first_child[twig] + lane
@@ -192,15 +198,3 @@ def _longest_reach(
                 return limit
             reach = max(reach, closest.distances[lane * WIDTH + point])
     return reach
-
-
-@inline
-def _is_one_point(tree: Tree, branch: int) -> bool:
-    """Whether a branch holds only duplicates, so that any of its children stands for all."""
-    if branch == len(tree.place) - 1:
-        return False
-    for axis in range(tree.points.shape[1]):
-        place = tree.place[branch]
-        if pick(tree.boxes.low, place, axis) != pick(tree.boxes.high, place, axis):
-            return False
-    return True

@@ -47,6 +47,7 @@ class OnTree(NamedTuple):
         leaders = link(search, screen, cores, raw_labels)
         if rule != "noise":
             candidates = tree.restricted_to(density.border_candidates)
+            cores = cores.without_copies() if rule == "nearest" else cores
             attach_borders(search, screen, candidates, cores, leaders, rule, raw_labels)
         return number_clusters(raw_labels, workers)
 
@@ -62,6 +63,7 @@ class OnTree(NamedTuple):
         of_slots = leaders.astype(np.uint32).take(tree.rows)
         lowest = of_slots.reshape(-1, WIDTH).min(axis=1)
         by_slot = Leaders(of_slots, tree.fold(np.minimum, lowest, workers))
+        tree = tree.without_copies() if rule == "nearest" else tree  # or each would tie anew
 
         def attach(queries: Floats, workers: Workers) -> Integers:
             asked, raw_labels = self._index(queries, workers), all_noise(len(queries), workers)

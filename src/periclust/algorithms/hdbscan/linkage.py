@@ -5,11 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.choosing.distances import (
-    reduced_kth,
-    reduced_kth_of_copies,
-    require_rows,
-)
+from periclust.algorithms.choosing.distances import reduced_kth, require_rows
 from periclust.algorithms.dbscan.numbering import NOISE, Clustering, number_clusters
 from periclust.algorithms.hdbscan.hierarchy import NONE, groups_below
 from periclust.algorithms.hdbscan.spanning import Edges, spanning_tree
@@ -17,7 +13,7 @@ from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-from periclust.spatial.nearest import Index
+from periclust.spatial.nearest import Index, reduced_kth_by_weight
 
 _SHORTEST_EDGE = 1e-290  # shorter ones count as 0, as stability needs their inverses
 
@@ -44,13 +40,12 @@ class Linkage(NamedTuple):
         has_weight = None if weights is None else weights > 0
         masses = None if weights is None else weights[has_weight]
         require_rows(len(points) if masses is None else int(masses.sum()), k, k)
+        points = points if masses is None else read_only(points[has_weight])
+        index = Index.of(points, geometry, workers, is_reused=True)
         if masses is None:
-            index = Index.of(points, geometry, workers)
             reduced = reduced_kth(index, k, len(points))
         else:
-            points = read_only(points[has_weight])
-            reduced = reduced_kth_of_copies(points, masses.astype(np.int64), geometry, k, workers)
-            index = Index.of(points, geometry, workers)
+            reduced = reduced_kth_by_weight(index, masses.astype(np.int64), k)
         reduced[geometry.zero_rows(points)] = 2  # a right angle from all rows, even their like
         cores = index.ruler.distances(reduced)
 
