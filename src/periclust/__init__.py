@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from periclust.estimators.padded import Padded
     from periclust.estimators.reducer import TwoStepReducer
+    from periclust.estimators.saving import load, save
     from periclust.geometry.box import Box
 
 __version__ = "0.1.0"
@@ -51,7 +52,9 @@ __all__ = [
     "describe_grid",
     "k_distances",
     "label_grid",
+    "load",
     "neighbor_pairs",
+    "save",
     "silhouette_samples",
     "silhouette_score",
     "suggest_eps",
@@ -81,7 +84,9 @@ _HOMES = {
     "describe_grid": "algorithms.grids.describing",
     "k_distances": "algorithms.choosing.distances",
     "label_grid": "algorithms.grids.labelling",
+    "load": "estimators.saving",
     "neighbor_pairs": "algorithms.neighbors.searching",
+    "save": "estimators.saving",
     "silhouette_samples": "algorithms.scores.silhouette",
     "silhouette_score": "algorithms.scores.silhouette",
     "suggest_eps": "algorithms.choosing.eps",

@@ -63,7 +63,6 @@ def test_no_clusters_leave_the_header(run):
         ("--clusters in.csv", "it is the input"),
         ("--clusters c.npy", "extension"),
         ("--clusters c.csv -o ./c.csv", "both name"),
-        ("--clusters c.csv --metric haversine", "flat space"),
     ],
 )
 def test_refusals_come_before_any_writing(run, options, message):

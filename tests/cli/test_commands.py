@@ -106,7 +106,9 @@ def test_centres_are_shown_as_people_read_them(tmp_path, capsys):
     source = Source(tmp_path / "wind.csv", col=["time:day", "wdir:deg"])
     with read_to_cluster(source, Reading(), Results()) as job:
         job.report(np.array([2, 1]), {"inertia": 1.0}, np.array([[10 / 3, 325], [12, 180]]))
-    assert ["0", "2", "03:20", "325°"] in map(str.split, capsys.readouterr().out.splitlines())
+    assert ["0", "2", "66.7%", "03:20", "325°", "NW"] in map(
+        str.split, capsys.readouterr().out.splitlines()
+    )
 
 
 @pytest.mark.parametrize(

@@ -94,14 +94,14 @@ def test_many_points_are_thinned_without_losing_a_small_cluster(rng):
     assert note == f"{len(places):,} of 1,000,000 points drawn"
 
 
-def test_many_columns_give_pairs_of_the_first_five(rng):
+def test_many_columns_give_pairs_of_five(rng):
     frame = pd.DataFrame(rng.random((30, 7)), columns=list("abcdefg"))
     (ax,) = plot.clusters(frame, np.zeros(30, dtype=int), box={"b": 1}).axes
     assert len(ax.child_axes) == 10
     for panel in ax.child_axes:
         pair = frame[[panel.get_xlabel(), panel.get_ylabel()]]
         assert_allclose(np.asarray(panel.collections[0].get_offsets()), pair)
-    assert ax.get_legend().get_title().get_text() == "first 5 of 7 columns"
+    assert ax.get_legend().get_title().get_text().startswith("5 of 7 columns")
 
 
 @pytest.mark.parametrize("n_columns", [1, 2, 3, 4])
@@ -160,7 +160,7 @@ def test_bad_arguments_are_named(options, cause):
 def test_only_the_drawn_columns_of_a_wide_table_are_worked_on(rng):
     X = rng.random((4, 200_000))  # a matrix over all pairs of columns would not fit in memory
     figure = plot.clusters(X, [0, 0, 1, -1], box=1, centers=X[:2])
-    assert figure.axes[0].get_legend().get_title().get_text() == "first 5 of 200000 columns"
+    assert figure.axes[0].get_legend().get_title().get_text().startswith("5 of 200000 columns")
     assert len(plot.reduction(X, [0, 1], box=1).axes) == 2 + 1 + 6
 
 

@@ -11,7 +11,17 @@ from typing import Annotated
 import typer
 
 import periclust
-from periclust.cli import centroids, choosing, compare, demo, density, grid, reduction, trajectory
+from periclust.cli import (
+    centroids,
+    choosing,
+    compare,
+    demo,
+    density,
+    grid,
+    predict,
+    reduction,
+    trajectory,
+)
 from periclust.cli.options import with_option_groups
 from periclust.errors import InputError
 
@@ -34,6 +44,7 @@ for command in (
     centroids.kmeans,
     centroids.kmedoids,
     centroids.cmeans,
+    predict.predict,
     reduction.reduce,
     compare.compare,
     trajectory.trajectory,

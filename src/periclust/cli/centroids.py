@@ -1,7 +1,7 @@
 """Commands that cluster around k centres."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -19,6 +19,9 @@ from periclust.cli.options import (
 )
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
+
+if TYPE_CHECKING:
+    from periclust.cli.job import Job
 
 
 def kmeans(
@@ -58,9 +61,10 @@ def kmeans(
       periclust kmeans wind.csv --col wdir:360 -k 3
       periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k auto -o out.csv
     """
-    from periclust.algorithms.kmeans import fit
+    from periclust.algorithms.kmeans.metrics import fit
     from periclust.cli.in_memory import InMemory
     from periclust.cli.job import read_to_cluster
+    from periclust.cli.places import metric_for
     from periclust.cli.summary import cluster_sizes
 
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
@@ -69,14 +73,17 @@ def kmeans(
         raise InputError("--plot-scores needs -k auto")
     if k == "auto" and scheduling.uses_dask:
         raise InputError("-k auto needs all points in one process, not on workers")
+    metric = metric_for(source.col, "euclidean")
+    if metric != "euclidean" and scheduling.uses_dask:
+        raise InputError("k-means on the globe needs all points in one process, not on workers")
     options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
     options |= {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
-    with read_to_cluster(source, reading, results, scheduling=scheduling) as job:
+    with read_to_cluster(source, reading, results, metric, scheduling=scheduling) as job:
         if isinstance(job.data, InMemory):
             if k == "auto":
                 found = fit_with_chosen_k(job, plot_scores, **options)
             else:
-                found = fit(job.points.X, int(k), **options, **job.arguments)
+                found = fit(job.points.X, int(k), metric=metric, **options, **job.arguments)
             sizes = cluster_sizes(found.labels)
         else:
             from periclust.distributed import kmeans
@@ -86,7 +93,9 @@ def kmeans(
         job.notes += _too_few(found.n_found, len(found.centers))
         centers = found.centers[: len(sizes)]
         job.write(found.labels, centers)
-        job.report(sizes, {"inertia": found.inertia, "n_iter": found.n_iter}, centers)
+        facts = {"inertia": found.inertia, "n_iter": found.n_iter}
+        _save(job, "KMeans", found.geometry, centers, facts, options)
+        job.report(sizes, facts, centers)
 
 
 def kmedoids(
@@ -95,8 +104,20 @@ def kmedoids(
     source: Source,
     results: Results,
     metric: Annotated[
-        Literal["euclidean", "manhattan", "chebyshev", "minkowski", "haversine"],
-        Option(help="haversine takes latitude and longitude in radians."),
+        Literal[
+            "euclidean",
+            "manhattan",
+            "chebyshev",
+            "minkowski",
+            "cosine",
+            "great_circle",
+            "haversine",
+        ],
+        Option(
+            metavar="NAME",
+            help="euclidean, manhattan, chebyshev, minkowski, cosine, great_circle (as :lat and "
+            ":lon select), or haversine in radians.",
+        ),
     ] = "euclidean",
     p: Power = None,
     n_init: Starts = 2,
@@ -112,15 +133,18 @@ def kmedoids(
     """
     from periclust.algorithms.medoids.fitting import fit
     from periclust.cli.job import read_to_cluster
+    from periclust.cli.places import metric_for
     from periclust.cli.summary import cluster_sizes
 
-    with read_to_cluster(source, reading, results, metric) as job:
+    with read_to_cluster(source, reading, results, metric_for(source.col, metric)) as job:
         options: dict[str, Any] = {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
-        found = fit(job.points.X, k, metric=metric, p=p, **options, **job.arguments)
+        found = fit(job.points.X, k, metric=job.metric, p=p, **options, **job.arguments)
         job.notes += _too_few(found.n_found, k)
         centers = found.centers[: found.n_found]
         job.write(found.labels, centers)
-        job.report(cluster_sizes(found.labels), {"inertia": found.inertia}, centers)
+        facts = {"inertia": found.inertia}
+        _save(job, "KMedoids", found.geometry, centers, facts, options)
+        job.report(cluster_sizes(found.labels), facts, centers)
 
 
 def cmeans(
@@ -161,7 +185,20 @@ def cmeans(
         shares = found.memberships.T.copy() if memberships else ()
         columns = {f"membership_{label}": share for label, share in enumerate(shares)}
         job.write(found.labels, found.centers, columns)
-        job.report(cluster_sizes(found.labels), {"m": m, "inertia": found.objective}, found.centers)
+        facts = {"m": m, "inertia": found.objective}
+        _save(job, "FuzzyCMeans", found.geometry, found.centers, facts, options)
+        job.report(cluster_sizes(found.labels), facts, found.centers)
+
+
+def _save(
+    job: "Job",
+    method: str,
+    geometry: Any,
+    centers: Any,
+    facts: dict[str, Any],
+    options: dict[str, Any],
+) -> None:
+    job.save(method, lambda: {"geometry": geometry.state(), "centers": centers, **facts}, options)
 
 
 def _too_few(n_found: int, k: int) -> list[str]:

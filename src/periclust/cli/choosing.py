@@ -43,9 +43,11 @@ def eps(
       periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
     """
     from periclust.cli.job import read_to_cluster
+    from periclust.cli.places import metric_for
     from periclust.cli.summary import plain_console, printable
 
-    with read_to_cluster(source, reading, Results(plot=plot)) as job:
+    metric = metric_for(source.col, metric)
+    with read_to_cluster(source, reading, Results(plot=plot), metric) as job:
         found = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
         if plot:
             from periclust.plot import knee, save
@@ -61,7 +63,9 @@ def eps(
         else:
             console = plain_console()
             skipped = f"; {points.n_skipped:,} skipped for missing values" * bool(points.n_skipped)
-            options = f"--eps {found.eps:g} --min-samples {found.min_samples}"
+            options = (
+                f"--eps {found.eps:g}{'km' * points.are_places} --min-samples {found.min_samples}"
+            )
             # With a distance given, dbscan would leave these columns unscaled.
             has_times = any(cycle and cycle.is_time for cycle in points.cycles)
             needs_scale = job.scale is not None and not (source.scale or has_times)
@@ -102,7 +106,7 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
     """Run k-means from the centres that won, and add the scores to the job's notes."""
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.choosing.scoring import Scorer
-    from periclust.algorithms.kmeans import fit
+    from periclust.algorithms.kmeans.metrics import fit
     from periclust.io.write import PICTURE_FORMATS, check_destination
 
     if picture:
@@ -111,10 +115,18 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
             raise InputError("--plot and --plot-scores name the same file")
     X = job.points.X
     shared = job.arguments | {name: options.pop(name) for name in ("random_state", "n_jobs")}
-    found = suggest_k(X, n_init=n_init, **shared)
+    found = suggest_k(X, n_init=n_init, metric=job.metric, **shared)
     is_exact = found.centers.shape[1] == 1 and options["algorithm"] != "lloyd"
-    result = fit(X, found.k, init="k-means++" if is_exact else found.centers, **shared, **options)
-    found.silhouette[found.ks == found.k] = Scorer(X, **shared).silhouette(result.labels)
+    result = fit(
+        X,
+        found.k,
+        init="k-means++" if is_exact else found.centers,
+        metric=job.metric,
+        **shared,
+        **options,
+    )
+    if not job.points.are_places:
+        found.silhouette[found.ks == found.k] = Scorer(X, **shared).silhouette(result.labels)
 
     scored = zip(found.ks, found.silhouette, strict=True)
     listed = ", ".join(f"{k}: {score:.2f}" for k, score in scored if not math.isnan(score))

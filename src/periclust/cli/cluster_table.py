@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.shapes.describing import measure
+from periclust.algorithms.shapes.describing import measure, measure_places
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import as_core_flags, as_labels
 from periclust.algorithms.shapes.table import Shapes
@@ -13,7 +13,7 @@ from periclust.cli.other_columns import OtherColumns
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.fitted import power_of
+from periclust.geometry.fitted import SPHERE_METRICS, Geometry, power_of
 from periclust.io.points import Points
 from periclust.runtime.arrays import Integers
 from periclust.runtime.workers import Workers
@@ -44,13 +44,29 @@ def cluster_table(job: "Job", labels: Integers, links: Neighbours | Links | None
     if points.masses is not None:  # each of the rows that one stands for has its mass
         masses = points.masses if weights is None else points.masses * weights
         weights = checks.as_masses(masses, len(X), "--mass")
-    shapes = measure(
-        X, as_labels(labels, len(X)), cell, links, weights, workers, points.names
-    ).shapes
+    labels = as_labels(labels, len(X))
+    if job.metric in SPHERE_METRICS:
+        sphere, links = Geometry.fit(X, None, None, workers, None, None, job.metric), None
+        shapes = measure_places(X, labels, sphere, weights, workers, points.names)
+    else:
+        shapes = measure(X, labels, cell, links, weights, workers, points.names).shapes
     table = shapes.columns(results.principal_axes)
     if links is None:
         del table["percolation"]
-    return table | _tallies(shapes, points, results, job.others)
+    return table | _spans(points, labels) | _tallies(shapes, points, results, job.others)
+
+
+def _spans(points: Points, labels: Integers) -> dict[str, Any]:
+    """Where each cluster starts and ends in the columns of --within that do not wrap."""
+    table, members = {}, labels >= 0
+    for gate in (gate for gate in points.gates if not gate.cycle):
+        for word, extreme in ("first", np.fmin), ("last", np.fmax):
+            ends = np.full(labels.max() + 1, np.nan)
+            extreme.at(ends, labels[members], gate.values[members])
+            table[f"{word}_{gate.name}"] = (
+                (1e6 * ends).round().astype("M8[us]") if gate.has_dates else ends
+            )
+    return table
 
 
 def check_tallies(points: Points, results: Results, others: OtherColumns) -> None:

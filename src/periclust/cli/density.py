@@ -1,6 +1,8 @@
 """Commands that cluster by density."""
 
 import math
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -21,8 +23,8 @@ def dbscan(
         str,
         Option(
             metavar="DISTANCE",
-            help="Points this close, after scaling, are neighbours; auto takes the eps whose "
-            "clusters last longest.",
+            help="Points this close, after scaling, are neighbours; for places, 50km or 200m. auto "
+            "takes the eps whose clusters last longest.",
         ),
     ] = "auto",
     min_samples: Annotated[
@@ -31,6 +33,14 @@ def dbscan(
             metavar="N",
             help="Neighbours of a core point, itself too; 1 is friends-of-friends.  "
             "[default: 5, or chosen with --eps auto]",
+        ),
+    ] = None,
+    within: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=AMOUNT",
+            help="Leave this column out of the distance, but let neighbours differ in it by at "
+            "most a number, or a duration such as 3D or 90min; repeatable.",
         ),
     ] = None,
     linking_length: Annotated[
@@ -62,21 +72,22 @@ def dbscan(
     Examples:
       periclust dbscan bubbles.npy --box 1 --eps 0.009 --min-samples 10 -o labels.csv
       periclust dbscan wind.csv --col time:day --col wdir:deg --eps 0.2 --plot wind.png
+      periclust dbscan quakes.csv --col lat:lat --col lon:lon --eps 50km --within time=3D
       periclust dbscan snapshot/ --box 500 --eps 0.1 --min-samples 1 --workers 8 -o groups/
       periclust dbscan snap_050.hdf5 --linking-length 0.2 --mean Velocities --clusters halos.csv
       periclust dbscan salt.extxyz --pair Na,Cl=3.4 --sort-by-size --clusters ions.csv
     """
-    from periclust.algorithms.dbscan import dbscan
-    from periclust.cli.cluster_table import Neighbours
     from periclust.cli.in_memory import InMemory
     from periclust.cli.job import read_to_cluster
-    from periclust.cli.summary import cluster_sizes
+    from periclust.cli.places import metric_for, parse_eps
     from periclust.cli.weights import check_counts
 
-    try:
-        radius = None if eps == "auto" else float(eps)
-    except ValueError:
-        raise InputError(f"--eps takes a distance or auto, not {eps!r}") from None
+    radius, has_unit = parse_eps(eps)
+    metric = metric_for(source.col, metric, has_unit)
+    if within and (radius is None or linking):
+        raise InputError("--within needs --eps, and takes no --pair, --radius or --bonds")
+    if scheduling.uses_dask and (within or results.save):
+        raise InputError("--within and --save need all points in one process, not on workers")
     if linking_length is not None:
         if radius is not None or not 0 < linking_length < math.inf:
             raise InputError("--linking-length takes a number above 0, in the place of --eps")
@@ -92,11 +103,13 @@ def dbscan(
     if not is_given and scheduling.uses_dask:
         raise InputError("on workers, give --eps; periclust eps suggests one for a region")
     options: dict[str, Any] = {"metric": metric, "p": p, "n_jobs": jobs}
-    with read_to_cluster(source, reading, results, metric, is_given, scheduling, linking) as job:
+    with read_to_cluster(
+        source, reading, results, metric, is_given, scheduling, linking, within or ()
+    ) as job:
         job.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
         if linking_length is not None:
             radius = linking_length * _mean_separation(job)
-        if linking or (linking_length and is_plain and not scheduling.uses_dask):
+        if linking or (linking_length and is_plain and not (scheduling.uses_dask or results.save)):
             _connect(job, linking, radius, min_cluster_size, jobs)
             return
         if radius is None:
@@ -104,16 +117,42 @@ def dbscan(
         facts = {"eps": radius, "min_samples": 5 if min_samples is None else min_samples}
         options |= facts | job.arguments | {"border": border, "min_cluster_size": min_cluster_size}
         if isinstance(job.data, InMemory):
-            core, labels = dbscan(job.points.X, **options)
-            sizes, neighbours = cluster_sizes(labels), Neighbours(radius, core, metric, p)
+            sizes = _cluster_in_memory(job, options)
         else:
             from periclust.distributed.dbscan import fit
 
             found = fit(job.data.chunks, **options)
-            sizes, labels, neighbours = found.sizes(), found.labels(), None
+            sizes = found.sizes()
+            job.write(found.labels())
         job.notes += _hints(len(sizes))
-        job.write(labels, neighbours=neighbours)
         job.report(sizes, facts)
+
+
+def _cluster_in_memory(job: "Job", options: dict[str, Any]) -> Any:
+    """Fit, write and save; return the sizes. The columns of --within follow the others."""
+    import numpy as np
+
+    from periclust.algorithms.dbscan.fitting import fit
+    from periclust.algorithms.dbscan.predicting import state_of
+    from periclust.cli.cluster_table import Neighbours
+    from periclust.cli.space import box_of
+    from periclust.cli.summary import cluster_sizes
+
+    X, gates = job.points.X, job.points.gates
+    if gates:
+        options["within"] = {X.shape[1] + i: gate.amount for i, gate in enumerate(gates)}
+        X = np.column_stack([X, *(gate.values for gate in gates)])
+        cycles = [*job.points.cycles, *(gate.cycle for gate in gates)]
+        skewed = None if any(job.points.cycles) else job.box
+        options["box"] = box_of(replace(job.points, cycles=cycles), skewed)
+    found = fit(X, **options, metric_params=None, algorithm="auto", leaf_size=30)
+    core_rows, labels, _ = found.clustering
+    # Rows that only --within parts would pass for links of a cluster.
+    links = None if gates else Neighbours(found.eps, core_rows, options["metric"], options["p"])
+    job.write(labels, neighbours=links)
+    results = {"labels": labels, "core_rows": core_rows, "min_samples": found.min_samples}
+    job.save("DBSCAN", lambda: state_of(found, options["border"]) | results, options)
+    return cluster_sizes(labels)
 
 
 def _mean_separation(job: "Job") -> float:
@@ -181,6 +220,12 @@ def hdbscan(
     allow_single_cluster: Annotated[
         bool, Option("--allow-single-cluster", help="Let the whole data be the one cluster.")
     ] = False,
+    outlier_scores: Annotated[
+        bool, Option("--outlier-scores", help="Give the output a column of GLOSH scores, 0 to 1.")
+    ] = False,
+    plot_hierarchy: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a picture of how the clusters split.")
+    ] = None,
     metric: MetricName = "euclidean",
     p: Power = None,
     jobs: Jobs = None,
@@ -194,30 +239,46 @@ def hdbscan(
       periclust hdbscan wind.csv --col time:day --col wdir:deg --min-cluster-size 50 --plot wind.png
     """
     from periclust.algorithms.hdbscan.fitting import fit
+    from periclust.algorithms.hdbscan.predicting import Fitted, state_of
     from periclust.cli.job import read_to_cluster
+    from periclust.cli.places import metric_for
     from periclust.cli.summary import cluster_sizes
     from periclust.cli.weights import check_counts
+    from periclust.io.write import PICTURE_FORMATS, check_destination
 
+    if outlier_scores and (results.output is None or results.output.suffix.lower() == ".npy"):
+        raise InputError("--outlier-scores needs a table to go into, such as -o out.csv")
+    if plot_hierarchy:
+        check_destination(plot_hierarchy, PICTURE_FORMATS)
+        if results.plot and results.plot.resolve() == plot_hierarchy.resolve():
+            raise InputError("--plot and --plot-hierarchy name the same file")
     min_samples = min_cluster_size if min_samples is None else min_samples
+    metric = metric_for(source.col, metric)
+    facts = {"min_cluster_size": min_cluster_size, "min_samples": min_samples}
+    options: dict[str, Any] = {
+        **facts,
+        "cluster_selection_method": method,
+        "cluster_selection_epsilon": merge_below,
+        "max_cluster_size": max_cluster_size,
+        "allow_single_cluster": allow_single_cluster,
+    }
     with read_to_cluster(source, reading, results, metric, has_distance=merge_below > 0) as job:
         job.notes += check_counts(job.points, source.weight)
-        found = fit(
-            job.points.X,
-            min_cluster_size=min_cluster_size,
-            min_samples=min_samples,
-            cluster_selection_method=method,
-            cluster_selection_epsilon=merge_below,
-            max_cluster_size=max_cluster_size,
-            allow_single_cluster=allow_single_cluster,
-            metric=metric,
-            p=p,
-            n_jobs=jobs,
-            **job.arguments,
-        )
+        found = fit(job.points.X, metric=metric, p=p, n_jobs=jobs, **options, **job.arguments)
         if not found.n_clusters:
             job.notes.append(
                 "All is noise: try a smaller --min-cluster-size, or --allow-single-cluster."
             )
-        job.write(found.labels)
-        facts = {"min_cluster_size": min_cluster_size, "min_samples": min_samples}
+        scores = (
+            {"outlier_score": Fitted(**state_of(found)).outlier_scores} if outlier_scores else {}
+        )
+        job.write(found.labels, scores=scores)
+        job.save(
+            "HDBSCAN", lambda: state_of(found) | {"probabilities": found.probabilities}, options
+        )
+        if plot_hierarchy:
+            from periclust.plot import condensed, save
+
+            written: Any = job.labels
+            save(condensed.draw(Fitted(**state_of(found._replace(labels=written)))), plot_hierarchy)
         job.report(cluster_sizes(found.labels), facts)

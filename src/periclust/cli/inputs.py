@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from periclust.cli.linking import BY_DISTANCE, Linking
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.other_columns import OtherColumns
+from periclust.cli.places import (
+    GREAT_CIRCLE,
+    check_latitudes,
+    note_on_flat_places,
+    place_columns,
+    read_gates,
+)
 from periclust.errors import InputError
 from periclust.io.angles import check_radians_on_sphere
 from periclust.io.cells import Spelling
@@ -60,7 +67,7 @@ class Picker:
         options.setdefault("n_axes", n_vectors or n_listed * (n_listed > 1))
         return select_points(
             table,
-            source.col or (),
+            options.pop("columns", source.col or ()),
             box=periods,
             is_skewed=n_vectors > 0,
             weight=source.weight,
@@ -85,19 +92,39 @@ class Picker:
 class ClusterPicker(Picker):
     results: Results
     metric: str
+    within: Sequence[str] = ()
 
     def tallied(self) -> Sequence[str]:
         return self.results.tallied
 
     def __call__(self, table: Table, **options: Any) -> Points:
+        columns, spelling = self.source.col or (), self.others(table).spelling
+        gates = read_gates(table, self.within, columns, spelling) if self.within else []
+        if self.metric != GREAT_CIRCLE:
+            points = self._select(table, gates=gates)
+            if self.metric == "euclidean":
+                table.notes += note_on_flat_places(points)
+            return points
+        if (
+            self.source.box
+            or self.source.cell
+            or self.source.vector
+            or self.source.scale not in (None, "none")
+        ):
+            raise InputError("places on the globe take neither a box nor a --scale")
+        points = self._select(table, gates=gates, columns=place_columns(table, columns, gates))
+        check_latitudes(points)
+        return replace(points, are_places=True)
+
+    def _select(self, table: Table, **options: Any) -> Points:
         if self.is_part:
-            return super().__call__(table)
+            return super().__call__(table, **options)
         mass = self.results.mass
         if self.metric == "precomputed":
-            return super().__call__(table, mass=mass, n_axes=table.count_rows())
+            return super().__call__(table, mass=mass, n_axes=table.count_rows(), **options)
         if self.results.clusters and table.positions and not (mass or self.source.weight):
             mass = next((name for name in ("mass", "Masses") if name in table.names), None)
-        points = super().__call__(table, mass=mass)
+        points = super().__call__(table, mass=mass, **options)
         if self.metric == "haversine":
             check_radians_on_sphere(points.X)
         return points
@@ -116,6 +143,8 @@ def check_results(results: Results, source: Path) -> None:
             check_destination(path, NAMED_FORMATS, source)
             if output and output.resolve() == path.resolve():
                 raise InputError(f"-o and {option} both name {output}")
+    if results.save:
+        check_destination(results.save, [".npz"], source)
     if results.plot:
         check_destination(results.plot, PICTURE_FORMATS, source)
 
@@ -125,6 +154,7 @@ def read(
     reading: Reading,
     wanted: Sequence[str] = (),
     partition: Mapping[str, str | None] | None = None,
+    in_pieces: bool = False,
 ) -> AbstractContextManager[Table]:
     report("Reading", 0)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading.sep or "", reading.sep)
@@ -143,5 +173,6 @@ def read(
         particle_type=reading.particle_type,
         wanted=wanted,
         partition=partition,
+        in_pieces=in_pieces,
         na=reading.na or (),
     )

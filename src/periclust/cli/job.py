@@ -3,7 +3,7 @@
 A command does the fitting. The rows lie `InMemory` or `OnWorkers`, which read and write alike.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ from periclust.cli.space import is_skewed
 from periclust.cli.summary import Summary
 from periclust.errors import InputError
 from periclust.geometry.box import Box
+from periclust.geometry.fitted import CURVED_METRICS, SPHERE_METRICS
 from periclust.io.points import Points
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.write import check_room, write_columns
@@ -33,7 +34,7 @@ from periclust.runtime.progress import report
 if TYPE_CHECKING:
     from periclust.cli.on_workers import OnWorkers
 
-_UNSCALED_METRICS = ("haversine", "precomputed")
+_UNSCALED_METRICS = (*CURVED_METRICS, "precomputed")
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Job:
     working: ExitStack  # closing it ends the progress display, and puts a folder in its place
     scale: Floats | None = None  # a divisor for each column
     order: Integers | None = None  # after --sort-by-size, the fit's label of each cluster
+    metric: str = "euclidean"
+    labels: Integers | None = None  # as they were written, if they lie in this process
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -71,6 +74,7 @@ class Job:
         centers: Floats | None = None,
         columns: Mapping[str, Any] | None = None,
         neighbours: Neighbours | Links | None = None,
+        scores: Mapping[str, Floats] | None = None,
     ) -> None:
         """Write the rows with their labels and a column per cluster, the shapes and the picture."""
         points, results, columns = self.points, self.results, columns or {}
@@ -81,11 +85,12 @@ class Job:
             centers = None if centers is None else centers[self.order]
             values = list(columns.values())
             columns = {name: values[old] for name, old in zip(columns, self.order, strict=False)}
+        self.labels = labels if isinstance(self.data, InMemory) else None
         # Whatever can be wrong with the input shows before a file is written.
         shapes = cluster_table(self, labels, neighbours) if results.clusters else {}
         if results.output:
             self.begin_writing()
-            self.data.write_labels(results.output, {"cluster": labels, **columns})
+            self.data.write_labels(results.output, {"cluster": labels, **columns, **(scores or {})})
         if results.clusters:
             assert isinstance(self.data, InMemory)
             write_columns(results.clusters, self.data.table, shapes)
@@ -93,10 +98,20 @@ class Job:
             report("Drawing", 0)
             from periclust import plot
 
+            metric = self.metric if self.metric in SPHERE_METRICS else None
             figure = plot.clusters(
-                points.X, labels, box=self.box, names=points.names, centers=centers
+                points.X, labels, box=self.box, metric=metric, names=points.names, centers=centers
             )
             plot.save(figure, results.plot)
+
+    def save(
+        self, method: str, state: Callable[[], Mapping[str, Any]], options: Mapping[str, Any]
+    ) -> None:
+        """After `write`, which may renumber the clusters. The `state` is made only if needed."""
+        if self.results.save:
+            from periclust.cli.saving import save_model
+
+            save_model(self, method, state(), options)
 
     def report(
         self, sizes: Integers, facts: Mapping[str, Any], centers: Floats | None = None
@@ -105,7 +120,9 @@ class Job:
         if self.order is not None:
             sizes, centers = -np.sort(-sizes), None if centers is None else centers[self.order]
         counts = data.n_points, data.n_skipped, sizes
-        self.show(Summary(data.sample, self.box, self.scale, *counts, facts, centers))
+        self.show(
+            Summary(data.sample, self.box, self.scale, *counts, facts, centers, labels=self.labels)
+        )
 
     def show(self, summary: Summary) -> None:
         self.working.close()
@@ -140,6 +157,7 @@ def read_to_cluster(
     has_distance: bool = False,
     scheduling: Scheduling = IN_PROCESS,
     linking: Linking = BY_DISTANCE,
+    within: Sequence[str] = (),
 ) -> Iterator[Job]:
     """Also scale the points. A command that `has_distance` was given one, in the file's units."""
     if scheduling.uses_dask and (results.plot or results.clusters or results.mass):
@@ -151,13 +169,13 @@ def read_to_cluster(
             "--pair, --radius, --bonds, --mean, --sum and --sort-by-size need all points in one "
             "process, not on workers"
         )
-    if results.clusters and metric == "haversine":
-        raise InputError("--clusters measures shapes in flat space, not with --metric haversine")
+    if results.save and (metric == "precomputed" or linking):
+        raise InputError("--save needs clusters that coordinates and a metric alone decide")
     if metric == "precomputed":  # every cell is a distance, however it looks
         reading = replace(reading, keep_codes=True)
-    pick = ClusterPicker(source, reading, results, metric, linking=linking)
+    pick = ClusterPicker(source, reading, results, metric, within, linking=linking)
     with read_job(pick, results, scheduling) as job:
-        data, rule = job.data, source.scale
+        data, rule, job.metric = job.data, source.scale, metric
         if results.mass and not results.clusters:
             job.notes.append(
                 "--mass has no effect but to leave its column out; it weighs --clusters."

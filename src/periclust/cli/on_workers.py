@@ -23,7 +23,7 @@ from periclust.geometry.box import Box
 from periclust.io.folders import check_outside, parquet_files, whole_folder
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
-from periclust.io.write import check_room, write_table
+from periclust.io.write import check_destination, check_room, write_table
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
 
@@ -32,6 +32,8 @@ def read(pick: Picker, results: Results, working: ExitStack) -> tuple["OnWorkers
     """With a Dask client in place. An output that is a folder is a draft until `working` closes."""
     source, output = pick.source.file, results.output
     files, skewed = parquet_files(source), skewed_cell(pick.source)
+    if results.save:
+        check_destination(results.save, [".npz"])
     is_file = output is not None and output != STANDARD_STREAM
     if output and (results.has_every_row or (is_file and not output.suffix)):
         draft = working.enter_context(whole_folder(output, source))

@@ -23,8 +23,9 @@ MetricName = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="euclidean, manhattan, chebyshev, minkowski, or haversine on latitude and longitude "
-        "in radians. Without periods, dbscan with a given eps takes any metric of scikit-learn.",
+        help="euclidean, manhattan, chebyshev, minkowski, cosine, great_circle (as :lat and :lon "
+        "select), or haversine in radians. Without periods, dbscan with a given eps takes any "
+        "metric of scikit-learn.",
     ),
 ]
 Power = Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")]
@@ -46,6 +47,10 @@ ParticleType = Annotated[
         "[default: dm]",
     ),
 ]
+OUTPUT_HELP = (
+    "Write the rows with their clusters as .csv, .tsv, .parquet or .xlsx, or the labels alone as "
+    ".npy; - is CSV on standard output."
+)
 PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 
 
@@ -66,8 +71,8 @@ class Source:
         Option(
             metavar="NAME[:CYCLE]",
             help="Use this column, or the run FIRST..LAST; repeatable. CYCLE is a period, LO..HI "
-            "such as -pi..pi, deg, rad, or for time stamps day, week or year.  "
-            "[default: every column of measurements]",
+            "such as -pi..pi, deg, rad, or for time stamps day, week or year. lat and lon, in "
+            "degrees, measure in km on the globe.  [default: every column of measurements]",
         ),
     ] = None
     box: Annotated[
@@ -212,8 +217,7 @@ class Results(Measures):
             "--output",
             "-o",
             metavar="FILE",
-            help="Write the rows with their clusters as .csv, .tsv, .parquet or .xlsx, or the "
-            "labels alone as .npy; - is CSV on standard output.",
+            help=OUTPUT_HELP,
         ),
     ] = None
     clusters: Annotated[
@@ -230,6 +234,9 @@ class Results(Measures):
     ] = None
     json: AsJson = False
     plot: Annotated[Path | None, Option(metavar="FILE", help=PLOT_HELP)] = None
+    save: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="Save the model, for periclust predict.")
+    ] = None
     discarded: Path | None = dataclasses.field(default=None, init=False)  # only for reduce
     has_every_row = True  # of the input, in the output
 

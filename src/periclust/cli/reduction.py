@@ -51,6 +51,7 @@ class KeptRows(Results):
     ] = None
     clusters: None = field(default=None, init=False)  # no option here
     mass: None = field(default=None, init=False)
+    save: None = field(default=None, init=False)
     mean: None = field(default=None, init=False)
     sum: None = field(default=None, init=False)
     principal_axes: bool = field(default=False, init=False)

@@ -3,23 +3,31 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from periclust.cli.space import is_skewed
+from periclust.cli.terms import as_moment, as_place, center_and_spread, in_own_terms
+from periclust.geometry.arcs import means_on_sphere, towards_means
 from periclust.geometry.box import Box
+from periclust.geometry.fitted import Geometry
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.workers import Workers
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 _CLUSTERS_SHOWN, _COLUMNS_SHOWN, _CENTER_COLUMNS_SHOWN = 10, 20, 8
+_LONGEST_NAME = 24
 _ROWS_FOR_SHARES = 100_000
+_ROWS_FOR_CENTERS = 200_000  # of a larger cluster, a sample is described
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Summary:
     sizes: Integers  # of the clusters
     facts: Mapping[str, Any]
     centers: Floats | None
+    labels: Integers | None = field(default=None, kw_only=True)  # of the points, if those are all
 
     @property
     def n_noise(self) -> int:
@@ -54,19 +63,21 @@ class Summary:
             {"name": name, "range": cycle and [cycle.low, cycle.high], "scale": divisor}
             for name, cycle, divisor in columns
         ]
+        if self.points.are_places:
+            found["metric"] = "great_circle"
+        if self.points.gates:
+            found["within"] = {gate.name: gate.given for gate in self.points.gates}
         print(json.dumps(found | {"notes": notes}))
 
     def print_tables(self, notes: Sequence[str], stderr: bool) -> None:
-        from rich.table import Column, Table
-
         console = plain_console(stderr)
         console.print(self._headline(), style="bold")
-        console.print(", ".join(f"{name} {value:,.6g}" for name, value in self.facts.items()))
-        for head, *rows in (self._column_rows(), self._cluster_rows()):
-            table = Table(*(Column(printable(h), overflow="fold") for h in head), box=None)
-            for row in rows:
-                table.add_row(*map(printable, row))
-            if rows:
+        units = {"eps": " km", "inertia": " km²"} if self.points.are_places else {}
+        facts = [f"{name} {value:,.6g}{units.get(name, '')}" for name, value in self.facts.items()]
+        if facts:
+            console.print(", ".join(facts))
+        for rows in self._column_rows(), self._cluster_rows():
+            for table in _tables(rows, console.width) if len(rows) > 1 else ():
                 console.print("", table)
         if notes:
             console.print("", *map(printable, notes), sep="\n")
@@ -80,14 +91,20 @@ class Summary:
 
     def _column_rows(self) -> list[list[str]]:
         unwrapped = "skewed cell" if is_skewed(self.points, self.box) else "no"
+        unwrapped = "on the globe" if self.points.are_places else unwrapped
         wraps = [str(cycle or unwrapped) for cycle in self.points.cycles]
         facts = {"Column": self.points.names, "Wraps": wraps} | self._column_facts()
         rows = [list(facts), *map(list, zip(*facts.values(), strict=True))]
         if (n_hidden := len(self.points.names) - _COLUMNS_SHOWN) > 1:
             rows[-n_hidden:] = [[f"{n_hidden:,} more", "..."]]
-        return rows
+        return rows + [
+            [gate.name, str(gate.cycle or "no"), f"within {gate.given}"]
+            for gate in self.points.gates
+        ]
 
     def _column_facts(self) -> dict[str, list[str]]:
+        if self.points.are_places:
+            return {"Measured": ["in km"] * 2}
         return {
             "Divided by": [f"{divisor:.4g}" for divisor in self.divisors],
             "Share of spread": [f"{share:.0%}" for share in self._shares()],
@@ -106,17 +123,102 @@ class Summary:
         return np.asarray(variance / (variance.sum() or 1))
 
     def _cluster_rows(self) -> list[list[str]]:
-        rows = [["Cluster", "Size", *(self.points.names if self.centers is not None else ())]]
+        points, rows = self.points, []
+        n_shown = len(points.names)
+        n_shown = n_shown if n_shown <= _CENTER_COLUMNS_SHOWN + 1 else _CENTER_COLUMNS_SHOWN
         for label in np.argsort(-self.sizes, kind="stable")[:_CLUSTERS_SHOWN]:
-            rows.append([str(label), f"{self.sizes[label]:,}"])
-            if self.centers is not None:
-                for cycle, value in zip(self.points.cycles, self.centers[label], strict=True):
-                    rows[-1].append(cycle.show(value) if cycle else f"{value:.6g}")
-        if (n_hidden := len(rows[0]) - 2 - _CENTER_COLUMNS_SHOWN) > 1:
-            rows = [[*row[:-n_hidden], "..."] for row in rows]
+            size = int(self.sizes[label])
+            share = size / self.n_points
+            percent = f"{share:.1%}" if share >= 0.001 or not size else "<0.1%"
+            rows.append([str(label), f"{size:,}", percent, *self._described(label, n_shown)])
+        head = ["Cluster", "Size", "Share"]
+        if self.labels is not None or self.centers is not None:
+            head += points.names[:n_shown] + ["..."] * (n_shown < len(points.names))
+        if self.labels is not None:
+            head += ["Spread"] * points.are_places + [gate.name for gate in points.gates]
         if len(self.sizes) > _CLUSTERS_SHOWN:
             rows.append([f"{len(self.sizes) - _CLUSTERS_SHOWN:,} more", "..."])
-        return rows
+        return [head, *rows]
+
+    def _described(self, label: int, n_shown: int) -> list[str]:
+        """The centre, and if the members are known, their root mean square distance from it."""
+        points, center = self.points, None if self.centers is None else self.centers[label]
+        more = ["..."] * (n_shown < len(points.names))
+        columns = list(zip(points.names, points.cycles, strict=True))[:n_shown]
+        members = np.flatnonzero(self.labels == label) if self.labels is not None else np.arange(0)
+        if len(members) > _ROWS_FOR_CENTERS:
+            members = np.random.default_rng(0).choice(members, _ROWS_FOR_CENTERS)
+        if not len(members):
+            if center is None or points.are_places:
+                return [] if center is None else as_place(center, None)
+            return [
+                in_own_terms(*own, x, None) for own, x in zip(columns, center, strict=False)
+            ] + more
+
+        X, weights = points.X[members], None if points.weights is None else points.weights[members]
+        weights = (
+            None if weights is None or not weights.any() else abs(weights) / abs(weights).max()
+        )
+        if points.are_places:
+            cells = as_place(*_place_and_spread(X, weights, center))
+        else:
+            if is_skewed(points, self.box):  # unwrapped, its columns are like open ones
+                center = Box(self.box).mean(X, weights) if center is None else center
+                X = center + Box(self.box).displacement(center, X)
+            centers = [None] * n_shown if center is None else center
+            cells = [
+                in_own_terms(name, cycle, *center_and_spread(X[:, i], cycle, weights, centers[i]))
+                for i, (name, cycle) in enumerate(columns)
+            ] + more
+        for gate in points.gates:
+            found = center_and_spread(gate.values[members], gate.cycle, weights)
+            cells.append(
+                as_moment(*found, gate.has_dates)
+                if gate.in_seconds
+                else in_own_terms(gate.name, gate.cycle, *found)
+            )
+        return cells
+
+
+def _place_and_spread(
+    places: Floats, weights: Floats | None, center: Floats | None
+) -> tuple[Floats, float]:
+    workers, labels = Workers(1, 0), np.zeros(len(places), np.intp)
+    sphere = Geometry.fit(places, None, None, workers, None, None, "great_circle")
+    vectors = sphere.coordinates(places, workers)
+    if center is None:
+        center = sphere.restore(means_on_sphere(vectors, labels, 1, weights, workers)[0], workers)[
+            0
+        ]
+    cost = towards_means(
+        vectors, labels, sphere.coordinates(center[None], workers), weights, workers
+    )[1]
+    return center, sphere.radius * math.sqrt(
+        cost / (len(places) if weights is None else weights.sum())
+    )
+
+
+def _tables(rows: list[list[str]], width: int) -> "Iterator[Table]":
+    """As many as it takes to split no cell. Each repeats the first column; only names fold."""
+    from rich.cells import cell_len
+    from rich.table import Column, Table
+
+    columns = [[*map(printable, cells)] for cells in zip_longest(*rows, fillvalue="")]
+    widths = [
+        max(min(cell_len(head), _LONGEST_NAME), *map(cell_len, cells)) for head, *cells in columns
+    ]
+    widths[0] = min(widths[0], width // 2)
+    groups = [[0]]
+    for i in range(1, len(columns)):
+        if len(groups[-1]) > 1 and sum(widths[j] + 2 for j in [*groups[-1], i]) > width:
+            groups.append([0])
+        groups[-1].append(i)
+    for group in groups:
+        heads = (Column(columns[i][0], width=widths[i], overflow="fold") for i in group)
+        table = Table(*heads, box=None)
+        for cells in zip(*(columns[i][1:] for i in group), strict=True):
+            table.add_row(*cells)
+        yield table
 
 
 def cluster_sizes(labels: Integers) -> Integers:

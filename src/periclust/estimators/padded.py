@@ -5,7 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 
+from periclust.algorithms.dbscan.fitting import Fit
 from periclust.algorithms.dbscan.on_tree import OnTree
+from periclust.algorithms.dbscan.predicting import state_of
 from periclust.algorithms.tiles.padding import cluster_padded
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer
@@ -33,6 +35,8 @@ class Padded(MetaEstimatorMixin, Clusterer):
     core_sample_indices_ : ndarray of shape (n_core_samples,)
     components_ : ndarray of shape (n_core_samples, n_features)
     n_clusters_ : int
+    eps_, min_samples_ : float, int
+        Those of the estimator.
     estimator_ : estimator
         The copy, fitted to the padded points.
 
@@ -72,7 +76,14 @@ class Padded(MetaEstimatorMixin, Clusterer):
         self._remember_columns(X, numeric)
         self.core_sample_indices_, self.labels_, self.n_clusters_ = clustering
         self.components_, self.estimator_ = points[clustering.core_rows], estimator
+        self.eps_, self.min_samples_ = eps, getattr(estimator, "min_samples", None) or 1
+        given = engine, points, weights, workers, eps, self.min_samples_
+        self._keep(**state_of(Fit(clustering, clustering, None, *given, None), rule))
         return self
+
+    @staticmethod
+    def _rebuild(**state: Any) -> None:
+        """Its state is that of a DBSCAN, and only for `periclust.save`."""
 
 
 def _read_neighbourhood(estimator: Any) -> tuple[float, float]:

@@ -49,6 +49,6 @@ def check_radians_on_sphere(X: NDArray[np.float64]) -> None:
     ):
         raise InputError(
             "--metric haversine takes latitude and longitude in radians, in this order, but the "
-            f"columns reach {np.abs(X[:, 0]).max():g} and {np.abs(X[:, 1]).max():g}; multiply "
-            "degrees by pi/180"
+            f"columns reach {np.abs(X[:, 0]).max():g} and {np.abs(X[:, 1]).max():g}; for "
+            "degrees, give --col NAME:lat --col NAME:lon"
         )

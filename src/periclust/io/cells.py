@@ -64,6 +64,10 @@ class Cells:
     def holds_times(self) -> bool:
         return False
 
+    def holds_dates(self) -> bool:
+        """Of a column of times: whether they are more than durations or times of day."""
+        return True
+
     def compass_turns(self) -> NDArray[np.float64] | None:
         """N is 0, E is 0.25, and so on; None unless the column holds compass points."""
         return None
@@ -101,8 +105,9 @@ class Cells:
             others = f" (as in {len(bad) - 1:,} more rows)" if len(bad) > 1 else ""
             may_be_header = bad[-1] == 0 and self.kind == "text"
             raise InputError(
-                f"row {bad[0] + 1} of column {self.name!r} holds {cell[:80]!r}, which is not "
-                f"{expected}{others}; if it marks a unit or a missing value, skip its row with --na"
+                f"row {self.table.n_before + bad[0] + 1} of column {self.name!r} holds "
+                f"{cell[:80]!r}, which is not {expected}{others}; if it marks a unit or a missing "
+                "value, skip its row with --na"
                 + "; if that row holds the names, give --header"
                 * int(may_be_header)
             )

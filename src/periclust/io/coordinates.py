@@ -49,6 +49,7 @@ def measurements(cells: Cells, cycle: Cycle | None, is_part: bool) -> NDArray[np
         table.notes.append(suspect.note(cells.name))
         if suspect.is_code:
             values = np.where(values == suspect.value, np.nan, values)
+            table.facts[cells.column].found_codes += (repr(suspect.value).removesuffix(".0"),)
     return values
 
 

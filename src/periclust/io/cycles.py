@@ -42,6 +42,10 @@ class Cycle(NamedTuple):
         is_radians = math.isclose(self.period, math.tau, rel_tol=0.001)
         return "rad" if is_radians else "deg" if self.period == 360 else ""
 
+    def has_positions(self, numbers: Any) -> bool:
+        """Whether numbers lie near the range, unlike those that count time from 1970."""
+        return not (abs(numbers) > 2 * self.period).any()
+
     def __str__(self) -> str:
         span = f"{self.low:g}..{self.high:g}"
         return f"{self.unit} ({span})" if self.unit else span
@@ -70,6 +74,11 @@ def parse_cycle(text: str) -> Cycle | None:
         return None
     if word in _NAMED:
         return _NAMED[word]
+    if word in ("lat", "lon"):
+        raise InputError(
+            f":{word} measures on the globe, as only dbscan, hdbscan, eps, kmeans and kmedoids do, "
+            "with --col; here, give the longitude the range -180..180"
+        )
     low, _, high = word.rpartition("..")
     try:
         cycle = Cycle(_bound(low or "0"), _bound(high), "rad" if re.search("pi|π", word) else "")
@@ -91,3 +100,10 @@ def _bound(text: str) -> float:
     if not (parts := re.fullmatch(r"\s*([-+]?)([\d.]*)\*?(?:pi|π)(?:/([\d.]+))?\s*", text)):
         return float(text)
     return float(parts[1] + (parts[2] or "1")) * math.pi / float(parts[3] or 1)
+
+
+def show_place(role: str, degrees: float, decimals: int = 7) -> str:
+    """A `lat` or a `lon` with its hemisphere."""
+    degrees = round((float(degrees) + 180) % 360 - 180, decimals)
+    sides = "" if degrees % 180 == 0 else {"lat": "NS", "lon": "EW"}[role][degrees < 0]
+    return f"{abs(degrees):.10g}°{sides}"

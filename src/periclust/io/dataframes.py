@@ -1,8 +1,9 @@
 """Data frames with time stamps, durations and compass points, read as the command reads a file."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,19 +74,34 @@ def in_numbers(X: Any, box: Any, within: Any = None) -> Numeric:
         keys[i]: amount_in(str(labels[i]), given[i], x) if is_duration(x) else x
         for i, x in amounts.items()
     }
-    X, cycles = _read(X, given, elapsed, is_part=False)
+    X, cycles = _read(X, given, elapsed, None)
     if cycles != given:
         box = Box([cycle and cycle.as_axis for cycle in cycles])
     return Numeric(X, box, within or None, elapsed)
 
 
-def in_numbers_like(X: Any, axes: Sequence[Any], elapsed: Collection[int]) -> Any:
-    """New rows, read as the fitted ones were."""
+def in_numbers_like(
+    X: Any,
+    axes: Sequence[Any],
+    elapsed: Collection[int],
+    missing: Sequence[Sequence[str]] = (),
+    reading: Mapping[str, Any] | None = None,
+) -> Any:
+    """New rows, read as the fitted ones were. The last two arguments come from the command."""
     cycles = [Cycle.of_axis(axis) for axis in axes]
     has_times = elapsed or any(cycle and cycle.is_time for cycle in cycles)
-    if _width_of(X) == len(cycles) and (has_times or _may_hold_words(X)):
-        return _read(X, cycles, elapsed, is_part=True)[0]
-    return X
+    if _width_of(X) != len(cycles) or not (has_times or any(missing) or _may_hold_words(X)):
+        return X
+    numbers = _read(X, cycles, elapsed, reading or {})[0]
+    for i, codes in enumerate(missing):
+        name = numbers.columns[i] if numbers.columns else i
+        for code in (code for code in codes if re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", code)):
+            if len(rows := np.flatnonzero(numbers.values[:, i] == float(code))):
+                raise InputError(
+                    f"X has {code} in row {rows[0]}, column {name!r}, which is the "
+                    "model's code for a missing value. Drop such rows."
+                )
+    return numbers
 
 
 def with_columns(X: Any, names: list[str]) -> Any:
@@ -133,8 +149,12 @@ def _may_hold_words(X: Any) -> bool:
 
 
 def _read(
-    X: Any, cycles: Sequence[Cycle | None], elapsed: Collection[int], is_part: bool
+    X: Any,
+    cycles: Sequence[Cycle | None],
+    elapsed: Collection[int],
+    fitted: Mapping[str, Any] | None,
 ) -> tuple[_Numbers, list[Cycle | None]]:
+    """New rows for a `fitted` model are spelled as it says, and are too few to be judged."""
     names = checks.column_names(X)
     if names is None or isinstance(X, _Numbers):
         try:
@@ -146,14 +166,14 @@ def _read(
     if len(columns) != len(cycles) or any(np.ndim(column) != 1 for column in columns):
         raise InputError("The rows of X differ in length.")
     read = [
-        _read_column(column, names[i] if names else i, cycles[i], i in elapsed, is_part)
+        _read_column(column, names[i] if names else i, cycles[i], i in elapsed, fitted)
         for i, column in enumerate(columns)
     ]
     return _Numbers(np.column_stack([values for values, _ in read]), names), [c for _, c in read]
 
 
 def _read_column(
-    column: Any, name: Any, cycle: Cycle | None, is_elapsed: bool, is_part: bool
+    column: Any, name: Any, cycle: Cycle | None, is_elapsed: bool, fitted: Mapping[str, Any] | None
 ) -> tuple[Floats, Cycle | None]:
     type_ = column.dtype if hasattr(column, "dtype") else column.type
     is_timed = is_elapsed or bool(cycle and cycle.is_time)
@@ -164,8 +184,7 @@ def _read_column(
         except InputError as error:
             refusal = error
         else:
-            # Numbers near a cycle's range are positions in it; others may count from 1970.
-            if not is_timed or (cycle and not (np.abs(values) > 2 * cycle.period).any()):
+            if not is_timed or (cycle and cycle.has_positions(values)):
                 return values, cycle
             column, refusal = values, None
     else:
@@ -174,9 +193,9 @@ def _read_column(
             f'box={{{name!r}: "day"}}, or an amount, as in within={{{name!r}: "3D"}}.'
         )
     try:
-        return _as_the_command_reads(column, str(name), cycle, is_elapsed, is_part)
+        return _as_the_command_reads(column, str(name), cycle, is_elapsed, fitted)
     except InputError as error:
-        if refusal and not is_timed:
+        if refusal and not is_timed and "compass point" not in str(error):
             raise refusal from None
         cause = str(error).partition("; ")[0]  # what follows names options of the command
         advice = "Give a period or an amount in numbers" if refusal is None else "Convert it first"
@@ -184,7 +203,7 @@ def _read_column(
 
 
 def _as_the_command_reads(
-    column: Any, name: str, cycle: Cycle | None, is_elapsed: bool, is_part: bool
+    column: Any, name: str, cycle: Cycle | None, is_elapsed: bool, fitted: Mapping[str, Any] | None
 ) -> tuple[Floats, Cycle | None]:
     import pyarrow as pa
 
@@ -203,9 +222,9 @@ def _as_the_command_reads(
         column = column.cast(column.type.value_type)  # categories
     with Table() as table:
         table.names, table.arrays = [name], [pa.chunked_array(getattr(column, "chunks", [column]))]
-        cells = cells_of(table, 0, Spelling(keep_codes=True))
+        cells = cells_of(table, 0, replace(Spelling(**fitted or {}), keep_codes=True))
         if is_elapsed:
             return elapsed_seconds(cells), None
         if cells.kind == "text" and cells.holds_numbers and not (cycle and cycle.is_time):
             raise InputError("it mixes numbers with text")
-        return coordinates_of(cells, cycle, is_part)
+        return coordinates_of(cells, cycle, is_part=fitted is not None)

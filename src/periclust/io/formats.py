@@ -5,7 +5,7 @@ import io
 import re
 import shutil
 import traceback
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from itertools import count
@@ -68,6 +68,23 @@ def as_numbers(columns: list[Column], clustered: Collection[int]) -> list[Column
         return numbers if was_clustered or all(over_pieces(_keeps_its_digits, text)) else text
 
     return [convert(text, index in clustered) for index, text in enumerate(columns)]
+
+
+def in_common_types(
+    batches: Callable[[], Iterable[list[Column]]], clustered: Collection[int]
+) -> Iterator[list[Column]]:
+    """`as_numbers` for text in batches, where each column gets a type that suits all of them."""
+    widening = [pa.int64(), pa.float64(), pa.string()]
+    ranks, numbers = [], []
+    for batch in batches():
+        numbers = as_numbers(batch, clustered)
+        ranks.append([(*widening[:2], column.type).index(column.type) for column in numbers])
+    if len(ranks) == 1:
+        yield numbers
+        return
+    types = [widening[max(own)] for own in zip(*ranks, strict=True)]
+    for batch in batches():
+        yield [column.cast(type_) for column, type_ in zip(batch, types, strict=True)]
 
 
 def _all_match(text: Column, pattern: str) -> bool:

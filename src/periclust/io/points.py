@@ -18,6 +18,7 @@ from periclust.io.columns import (
 )
 from periclust.io.coordinates import are_classes, coordinates_of, measurements
 from periclust.io.cycles import Cycle
+from periclust.io.gates import Gate
 from periclust.io.table import Table, listed
 from periclust.io.totals import rows_of_totals
 
@@ -37,6 +38,8 @@ class Points:
     n_targets: int = 0  # the last columns of X
     categories: dict[int, list[Any]] = field(default_factory=dict)  # X has places in these lists
     n_left_out: int = 0  # the rows that were not `kept`
+    gates: Sequence[Gate] = ()  # further columns, with a value for each row of X
+    are_places: bool = False  # latitude and longitude in degrees
 
     @property
     def n_skipped(self) -> int:
@@ -68,12 +71,14 @@ def select_points(
     categories: Collection[str] | None = None,
     kept: NDArray[np.bool_] | None = None,
     aside: Collection[int] = (),
+    gates: Sequence[Gate] = (),
 ) -> Points:
     """Read the columns given as `NAME[:CYCLE]`, or else the default ones.
 
     `box` holds one cycle for all of them or one for each. `n_axes` is the number of columns that
     the user's other options imply, if any.
-    Only the rows that are `kept` become points, and no column `aside` is a default one.
+    Only the rows that are `kept` become points, and no column `aside` is a default one. The
+    columns of `gates` are no coordinates, but a point needs a value in each.
     A table that `is_part` of a larger one may have no points. Points that `is_mixed` allows may
     have gaps, and columns of words, or else the `categories`, take part.
     """
@@ -81,7 +86,9 @@ def select_points(
     cells = [cells_of(table, i, spelling) for i in range(len(table.names))]
     weighing, massing = (None if n is None else cells[table.index(n)] for n in (weight, mass))
     chosen = [pair for text in columns for pair in named_columns(table, text)]
+    gated = {gate.column: gate.values for gate in gates}
     chosen = chosen or [(i, table.facts[i].cycle) for i in table.positions]
+    chosen = [(i, cycle) for i, cycle in chosen if i not in gated]
     table.load([i for i, _ in chosen] or [own.column for own in cells if own.kind == "number"])
     totals = [] if is_part else rows_of_totals(cells)
     taught = [*dict.fromkeys(i for text in targets for i, _ in named_columns(table, text))]
@@ -90,7 +97,7 @@ def select_points(
         worded = [i for i in uncycled if _is_category(cells[i], categories)]
     else:
         free = [own for own in cells if own is not weighing and own is not massing]
-        free = [own for own in free if own.column not in (*taught, *aside)]
+        free = [own for own in free if own.column not in (*taught, *aside, *gated)]
         worded = default_categories(free, is_part) if is_mixed else []
         free = [own for own in free if own.column not in worded]
         if not worded or any(own.holds_numbers for own in free):
@@ -122,7 +129,7 @@ def select_points(
     if weights is not None:
         weights = np.where(np.isnan(weights), blank_weight, weights)
 
-    needed = dict(zip(indices, values, strict=True))
+    needed = dict(zip(indices, values, strict=True)) | gated
     needed |= {} if weighing is None or weights is None else {weighing.column: weights}
     used = _complete_rows(table, {i: needed[i] for i in needed if not is_mixed or i not in indices})
     if is_mixed:
@@ -135,12 +142,16 @@ def select_points(
     rows = slice(None) if used.all() else used
     masses = None if massing is None else _masses(massing, used)
     read = [*needed, *([massing.column] if massing else [])]
-    table.idle = _idle_options(table, spelling, [cells[i] for i in read], cycles)
+    has_times = any(gate.in_seconds for gate in gates) or any(
+        cycle and cycle.is_time for cycle in (*cycles, *(gate.cycle for gate in gates))
+    )
+    table.idle = _idle_options(table, spelling, [cells[i] for i in read], has_times)
     table.notes += table.idle
     X = np.column_stack([column[rows] for column in values])
     weights = None if weights is None else weights[rows]
     units = [table.facts[i].unit for i in indices]
     points = Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
+    points = replace(points, gates=[gate._replace(values=gate.values[rows]) for gate in gates])
     return points if kept is None else replace(points, n_left_out=int((~kept).sum()))
 
 
@@ -199,14 +210,13 @@ def _masses(cells: Cells, used: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 
 def _idle_options(
-    table: Table, spelling: Spelling, read: Sequence[Cells], cycles: Sequence[Cycle | None]
+    table: Table, spelling: Spelling, read: Sequence[Cells], has_times: bool
 ) -> list[str]:
     notes = [
         f"--na {text} matches no cell in the columns used."
         for text, (column, code) in spelling.codes(table).items()
         if not any(own.holds(code) for own in read if column in (None, own.column))
     ]
-    has_times = any(cycle and cycle.is_time for cycle in cycles)
     if spelling.timezone and not has_times:
         notes.append("--timezone has no effect without a column of time stamps.")
     if spelling.day_first is not None and not has_times:

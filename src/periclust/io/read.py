@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from periclust.errors import InputError, parsing, reading
 from periclust.io.arrays import ArrayTable, read_arrays, side_by_side
@@ -39,11 +40,13 @@ def open_table(
     wanted: Sequence[str] = (),
     na: Sequence[str] = (),
     partition: Mapping[str, str | None] | None = None,
+    in_pieces: bool = False,
 ) -> Iterator[Table]:
     """Read a file of any format.
 
     `wanted` columns help to pick a sheet, and `na` to tell data from units.
-    `partition` adds columns to a Parquet file.
+    `partition` adds columns to a Parquet file. With `in_pieces`, text is read only as far as
+    `Table.pieces` is followed.
     """
     codes = [text.rpartition("=")[2] for text in na]
     with ExitStack() as stack:
@@ -72,13 +75,17 @@ def open_table(
                 table = stack.enter_context(Table())
                 read_sheet(table, path, sheet=sheet, header=header, wanted=wanted, codes=codes)
             elif format_ == "text":
+                from periclust.io.long_text import LongText, next_piece
                 from periclust.io.text import decoded, read_text
 
-                table = stack.enter_context(Table())
-                text = decoded(table, _unpacked(path), encoding)
+                table = stack.enter_context(LongText() if in_pieces else Table())
+                file = stack.enter_context(_unpacked(path, stack))
+                text = decoded(table, (next_piece if in_pieces else _read_all)(file), encoding)
                 if path == STANDARD_STREAM or path.suffix.lower() == ".zip" or not path.is_file():
                     _refuse_atoms(text, table.scratch / "start")
-                read_text(table, text, separator=separator, header=header, codes=codes)
+                read_on = read_text(table, text, separator=separator, header=header, codes=codes)
+                if isinstance(table, LongText):
+                    table.go_on(file, name, encoding, read_on)
                 del text
         given = {"--sep": separator, "--header": header, "--encoding": encoding, "--sheet": sheet}
         given |= {"--frame": frame, "--select": select, "--particle-type": particle_type}
@@ -123,14 +130,18 @@ def is_parquet(path: Path) -> bool:
 
 
 @parsing()
-def _unpacked(path: Path) -> bytes:
+def _unpacked(path: Path, stack: ExitStack) -> Any:
     if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
-            if len(names) != 1:
-                raise InputError(f"it is an archive of {len(names)} files; unpack the one you mean")
-            return archive.read(names[0])
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        names = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
+        if len(names) != 1:
+            raise InputError(f"it is an archive of {len(names)} files; unpack the one you mean")
+        return archive.open(names[0])
     from xopen import xopen
 
-    with xopen(str(path), "rb", threads=0) as file:
-        return file.read()
+    return xopen(str(path), "rb", threads=0)
+
+
+@parsing()
+def _read_all(file: BinaryIO) -> bytes:
+    return file.read()

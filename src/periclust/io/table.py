@@ -54,6 +54,7 @@ class Facts:
     unit: str = ""
     cycle: Cycle | None = None
     codes: tuple[str, ...] = ()  # for a missing value
+    found_codes: tuple[str, ...] = ()  # those that the values themselves have shown
     is_index: bool = False
     # Where a sheet mixes types: each cell as it is stored, and as text that has only one reading.
     originals: Sequence[object] | None = None
@@ -75,6 +76,7 @@ class Table:
         self.separator: str | None = None  # of a text file
         self.doubt: str | None = None  # about the layout, which naming a column settles
         self.day_first: bool | None = None  # as its dates have shown
+        self.n_before = 0  # rows of the file, if this is a piece of it
         self.positions: list[int] = []  # the columns of a simulation's coordinates
         self.box: Box | None = None  # in which those lie, if it is skewed
         self.bonds: NDArray[Any] | None = None  # a simulation's, as pairs of rows
@@ -132,6 +134,20 @@ class Table:
     def batches(self) -> Iterator[list["Column"]]:
         """The columns that an output gives back, in one or more runs of rows."""
         yield [self.column(i) for i in range(len(self.names))]
+
+    def pieces(self) -> Iterator["Table"]:
+        """The rows as one table after another, for work that need not hold them all."""
+        n_before = 0
+        for columns in self.batches():
+            with self.piece(columns, n_before) as piece:
+                yield piece
+            n_before += len(columns[0])
+
+    def piece(self, columns: list["Column"], n_before: int) -> "Table":
+        piece = Table()
+        piece.names, piece.arrays, piece.n_before = self.names, columns, n_before
+        piece.facts, piece.notes, piece.separator = self.facts, self.notes, self.separator
+        return piece
 
     def type(self, column: int) -> Any:
         return self.column(column).type

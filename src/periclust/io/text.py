@@ -1,7 +1,7 @@
 """Reads delimited text. Every cell stays text, so that it can be written back as it was."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,8 +42,8 @@ def decoded(table: Table, data: bytes, encoding: str | None) -> str:
 
 def read_text(
     table: Table, text: str, *, separator: str | None, header: int | None, codes: Sequence[str]
-) -> None:
-    """Fill `table` from the text of a file."""
+) -> Callable[[Table, str], None]:
+    """Fill `table` from the text of a file. The result fills others from text that follows."""
     dialect, whole = dialect_of(text), text
     if text.count("\0", 0, 1000) > 10:
         raise InputError("it is neither a known format nor text; if it is text, give --encoding")
@@ -74,23 +74,36 @@ def read_text(
             and not mostly_values(rows[first_row])
         ):
             first_row += 1
-    start = sum(map(len, lines[:first_row]))
-    if any(layout.names) and len(layout.names) > 1 and not layout.names_are_values:
-        text = _without_repeats(text, start, lines[:first_row], table.notes)
+    has_names = any(layout.names) and len(layout.names) > 1 and not layout.names_are_values
+    top = "".join(lines[:first_row])
 
+    def read_on(later: Table, more: str) -> None:
+        more = re.sub(dialect.comments, "", more, flags=re.MULTILINE) if dialect.comments else more
+        later.separator = table.separator
+        _load_rows(later, top + more, top, has_names)
+
+    _load_rows(table, text, top, has_names)
+    if dialect.annotate:
+        dialect.annotate(table, whole)
+    for i, name in enumerate(table.names):
+        own = dialect.missing_by_name.get(name)
+        table.facts[i].codes = (*dialect.missing, own) if own else dialect.missing
+    return read_on
+
+
+def _load_rows(table: Table, text: str, top: str, has_names: bool) -> None:
+    """Those below the `top` lines."""
+    assert table.separator is not None
+    if has_names:
+        text = _without_repeats(text, top, table.notes)
     body = table.scratch / "body.csv"
-    copy_rows(_chunks(text, start), body, table.separator)
+    copy_rows(_chunks(text, len(top)), body, table.separator)
     mark, has_quotes = "\t" if table.separator == SPACES else table.separator, '"' in text
     plain = None if has_quotes or not mark.isascii() else _load_plain(body, mark, len(table.names))
     # Padding would hide an unclosed quote, or the gap that a cell left among spaces.
     pad = table.separator != SPACES and not has_quotes
     table.arrays = plain or load_csv(table, body, mark, ["VARCHAR"] * len(table.names), pad)
     body.unlink()
-    if dialect.annotate:
-        dialect.annotate(table, whole)
-    for i, name in enumerate(table.names):
-        own = dialect.missing_by_name.get(name)
-        table.facts[i].codes = (*dialect.missing, own) if own else dialect.missing
 
 
 def take_layout(table: Table, layout: Layout, lines_left_out: list[str]) -> None:
@@ -109,13 +122,13 @@ def take_layout(table: Table, layout: Layout, lines_left_out: list[str]) -> None
         table.notes.append(f"Lines above the data, left out: {more}{quoted}.")
 
 
-def _without_repeats(text: str, start: int, top: list[str], notes: list[str]) -> str:
+def _without_repeats(text: str, top: str, notes: list[str]) -> str:
     """Files that were put end to end repeat their top lines."""
-    repeat = "\n" + "".join(top)
-    if text.find(repeat, start) < 0:
+    repeat, start = "\n" + top, len(top)
+    if text.find(repeat, start - 1) < 0:
         return text
     notes.append("The header is repeated further down, and was left out there.")
-    return text[:start] + text[start:].replace(repeat, "\n")
+    return text[: start - 1] + text[start - 1 :].replace(repeat, "\n")
 
 
 def _chunks(text: str, start: int) -> Iterator[str]:

@@ -41,8 +41,9 @@ class TextCells(Cells):
         return self.kind == "time" or self._mostly(r"\d:\d\d|\d[-/]\d+[-/]\d")
 
     def holds_dates(self) -> bool:
-        """Whether this is text with more than a time of day."""
-        return self.kind == "text" and not self._mostly(r"^\d\d?:\d\d[^-/]*$")
+        if self.kind == "time":
+            return str(self.table.type(self.column)).startswith(("date", "timestamp"))
+        return not self._mostly(r"^\d\d?:\d\d[^-/]*$")
 
     def holds(self, code: str) -> bool:
         if super().holds(code) or self.kind == "other":

@@ -108,7 +108,7 @@ def write_table(
         return
 
     from periclust.io.arrow import from_numpy, only_rows
-    from periclust.io.formats import Output, as_numbers, save
+    from periclust.io.formats import Output, in_common_types, save
 
     names = list(table.names) if any(table.names) else [*map(table.name, range(len(table.names)))]
     new_names: list[str] = []
@@ -123,10 +123,8 @@ def write_table(
 
     def batches() -> Iterator[list[Any]]:
         rows = slice(0)
-        for own in table.batches():
+        for own in in_common_types(table.batches, clustered) if is_typed else table.batches():
             rows = slice(rows.stop, rows.stop + len(own[0]))
-            if is_typed:
-                own = as_numbers(own, clustered)
             batch = own + [from_numpy(values[rows], used[rows]) for values in columns]
             if replacing is not None:
                 batch[replacing] = batch.pop()

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
+from periclust.plot import canvas
 from periclust.plot.figure import figure_of
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     'k-distance (min_samples 2)'
     """
     if ax is None:
-        ax, beside = Figure(figsize=(11, 4), layout="constrained").subplots(1, 2)
+        ax, beside = canvas.Figure(figsize=(11, 4), layout="constrained").subplots(1, 2)
         sweep(suggestion, ax=beside)
     curve, eps = suggestion.curve, suggestion.eps
     shares = np.linspace(0, 1, len(curve))
@@ -51,7 +52,7 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
 
 def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     """Draw what DBSCAN finds at each eps: the clusters, the largest one's share, and the noise."""
-    ax = ax or Figure(figsize=(7, 4), layout="constrained").add_subplot()
+    ax = ax or canvas.Figure(figsize=(7, 4), layout="constrained").add_subplot()
     found, counts = suggestion.sweep, ax.twinx()
     style: dict[str, Any] = {"drawstyle": "steps-post", "marker": "." * (len(found.eps) < 20)}
     lines = [
@@ -78,7 +79,7 @@ def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
 
 def scores(suggestion: "KSuggestion") -> Figure:
     """Draw the silhouette and the inertia of each k of `suggest_k`, with a line at its choice."""
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    figure = canvas.Figure(figsize=(9, 3.6), layout="constrained")
     panels = {"Silhouette": suggestion.silhouette, "Inertia": suggestion.inertia}
     for ax, (name, values) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         ax.plot(suggestion.ks, values, marker="o")

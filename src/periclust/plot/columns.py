@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names, as_points
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, read_only
+from periclust.plot.groups import NOISE, thin
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
+
+_NUMBERS_JUDGED = 2_000_000
 
 
 def read_columns(
@@ -25,10 +30,33 @@ def read_columns(
     return X, cell, [str(text) for text in texts]
 
 
-def first_columns(X: Floats, cell: Cell, n_columns: int) -> tuple[Floats, Cell]:
+def some_columns(X: Floats, cell: Cell, columns: list[int]) -> tuple[Floats, Cell]:
     """Points and box, cut down to the columns that are drawn. A skewed cell is drawn whole."""
     if cell.vectors is not None:
         return X, cell
-    cell = Cell.rectangular(cell.low[:n_columns], cell.periods[:n_columns], cell.high[:n_columns])
+    cell = cell.of_axes(columns)
     # A window folds by plain arithmetic, which fails for points many periods away.
-    return wrap(read_only(X[:, :n_columns].copy()), cell, Workers(1, 0)), cell
+    return wrap(read_only(X.take(columns, axis=1)), cell, Workers(1, 0)), cell
+
+
+def most_telling(X: Floats, cell: Cell, groups: Integers, count: int) -> list[int]:
+    """The columns, in their own order, with the most of their variance between the groups.
+
+    A column that wraps is judged as points on a circle. Noise counts only beside a lone cluster.
+    """
+    if X.shape[1] <= count:
+        return list(range(X.shape[1]))
+    rows = thin(groups, max(_NUMBERS_JUDGED // X.shape[1], 1))
+    if len(np.setdiff1d(groups[rows], NOISE)) > 1:
+        rows = rows[groups[rows] != NOISE]
+    values = X[rows] / np.maximum(np.abs(X[rows]).max(axis=0), 1e-300)
+    turns = X[rows][:, cell.periodic] % cell.periods[cell.periodic] / cell.periods[cell.periodic]
+    if turns.size:
+        values = values.astype(complex)
+        values[:, cell.periodic] = np.exp(2j * np.pi * turns)
+    values -= values[0].copy()  # a constant column is then exactly 0
+    values -= values.mean(axis=0)
+    members = groups[rows] == np.unique(groups[rows])[:, None]
+    between = (np.abs(members @ values) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
+    shares = between / np.maximum((np.abs(values) ** 2).sum(axis=0), 1e-300)
+    return sorted(np.argsort(-shares.round(9), kind="stable")[:count].tolist())

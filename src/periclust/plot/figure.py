@@ -14,9 +14,15 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from periclust.errors import InputError
+from periclust.geometry.box import Box
+from periclust.geometry.checks import column_names
+from periclust.geometry.fitted import SPHERE_METRICS
+from periclust.geometry.tolerances import amounts_by_column
+from periclust.io.dataframes import in_numbers
+from periclust.io.places import places_among
 from periclust.io.write import PICTURE_FORMATS, whole_file
-from periclust.plot import views
-from periclust.plot.columns import first_columns, read_columns
+from periclust.plot import canvas, maps, views
+from periclust.plot.columns import most_telling, read_columns, some_columns
 from periclust.plot.groups import NOISE, ColourGroups, group_rows, thin
 from periclust.plot.window import Window
 
@@ -29,6 +35,8 @@ def clusters(
     labels: ArrayLike,
     *,
     box: Any = None,
+    metric: str | None = None,
+    within: Any = None,
     names: Sequence[str] | None = None,
     centers: ArrayLike | None = None,
     title: str | None = None,
@@ -37,18 +45,46 @@ def clusters(
     move_seam: bool = False,
     legend: bool = True,
 ) -> Figure:
-    """Draw the rows of `X` in their box, coloured by label; negative labels are noise.
+    """Draw the rows of `X` in their box, coloured by label.
 
-    One column gives a histogram, or with `rose` a rose; two a scatter; three the box with its
-    largest clusters; more give pairs of the first five. Periodic edges are dashed, open ones
-    solid. `move_seam` cuts each periodic axis where it splits the fewest clustered points.
-    `names` label the columns and default to a data frame's. `ax` must have the projection "3d"
-    for three columns and "polar" for a rose.
+    One column gives a histogram, two a scatter, and three the box with its largest clusters. Of
+    more, the five that part the clusters best are drawn in pairs. Places give a map. Periodic
+    edges are dashed, open ones solid.
 
+    Parameters
+    ----------
+    X : array or data frame of shape (n_rows, n_columns)
+    labels : integers of shape (n_rows,)
+        Negative ones are noise.
+    box, within
+        As in :class:`periclust.DBSCAN`.
+    metric : str, optional
+        "great_circle" and "haversine" give a map, north up, with each cluster in one piece. So
+        do columns named latitude and longitude, if there is no other and no box.
+    names : sequence of str, optional
+        The labels of the columns; by default a data frame's.
+    centers : array of shape (n_clusters, n_columns), optional
+    title : str, optional
+    ax : Axes, optional
+        With the projection "3d" for three columns and "polar" for a rose.
+    rose : bool, default=False
+        Whether one periodic column is drawn as a rose.
+    move_seam : bool, default=False
+        Whether each periodic axis is cut where it splits the fewest clustered points.
+    legend : bool, default=True
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
     >>> figure = clusters([[23.5], [0.5], [12.0]], [0, 0, -1], box=24, names=["hour"])
     >>> figure.axes[0].get_xlabel()
     'hour'
     """
+    own_names = column_names(X)
+    X, box, within, _ = in_numbers(X, box, within)
     X, cell, texts = read_columns(X, box, names)
     n_rows, n_columns = X.shape
     labels = np.asarray(labels)
@@ -59,14 +95,29 @@ def clusters(
         raise InputError(f"centers must be rows of {n_columns} columns, not {centers.shape}")
     if rose and not (n_columns == 1 and cell.periodic[0]):
         raise InputError("a rose needs exactly one column, which must be periodic")
-    ax = _axes_for(n_columns, rose, ax)
+    apart = amounts_by_column(within or {}, n_columns, own_names or names)
+    measured = [column for column in range(n_columns) if column not in apart]
+    named = [measured[i] for i in places_among([texts[column] for column in measured])]
+    is_plain = (
+        box is None and len(named) == len(measured) == 2 and np.abs(X[:, named[0]]).max() <= 90
+    )
+    is_map = metric in SPHERE_METRICS or (metric is None and is_plain)
+    if is_map and len(measured) != 2 and not named:
+        raise InputError(f"a map needs latitude and longitude, not {len(measured)} columns")
+    ax = _axes_for(2 if is_map else n_columns, rose, ax)
 
     groups = group_rows(labels)
-    n_shown = min(n_columns, _MOST_COLUMNS)
-    n_panels = n_shown * (n_shown - 1) // 2 if n_shown > 3 else 1
+    shown = (named or measured) if is_map else most_telling(X, cell, groups.of_row, _MOST_COLUMNS)
+    n_panels = len(shown) * (len(shown) - 1) // 2 if len(shown) > 3 else 1
     rows = slice(None) if n_columns == 1 else thin(groups.of_row, _MOST_DOTS // n_panels)
-    points, cell = first_columns(X[rows], cell, n_shown)
-    point_groups, centers, texts = groups.of_row[rows], centers[:, :n_shown], texts[:n_shown]
+    points, cell = some_columns(X[rows], cell, shown)
+    point_groups, centers = groups.of_row[rows], centers[:, shown]
+    texts = [texts[column] for column in shown]
+    if is_map:
+        unit = np.degrees(1) if metric == "haversine" else 1
+        points, centers = maps.laid_out(points * unit, labels[rows], centers * unit)
+        texts = texts[::-1] if own_names or names else ["longitude", "latitude"]
+        cell = Box().resolve(2)
     window = Window.around(points, cell)
     if move_seam and not rose:
         window = window.cut_where_empty(points[point_groups != NOISE])
@@ -74,12 +125,15 @@ def clusters(
         window.fold(points), point_groups, window.fold(centers), texts, window, cell.origin
     )
 
-    flat_view = views.rose if rose else views.histogram
-    {1: flat_view, 2: views.scatter, 3: views.solid}.get(n_columns, views.pairs)(ax, scene)
+    flat_view, plane = (
+        views.rose if rose else views.histogram,
+        maps.draw if is_map else views.scatter,
+    )
+    {1: flat_view, 2: plane, 3: views.solid}.get(len(shown), views.pairs)(ax, scene)
     if title:
         ax.set_title(title, parse_math=False)
     if legend:
-        _add_legend(ax, groups, scene, n_columns)
+        _add_legend(ax, groups, scene, 2 if is_map else n_columns)
     return figure_of(ax)
 
 
@@ -106,7 +160,7 @@ def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:
     projection = "polar" if rose else "3d" if n_columns == 3 else "rectilinear"
     if ax is None:
         size = (8, 3.6) if n_columns == 1 and not rose else (8, 6) if n_columns < 4 else (10, 8)
-        return Figure(figsize=size, layout="constrained").add_subplot(projection=projection)
+        return canvas.Figure(figsize=size, layout="constrained").add_subplot(projection=projection)
     if ax.name != projection:
         raise InputError(f"this picture needs axes with projection={projection!r}, not {ax.name!r}")
     return ax
@@ -127,7 +181,7 @@ def _add_legend(ax: Axes, groups: ColourGroups, scene: views.Scene, n_columns: i
     if len(scene.points) < len(groups.of_row):
         notes.append(f"{len(scene.points):,} of {len(groups.of_row):,} points drawn")
     if len(scene.names) < n_columns:
-        notes.append(f"first {len(scene.names)} of {n_columns} columns")
+        notes.append(f"{len(scene.names)} of {n_columns} columns,\nwhich part the clusters best")
     ax.legend(
         entries.values(),
         entries.keys(),

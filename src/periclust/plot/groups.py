@@ -46,6 +46,12 @@ def group_rows(labels: Integers) -> ColourGroups:
     return ColourGroups(group[np.searchsorted(values, labels)], legend)
 
 
+def colour_of_each(labels: Integers) -> dict[int, Floats]:
+    """By label, as `group_rows` colours them."""
+    values, first_rows = np.unique(labels, return_index=True)
+    return dict(zip(values.tolist(), COLOURS[group_rows(labels).of_row[first_rows]], strict=True))
+
+
 def thin(groups: Integers, limit: int) -> Integers:
     """About `limit` random rows, the same on every call, in drawing order."""
     sizes = np.bincount(groups).clip(min=1)

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from periclust.algorithms.reduction import columns
 from periclust.errors import InputError
-from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
-from periclust.plot.columns import first_columns, read_columns
+from periclust.plot import canvas
+from periclust.plot.columns import read_columns, some_columns
 from periclust.plot.window import Window
 from periclust.runtime.arrays import Floats
 
@@ -91,9 +91,7 @@ def draw(
     n_inputs = n_columns - table.n_targets
     targets = range(n_inputs, n_columns)[: max(_MOST_TARGETS, _MOST_COLUMNS - n_inputs)]
     chosen = [*range(n_inputs)[: _MOST_COLUMNS - len(targets)], *targets]
-    if cell.vectors is None:
-        cell = Cell.rectangular(cell.low[chosen], cell.periods[chosen], cell.high[chosen])
-    points, cell = first_columns(X[:, chosen], cell, _MOST_COLUMNS)
+    points, cell = some_columns(X, cell, chosen)
     window = Window.around(points, cell)
     shown = np.where(is_gap[:, chosen], np.nan, window.fold(points))
     tables = {f"Before: {n_rows:,} rows": shown, f"After: {len(indices):,} rows": shown[indices]}
@@ -104,7 +102,7 @@ def draw(
         for i, own in zip(chosen, edges, strict=True)
     ]
 
-    figure = Figure(figsize=(11, 7.5 if n_columns > 1 else 4), layout="constrained")
+    figure = canvas.Figure(figsize=(11, 7.5 if n_columns > 1 else 4), layout="constrained")
     below: Figure | SubFigure = figure
     if n_columns > 1:
         above, below = np.ravel(figure.subfigures(2, 1, height_ratios=[2, 1]))  # type: ignore[arg-type]

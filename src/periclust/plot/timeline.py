@@ -1,9 +1,10 @@
 """How clusters change over a run."""
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
+
+from periclust.plot.canvas import Figure
 
 
 def history(

@@ -67,12 +67,16 @@ def rose(ax: Any, scene: Scene) -> None:
     ax.set_xlabel(scene.names[0], parse_math=False)
 
 
-def scatter(ax: Axes, scene: Scene, shrink: float = 1.0) -> None:
+def dots(ax: Axes, scene: Scene, shrink: float = 1.0) -> None:
     size = shrink * _dot_size(scene)
     sizes = np.where(scene.groups == NOISE, size / 2, size)
     x, y = scene.points.T
     ax.scatter(x, y, s=sizes, c=COLOURS[scene.groups], lw=0, rasterized=True)
     ax.plot(*scene.centers.T, **CENTRE, **_ON_TOP)
+
+
+def scatter(ax: Axes, scene: Scene, shrink: float = 1.0) -> None:
+    dots(ax, scene, shrink)
     ax.spines[:].set_visible(False)
     if (sides := _outline(ax, scene.window)) is not None:
         ax.set_box_aspect(sides[1] / sides[0])

@@ -89,7 +89,7 @@ class Fitted:
         targets, n_fitted = self._targets, len(self.labels)
         targets.n_jobs = n_jobs
         labels, waiting = np.full(len(queries), -1, np.intp), np.arange(len(queries))
-        n_neighbours = self._min_samples + self._min_samples // 2 + 2
+        n_neighbours = self._min_samples + self._min_samples // 4 + 1
         while len(waiting) and len(self._limits):
             n_neighbours, open_rows = min(n_neighbours, n_fitted), []
             for rows in np.array_split(
@@ -98,7 +98,7 @@ class Fitted:
                 distances, neighbours, _ = targets.nearest(read_only(queries[rows]), n_neighbours)
                 labels[rows], is_open = self._attach(distances, neighbours)
                 open_rows.append(rows[is_open & (n_neighbours < n_fitted)])
-            waiting, n_neighbours = np.concatenate(open_rows), 4 * n_neighbours
+            waiting, n_neighbours = np.concatenate(open_rows), 3 * n_neighbours
         return labels
 
     @cached_property

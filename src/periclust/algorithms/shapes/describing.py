@@ -1,6 +1,7 @@
 """`describe` and `unwrap`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,13 +21,16 @@ from periclust.algorithms.shapes.table import Shapes, Tally
 from periclust.algorithms.shapes.unwrapping import Unwrapped, along_links, around_means
 from periclust.errors import InputError
 from periclust.geometry import checks
+from periclust.geometry.arcs import around_centers
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
+from periclust.geometry.fitted import SPHERE_METRICS, Geometry
 from periclust.geometry.images import compact
 from periclust.geometry.lattice import Lattice
 from periclust.geometry.wrapping import wrap
-from periclust.runtime.arrays import Floats, Integers
+from periclust.io.dataframes import in_numbers
+from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.memory import require_memory
 from periclust.runtime.workers import Workers
 
@@ -41,6 +45,7 @@ def describe(
     labels: Any,
     *,
     box: Any = None,
+    metric: str = "euclidean",
     cutoff: float | Mapping[tuple[Any, Any], float] | None = None,
     weights: Any = None,
     core: Any = None,
@@ -57,6 +62,9 @@ def describe(
         The points and their clusters. Negative labels are noise.
     box : optional
         As in :class:`periclust.DBSCAN`.
+    metric : {"euclidean", "great_circle", "haversine"}, default="euclidean"
+        With "great_circle", rows and centres are latitude and longitude in degrees. Shapes are then
+        in kilometres north and east of each centre, and links make no difference.
     cutoff, types, radii, bonds : optional
         What links members, as in :func:`connected`; a cluster is unwrapped along its links. With
         none of them, members are taken at their images nearest to the least-squares mean, and
@@ -79,7 +87,17 @@ def describe(
     >>> strand.center.tolist(), strand.radius_of_gyration.tolist(), strand.percolation.tolist()
     ([[0.0]], [2.0], [0])
     """
-    return _check_and_measure(**locals()).shapes
+    if checks.one_of(metric, ["euclidean", *SPHERE_METRICS], "metric") == "euclidean":
+        rules = {"types": types, "radii": radii, "bonds": bonds}
+        return _check_and_measure(X, labels, box, cutoff, weights, core, n_jobs, **rules).shapes
+    points, names = checks.as_points(X)
+    weights, workers = (
+        checks.as_masses(weights, len(points), "weights"),
+        Workers(n_jobs, points.size),
+    )
+    sphere = Geometry.fit(points, names, None, workers, box, None, metric)
+    names = names or ["latitude", "longitude"]
+    return measure_places(points, as_labels(labels, len(points)), sphere, weights, workers, names)
 
 
 def unwrap(
@@ -178,6 +196,22 @@ def measure(
     return Description(shapes, points, members, whole, raw_center, cell)
 
 
+def measure_places(
+    places: Floats,
+    labels: Integers,
+    sphere: Geometry,
+    weights: Floats | None,
+    workers: Workers,
+    names: Names,
+) -> Shapes:
+    """Each cluster is laid flat around its mean, keeping the distances from there."""
+    flat, centers = around_centers(sphere, places, labels, weights, workers)
+    shapes = measure(
+        read_only(flat), labels, as_box(None).resolve(2), None, weights, workers, names
+    ).shapes
+    return replace(shapes, center=np.where(np.isnan(shapes.center), np.nan, centers))
+
+
 def _tensors(unwrapped: Unwrapped, tally: Tally) -> Floats:
     whole, percolation, is_endless = unwrapped
     size = len(percolation) * whole.shape[1] ** 2
@@ -196,6 +230,7 @@ def _blank(tensors: Floats, is_endless: Any) -> None:
 def _check_and_measure(
     X: Any, labels: Any, box: Any, cutoff: Any, weights: Any, core: Any, n_jobs: Any, **rules: Any
 ) -> Description:
+    X, box, *_ = in_numbers(X, box)
     points, names = checks.as_points(X)
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
     labels = as_labels(labels, len(points))

@@ -1,0 +1,88 @@
+"""A cluster's centre and spread, in each column's own terms."""
+
+import math
+import re
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from periclust.geometry.circles import mean_and_variance
+from periclust.io.cycles import COMPASS, Cycle, show_place
+from periclust.io.words import words_of
+from periclust.runtime.arrays import Floats
+
+_NO_BEARING = re.compile(r"phi|psi|chi\d*|omega|theta|[φψχθω]|hue|phase|dihedral|torsion|ra|lon\w*")
+_DAY, _YEAR = 86_400, 365.25 * 86_400
+_SECONDS_IN_UNIT = {"day": 3600, "week": _DAY, "year": _YEAR}
+
+
+def center_and_spread(
+    values: Floats, cycle: Cycle | None, weights: Floats | None, center: float | None = None
+) -> tuple[float, float]:
+    """The mean, unless a centre is given, and the root mean square distance from it."""
+    low, period = (cycle.low, cycle.period) if cycle else (0.0, math.inf)
+    values = (values - low) % period + low if cycle else values
+    unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])  # keeps the squares in range
+    if center is None:
+        center = mean_and_variance(values / unit, period / unit, weights)[0] * unit
+        center = (center - low) % period + low if cycle else center
+    steps = np.abs(values / unit - center / unit)
+    steps = np.minimum(steps, period / unit - steps)
+    return center, math.sqrt(np.average(steps * steps, weights=weights)) * unit
+
+
+def in_own_terms(name: str, cycle: Cycle | None, center: float, spread: float | None) -> str:
+    """Such as `06:40 ± 1:10` or `247° WSW ± 12°`."""
+    if cycle and cycle.is_time:
+        shown, away = cycle.show(center), _lapse((spread or 0) * _SECONDS_IN_UNIT[cycle.unit])
+        if cycle.unit == "week":
+            monday = datetime(2001, 1, 1) + timedelta(minutes=round(center * 24 * 60))
+            shown = f"{monday:%A %H:%M}"
+    elif cycle and cycle.angle_unit == "deg":
+        is_bearing = cycle.low == 0 and not any(map(_NO_BEARING.fullmatch, words_of(name)))
+        decimals = _decimals(spread or 0, digits=1, most=4)
+        degrees = round(center, max(decimals, 0)) + 0.0
+        shown = f"{cycle.low if degrees == cycle.high else degrees:g}°"
+        shown += f" {COMPASS[round(center / 22.5) % 16]}" * is_bearing
+        away = f"{_number(spread or 0, spread)}°"
+    else:
+        shown, away = _number(center, spread), _number(spread or 0, spread)
+    return shown if spread is None else f"{shown} ± {away}"
+
+
+def as_moment(seconds: float, spread: float, is_stamp: bool) -> str:
+    """A time stamp in UTC, or a duration."""
+    if not is_stamp:
+        return f"{'-' * (seconds < 0)}{_lapse(abs(seconds))} ± {_lapse(spread)}"
+    moment = datetime(1970, 1, 1) + timedelta(seconds=round(seconds))
+    return f"{moment.isoformat(' ', 'minutes')[: 10 if spread > _DAY else 16]} ± {_lapse(spread)}"
+
+
+def as_place(center: Floats, kilometres: float | None) -> list[str]:
+    decimals = max(_decimals((kilometres or 0) / 111, digits=2, most=6), 1)
+    place = [show_place(role, x, decimals) for role, x in zip(("lat", "lon"), center, strict=True)]
+    if kilometres is None:
+        return place
+    length, unit = (kilometres, "km") if kilometres >= 1 else (1000 * kilometres, "m")
+    return [*place, f"± {_number(length, length)} {unit}"]
+
+
+def _lapse(seconds: float) -> str:
+    if 0 < seconds < 60:
+        return f"{seconds:.2g} s"
+    if seconds < _DAY:
+        return "{}:{:02}".format(*divmod(round(seconds / 60), 60))
+    count, unit = (seconds / _DAY, "days") if seconds < 2 * _YEAR else (seconds / _YEAR, "years")
+    return f"{_number(count, count)} {unit}"
+
+
+def _decimals(spread: float, digits: int, most: int) -> int:
+    """Those that show so many digits of the spread."""
+    return min(digits - 1 - math.floor(math.log10(spread)), most) if spread else most
+
+
+def _number(value: float, spread: float | None) -> str:
+    if not spread or not 1e-4 < spread < math.inf or not abs(value) < 1e12:
+        return f"{value:.6g}"
+    decimals = max(_decimals(spread, digits=2, most=6), 0)
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}"

@@ -1,0 +1,122 @@
+"""HDBSCAN's hierarchy of clusters."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from periclust.algorithms.hdbscan.predicting import Fitted
+from periclust.errors import InputError
+from periclust.plot import canvas
+from periclust.plot.figure import figure_of
+from periclust.plot.groups import GREY, colour_of_each
+from periclust.runtime.arrays import Floats, Integers
+
+_MOST_BRANCHES, _MOST_NAMED, _STEPS = 300, 20, 200
+_GAP = 0.15  # between all the branches together, as a share of the rows
+
+
+def hierarchy(model: Any, *, ax: Axes | None = None) -> Figure:
+    """Draw how HDBSCAN's clusters split and shrink as the distance falls.
+
+    A branch is as wide as its cluster has rows. The chosen clusters have the colours of
+    `clusters`; the others are grey. Of many branches, the largest 300 are drawn.
+
+    Parameters
+    ----------
+    model : HDBSCAN
+        Fitted.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from periclust import HDBSCAN
+    >>> model = HDBSCAN(3, 2, box=24).fit([[23.8], [23.9], [0.1], [9], [11], [13]])
+    >>> [text.get_text() for text in hierarchy(model).axes[0].texts]
+    ['0', '1']
+    """
+    if not isinstance(fitted := getattr(model, "_rebuilt", None), Fitted):
+        raise InputError(f"hierarchy draws a fitted HDBSCAN, not {model!r}")
+    return draw(fitted, ax)
+
+
+def draw(fitted: Fitted, ax: Axes | None = None) -> Figure:
+    parents, bottoms, tops, homes, entries = fitted.hierarchy
+    masses = np.ones(len(homes)) if fitted.linkage.masses is None else fitted.linkage.masses
+    sizes, labels = _sizes_and_labels(parents, homes, masses, fitted.labels)
+    is_drawn = sizes >= np.sort(sizes)[-_MOST_BRANCHES:][0] + (len(sizes) > _MOST_BRANCHES)
+    middles = _middles(parents, sizes, is_drawn)
+    positive = entries[entries > 0] if entries.any() else np.ones(1)
+    lowest, highest = positive.min() / 1.3, 1.3 * max(positive.max(), bottoms[-1])
+    bottoms, tops = bottoms.clip(lowest, highest), tops.clip(lowest, highest)
+
+    ax = ax or canvas.Figure(figsize=(9, 5), layout="constrained").add_subplot()
+    colours, by_home = colour_of_each(fitted.labels) | {-1: GREY[0]}, homes.argsort()
+    starts = np.append(0, np.bincount(homes, minlength=len(sizes)).cumsum())
+    for branch in np.flatnonzero(is_drawn).tolist():
+        rows = by_home[starts[branch] : starts[branch + 1]]
+        levels = np.geomspace(bottoms[branch], tops[branch], _STEPS)
+        joined = np.bincount(
+            levels.searchsorted(entries[rows] / (1 + 1e-9)), masses[rows], _STEPS + 1
+        )
+        halves = (sizes[branch] - masses[rows].sum() + joined.cumsum()[:_STEPS]) / 2
+        middle, colour = middles[branch], colours[labels[branch]]
+        ax.fill_betweenx(levels, middle - halves, middle + halves, color=colour, linewidth=0.5)
+        if (parent := parents[branch]) >= 0:
+            ax.plot([middle, middles[parent]], [tops[branch]] * 2, color="#555555", linewidth=0.7)
+    is_chosen = is_drawn & (labels >= 0) & (np.append(labels, -1)[parents] < 0)
+    for branch in sorted(np.flatnonzero(is_chosen).tolist(), key=lambda own: -sizes[own])[
+        :_MOST_NAMED
+    ]:
+        place = middles[branch], np.sqrt(bottoms[branch] * tops[branch])
+        frame = {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5}
+        ax.text(*place, str(labels[branch]), ha="center", va="center", size="small", bbox=frame)
+    note = f"; the largest {is_drawn.sum():,} of {len(sizes):,} branches" * (not is_drawn.all())
+    ax.set(yscale="log", ylabel="mutual reachability distance", xticks=[])
+    ax.set_xlabel(f"width shows rows, {sizes[-1]:,.0f} in all{note}")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 300 * lowest else (1,)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure_of(ax)
+
+
+def _sizes_and_labels(
+    parents: Integers, homes: Integers, masses: Floats, row_labels: Integers
+) -> tuple[Floats, Integers]:
+    """Per branch, its rows with those of its children, and the one label among them, or -1."""
+    sizes = np.bincount(homes, masses, len(parents)).astype(float)
+    least, most = np.full(len(parents), len(homes)), np.full(len(parents), -1)
+    is_member = row_labels >= 0
+    np.minimum.at(least, homes[is_member], row_labels[is_member])
+    np.maximum.at(most, homes, row_labels)
+    is_above = (np.bincount(homes, ~is_member, len(parents)) > 0) & (most < 0)
+    for child, parent in enumerate(parents[:-1].tolist()):
+        sizes[parent] += sizes[child]
+        least[parent], most[parent] = (
+            min(least[parent], least[child]),
+            max(most[parent], most[child]),
+        )
+        is_above[parent] |= is_above[child]
+    return sizes, np.where((least == most) & ~is_above, most, -1)
+
+
+def _middles(parents: Integers, sizes: Floats, is_drawn: Any) -> Floats:
+    """Each branch stands in the middle of a stretch that holds it and its children's stretches."""
+    drawn = np.flatnonzero(is_drawn).tolist()
+    widths, below, gap = sizes.copy(), np.zeros(len(sizes)), _GAP * sizes[-1] / len(drawn) ** 0.7
+    for branch in drawn:
+        widths[branch] = max(sizes[branch] + gap, below[branch])
+        below[parents[branch]] += widths[branch] * (parents[branch] >= 0)
+    middles, free = np.zeros(len(sizes)), -below / 2
+    for branch in drawn[-2::-1]:
+        parent = parents[branch]
+        middles[branch] = middles[parent] + free[parent] + widths[branch] / 2
+        free[parent] += widths[branch]
+    return middles
