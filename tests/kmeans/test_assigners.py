@@ -32,7 +32,7 @@ SHAPES = {
 def follow_moving_centers(make, space, box, X, k, rng, on_lattice=False):
     workers, weights = Workers(2, 10**6), rng.integers(1, 4, len(X)).astype(float)
     geometry, points = Geometry.for_squares(X, None, weights, workers, box, None)
-    assigner = make(points, weights, geometry.space._replace(shifts=None), workers)
+    assigner = make(points, weights, geometry.space._replace(shifts=None, folding=None), workers)
     if geometry.space.shifts is not None:
         assigner = OverImages(assigner, geometry.cell, geometry.space.shifts)
     centers, labels = points[rng.integers(len(X), size=k)], np.empty(len(X), np.int32)

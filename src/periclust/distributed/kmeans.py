@@ -73,6 +73,9 @@ class _Solver(lloyd.Solver):
 
     assigner: _OverChunks
 
+    def labels(self, centers: Floats) -> Integers:
+        return _Part(self.points, None, self.geometry).nearest(centers)
+
     def exact_means(self, centers: Floats) -> Floats:
         return self._chunk_means(centers, np.empty((0, centers.shape[1])), np.empty(0, int))[0]
 

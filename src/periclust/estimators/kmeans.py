@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from periclust.algorithms.kmeans import metrics
+from periclust.algorithms.kmeans import fitting, metrics
 from periclust.distributed import is_dask
 from periclust.errors import InputError
 from periclust.estimators.base import Clusterer, warn_of_few_clusters
-from periclust.geometry.checks import as_dense_points
+from periclust.geometry.checks import as_dense_points, as_matrix, made_dense
 from periclust.geometry.fitted import Geometry
 from periclust.runtime.arrays import Floats, Integers
 
@@ -138,7 +138,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         """The nearest centre of each row."""
         if is_dask(X):
             return self._on_dask(X).labels()
-        return self._nearest(X, None)[0]
+        points, names = self._new_rows(X, lambda rows: as_matrix(made_dense(rows)))
+        if self._rebuilt.on_sphere:
+            return self._nearest(X, None)[0]
+        centers = as_dense_points(self.cluster_centers_)[0]
+        return fitting.labels_of(self._rebuilt, centers, points, names, self.n_jobs)
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre, in scaled units."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.runtime.arrays import Floats, read_only
+from periclust.runtime.workers import Workers
 
 T = TypeVar("T")
 Names: TypeAlias = Sequence[Any] | None
@@ -21,9 +22,22 @@ MAX_SPARSE_SIZE = 250_000_000
 
 
 def as_points(
-    X: Any, names: Names = None, may_lack: bool = False, what: str = "X"
+    X: Any, names: Names = None, may_lack: bool = False, what: str = "X", n_jobs: int | None = 1
 ) -> tuple[Floats, Names]:
     """`X` as a read-only, finite, C-ordered float64 matrix, and its column names if it has any."""
+    points, names = as_matrix(X, names, what)
+
+    def is_finite(start: int, stop: int) -> bool:
+        return bool(np.isfinite(points[start:stop]).all())
+
+    workers = Workers(n_jobs, points.size // 32)  # light work, so threads pay off late
+    if may_lack or not all(workers.over_rows("Checking", is_finite, len(points), 1)):
+        require_finite(points, what, names, may_lack)
+    return points, names
+
+
+def as_matrix(X: Any, names: Names = None, what: str = "X") -> tuple[Floats, Names]:
+    """`as_points`, for a caller that sees to it that the values are finite."""
     names = names or column_names(X)
     shape = np.shape(X) if hasattr(X, "shape") else ()
     if shape and shape[0] > MAX_ROWS:
@@ -41,20 +55,23 @@ def as_points(
             f"{what} has no columns: 0 feature(s) (shape={points.shape}) while a minimum of 1 is "
             "required."
         )
-    require_finite(points, what, names, may_lack)
     return read_only(points), names
 
 
-def as_dense_points(X: Any) -> tuple[Floats, Names]:
+def as_dense_points(X: Any, n_jobs: int | None = 1) -> tuple[Floats, Names]:
     """`as_points`, where a sparse matrix is welcome too."""
+    return as_points(made_dense(X), n_jobs=n_jobs)
+
+
+def made_dense(X: Any) -> Any:
     if is_sparse(X):
         if math.prod(X.shape) > MAX_SPARSE_SIZE:
             raise InputError(
                 f"X is a sparse matrix of shape {X.shape}. It has to be made dense, and the limit "
                 f"for that is {MAX_SPARSE_SIZE:,} entries."
             )
-        X = X.toarray()
-    return as_points(X)
+        return X.toarray()
+    return X
 
 
 def is_sparse(X: Any) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from periclust.geometry.cell import Cell
+from periclust.geometry.folding import Folding, subtract_nearest_image
 from periclust.geometry.images import compact, short_reach
 from periclust.geometry.space import Space, between_points
 from periclust.geometry.wrapping import wrap
@@ -79,7 +80,8 @@ def _prepare(
     starts: Floats, ends: Floats, cell: Cell, workers: Workers, reach: float = math.inf
 ) -> tuple[Floats, Floats, Space]:
     cell = compact(cell, reach=reach)
-    return wrap(starts, cell, workers), wrap(ends, cell, workers), Space.of(cell, reach=reach)
+    space = Space.of(cell, reach=reach).folded(cell)
+    return wrap(starts, cell, workers), wrap(ends, cell, workers), space
 
 
 @kernel
@@ -108,7 +110,7 @@ def _displace(
         )
         for axis in range(len(step)):
             step[axis] = end[axis] - start[axis]
-        shorten(step, space.periods, space.shifts)
+        shorten(step, space.periods, space.folding)
 
 
 @kernel
@@ -126,24 +128,11 @@ def _measure_rows(vectors: Floats, result: Floats) -> None:
 
 
 @inline
-def shorten(difference: Floats, periods: Floats, shifts: Floats | None) -> None:
+def shorten(difference: Floats, periods: Floats, folding: Folding | None) -> None:
     """Turn the difference of two points of a compact cell into its shortest image, in place."""
-    if shifts is None:
-        for axis in range(len(difference)):
-            difference[axis] = shortest_way(difference[axis], periods[axis])
-        return
-    has_depth = len(difference) > 2  # a skewed cell has two axes or three
-    x, y, z = difference[0], difference[1], difference[2] if has_depth else 0.0
-    best = 0
-    best_square = given = x * x + y * y + z * z
-    for image in range(1, len(shifts)):
-        dx, dy, dz = shifts[image, 0], shifts[image, 1], shifts[image, 2] if has_depth else 0.0
-        if dx * dx + dy * dy + dz * dz > 4.001 * given:  # and so are all that follow
-            break
-        square = (x - dx) ** 2 + (y - dy) ** 2 + (z - dz) ** 2
-        best, best_square = image if square < best_square else best, min(square, best_square)
     for axis in range(len(difference)):
-        difference[axis] -= shifts[best, axis]
+        difference[axis] = shortest_way(difference[axis], periods[axis])
+    subtract_nearest_image(folding, difference)
 
 
 @inline

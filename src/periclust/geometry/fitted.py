@@ -149,7 +149,7 @@ class Geometry:
             def largest(start: int, stop: int) -> float:
                 return float(max(rows[start:stop].max(), -rows[start:stop].min()))
 
-            return max(workers.over_rows("Checking", largest, len(rows)))
+            return max(workers.over_rows("Checking", largest, *rows.shape))
 
         size, periods = largest_of(coordinates), fitted.cell.periods
         has_weightless = weights is not None and not weights.all()
@@ -215,7 +215,7 @@ class Geometry:
     @cached_property
     def space(self) -> Space:
         """For Euclidean distances between coordinates."""
-        return Space.of(self.cell)
+        return Space.of(self.cell).folded(self.cell)
 
     def coordinates(self, points: Floats, workers: Workers) -> Floats:
         if (tolerances := self.tolerances) is None:
@@ -264,7 +264,7 @@ class Geometry:
         diameter = longest_distance(self.power, extents)
         ruler = self.ruler_up_to(diameter)
         require_resolvable(coordinates, extents.max(), ruler.shortest, self.power)
-        return ruler
+        return ruler._replace(space=ruler.space.folded(self.cell))
 
     def ruler_up_to(self, length: float) -> Ruler:
         return Ruler.of(self.neighbourhood(length)[0], length, self.radius, self.is_cosine)

@@ -37,6 +37,12 @@ def image_shifts(cell: Cell, power: float = 2.0, reach: float = math.inf) -> Flo
     return None if cell.vectors is None else _shifts(_Key.of(cell), power, reach).copy()
 
 
+def reduced_lattice(cell: Cell) -> tuple[Floats, Floats, Floats]:
+    """A reduced basis, its duals, and the lattice vectors that can shorten a step within half of
+    each basis vector. Of a vector and its opposite, one is listed."""
+    return _reduced_lattice(_Key.of(cell))
+
+
 class _Key(NamedTuple):
     """A skewed cell as a key. One call asks about its cell many times, and answers are slow."""
 
@@ -95,6 +101,18 @@ def _shifts(lattice: _Key, power: float, reach: float) -> Floats:
         limits = np.abs(faces @ basis.T).sum(axis=1) + (faces**2).sum(axis=1) / 2
         shifts = shifts[(shifts @ faces.T <= limits * (1 + _MARGIN)).all(axis=1)]
     return _shortest_first(shifts)
+
+
+@lru_cache(maxsize=16)
+def _reduced_lattice(lattice: _Key) -> tuple[Floats, Floats, Floats]:
+    vectors, periodic = map(np.array, lattice)
+    basis = _reduce(vectors[periodic])
+    faces, shifts = (combinations(basis, np.full(len(basis), steps)) for steps in (1, 2))
+    shifts = shifts[: len(shifts) // 2]
+    limits = (np.abs(faces @ basis.T).sum(axis=1) + (faces**2).sum(axis=1)) / 2
+    may_serve = (shifts @ faces.T <= limits * (1 + _MARGIN)).all(axis=1)
+    may_serve &= np.abs(shifts @ basis.T).sum(axis=1) > (shifts**2).sum(axis=1) * (1 - 1e-15)
+    return basis, np.asarray(np.linalg.pinv(basis).T, float), shifts[may_serve]
 
 
 def _euclidean_reach(reach: float, power: float, n_axes: int) -> float:

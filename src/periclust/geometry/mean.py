@@ -12,6 +12,7 @@ from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
 
 _MAX_SKEWED_STEPS = 1000
+_ASKEW = np.sqrt([0.002, 0.03, 0.5])  # a direction in which the rows of no grid line up
 _SKEWED_STARTS, _SKEWED_SAMPLE = 8, 2048
 
 
@@ -26,7 +27,7 @@ def _best_start(points: Floats, cell: Cell, weights: Floats | None, workers: Wor
     """The best of the local means below several rows, of a sample if the rows are many."""
     assert cell.vectors is not None
     shares = np.ones(len(points)) if weights is None else weights / weights.max()
-    order = np.lexsort(points.T)
+    order = (points * _ASKEW[: points.shape[1]]).sum(axis=1).argsort()
     running = np.cumsum(shares[order])
 
     def quantiles(count: int) -> Floats:  # so that row order and repeated rows do not matter
@@ -39,7 +40,9 @@ def _best_start(points: Floats, cell: Cell, weights: Floats | None, workers: Wor
     labels = np.arange(len(starts)).repeat(len(points))
     rows = Rows(np.tile(points, (len(starts), 1)), labels, np.tile(shares, len(starts)))
     means = group_means(rows.points, labels, len(starts), cell, rows.weights, workers, starts)
-    costs = _moments(rows, means, Space.of(cell), _unit(cell.vectors), workers)[2].sum(axis=1)
+    costs = _moments(rows, means, Space.of(cell).folded(cell), _unit(cell.vectors), workers)[2].sum(
+        axis=1
+    )
     return means[[(costs <= costs.min() * (1 + 1e-12)).argmax()]]  # rounding must not decide ties
 
 
@@ -62,7 +65,7 @@ def group_means(
     means = np.full((n_groups, points.shape[1]), np.nan) if starts is None else starts.copy()
     if starts is None or cell.vectors is None:
         _take_heaviest(rows, np.zeros(n_groups), means)
-    is_known, space = ~np.isnan(means[:, 0]), Space.of(cell)
+    is_known, space = ~np.isnan(means[:, 0]), Space.of(cell).folded(cell)
     unit = _unit(cell.periods[cell.periodic] if cell.vectors is None else cell.vectors)
     for _ in range(_MAX_SKEWED_STEPS):
         weight, sums, squares, low, high = _moments(rows, means, space, unit, workers)
@@ -136,7 +139,7 @@ def _add_moments(
             continue
         for axis in range(len(step)):
             step[axis] = rows.points[row, axis] - anchors[group, axis]
-        shorten(step, space.periods, space.shifts)
+        shorten(step, space.periods, space.folding)
         moments[0, group, 0] += weight
         for axis in range(len(step)):
             way, least, most = step[axis], moments[3, group, axis], moments[4, group, axis]

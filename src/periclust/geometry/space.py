@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from periclust.geometry.cell import Cell
+from periclust.geometry.folding import Folding, fold
 from periclust.geometry.images import image_shifts
 from periclust.geometry.norms import Norm, accumulate
 from periclust.runtime.arrays import Floats
@@ -24,12 +25,21 @@ class Space(NamedTuple):
     shifts: Floats | None  # the images of a skewed cell
     norm: Norm | None
     gates: Floats | None  # per further axis, the widest gap within any reach, and the period
+    folding: Folding | None  # a quicker way through the shifts, which agrees with them to rounding
 
     @classmethod
     def of(cls, cell: Cell, norm: Norm | None = None, reach: float = math.inf) -> "Space":
         """Distances are exact up to `reach`, and beyond it never too small."""
         shifts = image_shifts(cell, 2.0 if norm is None else norm.power, reach)
-        return cls(cell.periods, shifts is None and bool(cell.periodic.any()), shifts, norm, None)
+        return cls(
+            cell.periods, shifts is None and bool(cell.periodic.any()), shifts, norm, None, None
+        )
+
+    def folded(self, cell: Cell) -> "Space":
+        """For Euclidean distances between any two points, where no boxes can narrow the images."""
+        if self.shifts is None or self.norm is not None or self.gates is not None:
+            return self
+        return self._replace(folding=Folding.of(cell, self.shifts))
 
     def for_one_thread(self) -> "Space":
         """A copy that `narrowed` may reorder."""
@@ -52,6 +62,15 @@ class _Measure(IntEnum):
 
 @inline
 def between_points(space: Space, points: Floats, slot: int, others: Floats, block: int) -> Lanes:
+    return _between_points(space, space.folding, points, slot, others, block)
+
+
+@inline
+def _between_points(
+    space: Space, folding: Folding | None, points: Floats, slot: int, others: Floats, block: int
+) -> Lanes:
+    if folding is not None:
+        return fold(folding, points, slot, others, block)[0]
     one, many = Boxes(points, points), Boxes(others, others)
     return _over_images(space, _Measure.POINTS, one, slot, many, block)
 
@@ -181,7 +200,7 @@ def narrowed(
             across = space.periods[axis] - far
             wraps |= across < far and accumulate(0.0, across, space.norm) <= limit
     (shifts,) = _images_in_reach(space.shifts, space.norm, limit, one, slot, other, other_slot)
-    return Space(space.periods, wraps, shifts, space.norm, space.gates)
+    return Space(space.periods, wraps, shifts, space.norm, space.gates, None)
 
 
 @inline

@@ -20,14 +20,14 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
     points = read_only(points)
     if not cell.periodic.any():
         return points
-    n_rows = len(points)
     wrapped = np.empty_like(points)  # costs nothing until it is written
     lattice = None if cell.vectors is None else Lattice.of(cell)
+    low, high = cell.low.max(), cell.high.min()
 
     def wrap_rows(start: int, stop: int) -> bool:
         source, target = points[start:stop], wrapped[start:stop]
         if lattice is None:
-            if cell.low.max() <= source.min() and source.max() < cell.high.min():
+            if low <= source.min() and source.max() < high:
                 return False
             return _wrap_rectangular(source, target, cell.low, cell.high, cell.periods)
         is_moved = _wrap_skewed(source, target, lattice)
@@ -40,10 +40,12 @@ def wrap(points: Floats, cell: Cell, workers: Workers) -> Floats:
         if not is_written[start]:
             wrapped[start:stop] = points[start:stop]
 
-    is_written = dict(workers.over_rows("Wrapping", lambda a, b: (a, wrap_rows(a, b)), n_rows))
+    is_written = dict(
+        workers.over_rows("Wrapping", lambda a, b: (a, wrap_rows(a, b)), *points.shape)
+    )
     if not any(is_written.values()):
         return points
-    workers.over_rows("Wrapping", copy_unless_wrapped, n_rows)
+    workers.over_rows("Wrapping", copy_unless_wrapped, *points.shape)
     return read_only(wrapped)
 
 

@@ -141,6 +141,12 @@ def fill(_: Any, value: Any) -> Any:
 
 
 @instruction
+def rounded(_: Any, lanes: Any) -> Any:
+    """To the nearest whole numbers."""
+    return LANES(LANES), lambda context, build, _, args: _call(build, "llvm.rint", _VECTOR, *args)
+
+
+@instruction
 def value_at(_: Any, lanes: Any, lane: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(*args)

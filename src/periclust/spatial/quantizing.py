@@ -83,7 +83,7 @@ def quantize_rows(quantizer: Quantizer, points: Floats, shorts: Integers, in_ran
         n_outside = 0
         for axis in range(points.shape[1]):
             steps = in_steps(quantizer, points[row, axis], axis)
-            n_outside += abs(steps) >= quantizer.ranges[axis]
+            n_outside += not abs(steps) < quantizer.ranges[axis]
             shorts[row, axis] = np.int32(np.rint(steps))
         in_range[row] = n_outside == 0
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from periclust.geometry.displacement import shortest_ways
+from periclust.geometry.folding import Folding, fold
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats
 from periclust.runtime.jit import inline, kernel, routine
@@ -136,7 +138,7 @@ def _add_sums(
             # closeness ** m, since closeness ** (m - 1) is the ratio of the squares.
             ratio = where(square <= least, 1.0, least / square)
             weight = common * load(scratch, center, _CLOSENESS) * ratio
-            _add_offsets(packed, packed.space.shifts, centers, center, block, weight, sums)
+            _add_offsets(packed, packed.space.folding, centers, center, block, weight, sums)
             store(sums, center, n_axes, load(sums, center, n_axes) + weight)
             store(sums, center, n_axes + 1, load(sums, center, n_axes + 1) + weight * square)
 
@@ -144,7 +146,7 @@ def _add_sums(
 @inline
 def _add_offsets(
     packed: PointBlocks,
-    shifts: Floats | None,
+    folding: Folding | None,
     centers: Floats,
     center: int,
     block: int,
@@ -153,25 +155,12 @@ def _add_offsets(
 ) -> None:
     """Add each point's shortest displacement from the centre, times its weight."""
     points = packed.points
+    if folding is not None:
+        _, x, y, z = fold(folding, centers, center, points, block)
     for axis in range(points.shape[1]):
-        offset = load(points, block, axis) - pick(centers, center, axis)
-        period = packed.space.periods[axis]
-        offset = where(offset < -period / 2, offset + period, offset)
-        offset = where(period / 2 < offset, offset - period, offset)
+        if folding is None:
+            offset = load(points, block, axis) - pick(centers, center, axis)
+            offset = shortest_ways(offset, packed.space.periods[axis])
+        else:
+            offset = x if axis == 0 else y if axis == 1 else z
         store(sums, center, axis, load(sums, center, axis) + weight * offset)
-    if shifts is None:
-        return
-    # A skewed cell has no periods: add the shift of each point's nearest image.
-    least, nearest = fill(math.inf), fill(0.0)
-    for image in range(len(shifts)):
-        square = fill(0.0)
-        for axis in range(points.shape[1]):
-            gap = load(points, block, axis) - pick(centers, center, axis) + shifts[image, axis]
-            square = square + gap * gap
-        least, nearest = min(least, square), where(square < least, float(image), nearest)
-    for image in range(len(shifts)):
-        is_nearest = abs(nearest - float(image)) < 0.5
-        if is_nearest:
-            for axis in range(points.shape[1]):
-                shift = where(is_nearest, weight * shifts[image, axis], 0.0)
-                store(sums, center, axis, load(sums, center, axis) + shift)

@@ -107,7 +107,7 @@ def fit(
         weights = checks.as_weights(sample_weight, data.shape[0])
         workers = Workers(n_jobs, data.shape[0])
     else:
-        data, names = checks.as_points(X)
+        data, names = checks.as_points(X, n_jobs=n_jobs)
         weights, workers = checks.as_weights(sample_weight, len(data)), Workers(n_jobs, data.size)
         space = box, scale, search["metric"], power, within
         geometry = Geometry.fit(data, names, weights, workers, *space, minds_zeros=True)

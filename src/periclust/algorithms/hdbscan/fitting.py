@@ -64,7 +64,7 @@ def fit(
     largest = float(max_cluster_size or math.inf)
     rules = Rules(method == "leaf", epsilon, largest, bool(allow_single_cluster))
 
-    points, names = as_dense_points(X)
+    points, names = as_dense_points(X, n_jobs)
     weights, workers = _read_counts(sample_weight, len(points)), Workers(n_jobs, points.size * k)
     geometry = Geometry.fit(
         points, names, weights, workers, box, scale, metric, p, minds_zeros=True

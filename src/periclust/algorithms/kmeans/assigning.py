@@ -19,9 +19,14 @@ def assigner_for(
     *,
     is_iterated: bool,
 ) -> Assigner:
-    (n_rows, n_axes), space = points.shape, geometry.space._replace(shifts=None)
+    (n_rows, n_axes), space = points.shape, geometry.space._replace(shifts=None, folding=None)
     n_centers = n_clusters if geometry.space.shifts is None else 2**n_axes * n_clusters
     per_row = n_centers * n_axes  # the cost of measuring every pair
+    if (
+        geometry.space.folding is not None
+        and n_clusters * (n_rows if is_iterated else 1000) < 25_000
+    ):
+        return ByPairs(points, weights, geometry.space, workers)
     assigner: Assigner
     if n_rows * per_row < 150_000 or (per_row < 150 and not is_iterated):
         assigner = ByPairs(points, weights, space, workers)

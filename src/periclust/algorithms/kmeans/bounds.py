@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.totals import Totals, add_point
+from periclust.algorithms.kmeans.totals import Totals, add_point, square_of, squared_step
 from periclust.geometry.displacement import shortest_way
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.int_lanes import MAX_INT, MAX_SHORT, rough_roots
-from periclust.runtime.intrinsics import add_in_any_order, min_in_any_order
+from periclust.runtime.intrinsics import min_in_any_order
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, fill, largest, load, pick
 from periclust.spatial.quantizing import Quantizer, lower_bound, quantize_rows, rough_squares
@@ -110,7 +110,7 @@ def _follow_moves(space: Space, unit: float, centers: MovingCenters, totals: Tot
             centers.seam_steps[center, axis] = int(min(max(room, 0.0), MAX_SHORT))
     for slot in range(len(centers.blocks) * WIDTH):
         center, (block, lane) = min(slot, n_centers - 1), divmod(slot, WIDTH)
-        length = math.sqrt(_square(centers.moves[center]))
+        length = math.sqrt(square_of(centers.moves[center]))
         centers.lengths[block, 0, lane] = (length + centers.rounding) / unit
         for axis in range(n_axes):
             centers.blocks[block, axis, lane] = centers.current[center, axis]
@@ -179,17 +179,6 @@ def carry_over(totals: Totals, changes: Totals, peaks: Floats) -> bool:
     return is_precise
 
 
-@inline
-def measure(
-    space: Space, points: BoundedPoints, row: int, centers: Floats, center: int, step: Floats
-) -> float:
-    """Write the shortest step from a centre to a point, and return its squared length."""
-    for axis in range(len(step)):
-        difference = points.coordinates[row, axis] - centers[center, axis]
-        step[axis] = shortest_way(difference, space.periods[axis])
-    return _square(step)  # apart, each loop turns into vectors
-
-
 class Nearest(NamedTuple):
     label: int
     step: Floats  # from that centre
@@ -227,15 +216,7 @@ def record(
     weight = points.weights[row] if len(points.weights) else 1.0
     add_point(changes, label, weight, step, square)
     if not afresh:  # it is held at the image that it had in the last pass
-        measure(space, points, row, centers.previous, old, step)
+        squared_step(space, centers.previous, old, points.coordinates, row, step)
         for axis in range(len(step)):
             step[axis] -= centers.moves[old, axis]
-        add_point(changes, old, -weight, step, _square(step))
-
-
-@inline
-def _square(vector: Floats) -> float:
-    square = 0.0
-    for axis in range(len(vector)):
-        square = add_in_any_order(square, vector[axis] * vector[axis])
-    return square
+        add_point(changes, old, -weight, step, square_of(step))

@@ -53,7 +53,7 @@ class ByBounds:
             quantize_rows(quantizer, points[rows], shorts, in_range)
             self._points.states[rows][~in_range] = OUT_OF_RANGE
 
-        workers.over_rows("Indexing", quantize, n_rows)
+        workers.over_rows("Indexing", quantize, *points.shape)
         self._n_centers = 0
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
@@ -66,8 +66,13 @@ class ByBounds:
             if not carry_over(self._totals, self._update(afresh=False), self._peaks):
                 self._start(centers)
         if labels is not None:
-            labels[:] = self._points.states[: len(labels)]
-            labels //= N_STATES
+            states = self._points.states.view(np.int32)
+            self._workers.in_slices(
+                "Assigning",
+                lambda rows: np.floor_divide(states[rows], N_STATES, labels[rows]),
+                len(labels),
+                1,
+            )
         return Totals(*map(np.array, self._totals))
 
     def _guess_labels(self, centers: Floats) -> None:
@@ -107,7 +112,7 @@ class ByBounds:
         n_rows, n_axes = points.coordinates.shape
         work = n_rows * (n_axes + 8) * min(len(centers.blocks) + 2, 8)
         # Groups fill their blocks only in chunks with many rows per centre.
-        n_chunks = 2 * min(max(work >> 23, 1), max(n_rows // (128 * n_centers), 2), 32)
+        n_chunks = 2 * min(max(work >> 22, 1), max(n_rows // (128 * n_centers), 2), 64)
         n_blocks = len(points.limit_blocks)
         chunk = max(-(-n_blocks // n_chunks), 256)
         return Totals.sum(self._workers.map("Assigning", update_blocks, n_blocks, chunk))

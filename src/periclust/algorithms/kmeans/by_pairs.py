@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.totals import Totals
-from periclust.geometry.displacement import shortest_way
+from periclust.algorithms.kmeans.totals import Totals, squared_step
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.jit import kernel
@@ -38,11 +37,12 @@ class ByPairs(NamedTuple):
 
         def assign_rows(start: int, stop: int) -> Totals:
             totals, rows = Totals.zeros(n_centers, n_axes), slice(start, stop)
+            scratch = empty_blocks(2, max(n_axes, 2)), np.empty(n_axes + WIDTH)[:n_axes]
             given = self.points[rows], weights[rows], wanted[rows]
-            _assign(self.space, *given, centers, blocks, totals, empty_blocks(2, max(n_axes, 2)))
+            _assign(self.space, *given, centers, blocks, totals, *scratch)
             return totals
 
-        return Totals.sum(self.workers.over_rows("Assigning", assign_rows, len(self.points)))
+        return Totals.sum(self.workers.over_rows("Assigning", assign_rows, *self.points.shape))
 
 
 @kernel
@@ -55,6 +55,7 @@ def _assign(
     blocks: Floats,
     totals: Totals,
     scratch: Floats,
+    step: Floats,
 ) -> None:
     """Empty `weights` are all 1, and empty `labels` are not wanted."""
     n_rows, n_axes = points.shape
@@ -76,6 +77,6 @@ def _assign(
             if len(labels):
                 labels[row] = label
                 continue
+            squared_step(space, centers, int(label), points, first + lane, step)
             for axis in range(n_axes):
-                step = shortest_way(points[row, axis] - centers[label, axis], space.periods[axis])
-                totals.offsets[label, axis] += weight * step
+                totals.offsets[label, axis] += weight * step[axis]

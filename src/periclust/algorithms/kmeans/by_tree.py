@@ -70,39 +70,54 @@ class ByTree:
         self._rounding = _SLACK * diagonal * diagonal
         self._tree = tree = build_tree(points, workers)
         self._summaries = summarise(tree, weights, workers)
-        # Threads share out the branches of the highest level that has enough of them.
-        level = max(int((np.diff(tree.levels) >= 24).sum()) - 1, 1)
-        self._first_root, self._n_roots = tree.levels[level], np.diff(tree.levels)[level]
 
     def assign(self, centers: Floats, labels: Integers | None = None) -> Totals:
         tree, blocks, (n_centers, n_axes) = self._tree, as_blocks(centers), centers.shape
         wanted = np.empty(0, np.int32) if labels is None else labels
+        # Each part has totals of its own, so that the rounding does not depend on the threads.
+        n_parts = min(max(int(self._size * math.sqrt(n_centers)) >> 18, 4), 128)
+        sizes = tree.levels[1:] - tree.levels[:-1]
+        level = max(int((sizes >= max(2 * n_parts, 24)).sum()) - 1, 1)
+        roots = tree.levels[level] + np.arange(n_parts + 1) * sizes[level] // n_parts
+        weights, squares = np.zeros((2, n_parts, n_centers))
+        parts = Totals(weights, squares, np.zeros((n_parts, n_centers, n_axes)))
 
-        def assign_roots(start: int, stop: int) -> Totals:
+        def assign_parts(start: int, stop: int) -> None:
             depth = len(tree.levels)
             nodes, waiting, counts = np.empty((3, depth + 8), np.int64)
             candidates, masks = np.empty((2, depth, n_centers + 8), np.int64)
-            descent = _Descent(
-                nodes,
-                waiting,
-                counts,
-                candidates,
-                masks,
-                empty_blocks(1, n_axes),
-                self._workers.cancelled,
-            )
-            totals = Totals.zeros(n_centers, n_axes)
-            this = _Iteration(self._space, blocks, n_centers, self._rounding, totals, wanted)
-            roots = self._first_root + start, self._first_root + stop
-            _descend(this, tree, self._summaries, descent, *roots)
-            return totals
+            rivals, cancelled = empty_blocks(1, n_axes), self._workers.cancelled
+            descent = _Descent(nodes, waiting, counts, candidates, masks, rivals, cancelled)
+            shared = self._space, blocks, self._rounding, wanted
+            _assign_parts(*shared, parts, tree, self._summaries, descent, roots, start, stop)
 
-        n_tasks = min(max(int(self._size * math.sqrt(n_centers)) >> 21, 4), 64)
-        chunk = -(-self._n_roots // n_tasks)
-        return Totals.sum(self._workers.map("Assigning", assign_roots, self._n_roots, chunk))
+        chunk = self._workers.share(n_parts)
+        self._workers.map("Assigning", assign_parts, n_parts, chunk)
+        with np.errstate(over="ignore", invalid="ignore"):  # rows to predict can be anywhere
+            return Totals(*(sums.sum(axis=0) for sums in parts))
 
 
 @kernel
+def _assign_parts(
+    space: Space,
+    centers: Floats,
+    rounding: float,
+    labels: Integers,
+    parts: Totals,
+    tree: Tree,
+    summaries: Summaries,
+    descent: _Descent,
+    roots: Integers,
+    start: int,
+    stop: int,
+) -> None:
+    for part in range(start, stop):
+        totals = Totals(parts.weights[part], parts.squares[part], parts.offsets[part])
+        this = _Iteration(space, centers, len(totals.weights), rounding, totals, labels)
+        _descend(this, tree, summaries, descent, roots[part], roots[part + 1])
+
+
+@inline
 def _descend(
     this: _Iteration, tree: Tree, summaries: Summaries, descent: _Descent, start: int, stop: int
 ) -> None:
@@ -113,7 +128,7 @@ def _descend(
             wraps = this.space.wraps and _meets_seam(
                 this, tree, node, descent.candidates[depth, :count]
             )
-            space = Space(this.space.periods, wraps, None, None, None)
+            space = Space(this.space.periods, wraps, None, None, None, None)
             descent.nodes[depth], descent.counts[depth] = node, count
             waiting = _filter(this, space, tree, summaries, descent, depth)
             if tree.first_child[node] < tree.n_leaves:

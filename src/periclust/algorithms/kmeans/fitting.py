@@ -9,6 +9,7 @@ from periclust.algorithms.kmeans import lloyd, seeding
 from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.exact import optimal_centers
 from periclust.algorithms.kmeans.lloyd import Solver
+from periclust.algorithms.kmeans.ranking import clear_labels
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import as_dense_points
@@ -83,7 +84,7 @@ def fit(
     n_jobs: int | None = None,
 ) -> Fit:
     """Cluster the rows of `X`. The arguments are those of `periclust.KMeans`."""
-    data, names = as_dense_points(X)
+    data, names = as_dense_points(X, n_jobs)
     settings = Settings.read(data.shape, n_clusters, init, n_init, max_iter, tol, algorithm)
     n_clusters, _, n_init, max_iter, tol, is_exact = settings
     rng = seeding.as_generator(random_state)
@@ -130,6 +131,23 @@ def predict(
         geometry, centers, geometry.coordinates(points, workers), weights, workers
     )
     return labels, cost * geometry.unit * weight_unit * geometry.unit
+
+
+def labels_of(
+    geometry: Geometry, centers: Floats, points: Floats, names: checks.Names, n_jobs: int | None
+) -> Integers:
+    """`predict`'s labels alone, for rows that may still hold NaN: most are then read only once."""
+    workers = _workers(n_jobs, points, len(centers))
+    labels = clear_labels(geometry, geometry.coordinates(centers, workers), points, workers)
+    in_doubt = slice(None) if labels is None else np.flatnonzero(labels < 0)
+    rest = points[in_doubt]
+    if not np.isfinite(rest).all():
+        checks.require_finite(points, "X", names)
+    if labels is None:
+        return predict(geometry, centers, points, None, n_jobs)[0]
+    if len(rest):
+        labels[in_doubt] = predict(geometry, centers, rest, None, n_jobs)[0]
+    return labels
 
 
 def distances(
@@ -200,4 +218,4 @@ def first_centers(
         return geometry.coordinates(init, workers)
     if init == "random":
         return points[seeding.random_rows(len(points), weights, n_clusters, rng)]
-    return points[seeding.plus_plus(points, weights, geometry.space, n_clusters, rng, workers)]
+    return seeding.seeds(solver, n_clusters, rng)

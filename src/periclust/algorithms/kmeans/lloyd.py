@@ -34,14 +34,14 @@ class Solver(NamedTuple):
 
     def exact_means(self, centers: Floats) -> Floats:
         """The best mean of each centre's points."""
-        return self._means(self._labels(centers), centers)
+        return self._means(self.labels(centers), centers)
 
     def repaired(self, centers: Floats, empty: Integers) -> tuple[Floats, Floats] | None:
         """Give empty clusters the points farthest from their centres.
 
         Return all the means and weights; None if every point lies on a centre.
         """
-        labels, starts = self._labels(centers), centers.copy()
+        labels, starts = self.labels(centers), centers.copy()
         places, _ = farthest_places(self.geometry.space, self.points, labels, centers, len(empty))
         if not len(places):
             return None
@@ -50,7 +50,8 @@ class Solver(NamedTuple):
         weights = np.bincount(labels, self.weights, len(starts)).astype(float)
         return self._means(labels, starts), weights
 
-    def _labels(self, centers: Floats) -> Integers:
+    def labels(self, centers: Floats) -> Integers:
+        """Of `points`."""
         labels = np.empty(len(self.points), np.int32)
         self.assigner.assign(centers, labels)
         return labels
@@ -169,7 +170,7 @@ def _mean_variance(
         own, own_squares = totals.weights[center], totals.squares[center]
         for axis in range(len(step)):
             step[axis] = means[center, axis] - means[heaviest, axis]
-        shorten(step, space.periods, space.shifts)
+        shorten(step, space.periods, space.folding)
         for axis in range(len(step) * (own > 0)):
             own_squares += own * step[axis] ** 2 - totals.offsets[center, axis] ** 2 / own
         spreads[center] = max(own_squares, 0.0) / own if own > 0 else 0.0
@@ -200,7 +201,7 @@ def _has_settled(
     """Whether the steps are within the tolerance, or no more than rounding."""
     total, is_rounding = 0.0, True
     for center in range(len(steps)):
-        shorten(steps[center], space.periods, space.shifts)
+        shorten(steps[center], space.periods, space.folding)
         weight = totals.weights[center]
         radius = np.sqrt(totals.squares[center] / weight) if weight > 0 else 0.0
         for axis in range(len(size)):

@@ -2,7 +2,7 @@
 
 The rows are grouped by their centres, so that a group need only meet the centres around its own.
 Far rows, which would widen that circle for all, are a group by themselves and meet every centre.
-A row whose rough upper show that it keeps its centre and its image is done with; the others
+A row whose rough bounds show that it keeps its centre and its image is done with; the others
 are measured exactly.
 """
 
@@ -19,10 +19,10 @@ from periclust.algorithms.kmeans.bounds import (
     MovingCenters,
     Nearest,
     drift_limit,
-    measure,
     record,
 )
-from periclust.algorithms.kmeans.totals import Totals
+from periclust.algorithms.kmeans.ranking import bounds_of, rank
+from periclust.algorithms.kmeans.totals import Totals, squared_step
 from periclust.geometry.space import Space, between_points
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import append_bits
@@ -33,7 +33,6 @@ from periclust.runtime.int_lanes import (
     gather_ints,
     largest_int,
     least_slack,
-    rough_roots,
     scaled_gaps,
     smallest_int,
     tagged,
@@ -200,13 +199,10 @@ def _list_candidates(
 
 @inline
 def _rank_candidates(this: Iteration, scratch: Scratch, block: int, n_candidates: int) -> None:
-    first = second = third = fill_ints(MAX_INT)
-    for position in range(n_candidates):
-        center = scratch.candidates[position]
-        squares = rough_squares(this.quantizer, this.centers.pairs, center, scratch.pairs, block)
-        squares = tagged(squares, this.tag_mask, center)
-        first, squares = min(first, squares), max(first, squares)
-        second, third = min(second, squares), min(third, max(second, squares))
+    candidates, centers = scratch.candidates[:n_candidates], this.centers.pairs
+    first, second, third = rank(
+        this.quantizer, centers, candidates, scratch.pairs, block, this.tag_mask
+    )
     store(scratch.least, block, 0, first)
     store(scratch.least, block, 1, second)
     store(scratch.least, block, 2, third)
@@ -219,8 +215,8 @@ def _confirm(
     """Renew the bounds of a block as if nothing had changed; return where that is true."""
     quantizer, centers, mask = this.quantizer, this.centers, this.tag_mask
     first, second = load(scratch.least, block, 0), load(scratch.least, block, 1)
-    upper = upper_bound(quantizer, rough_roots(tagged(first, mask, mask)))
-    margin = min(lower_bound(quantizer, rough_roots(tagged(second, mask, 0))), beyond) - upper
+    upper, lower = bounds_of(quantizer, first, second, mask)
+    margin = min(lower, beyond) - upper
     if this.space.wraps:
         slack = fill_ints(MAX_INT)
         for pair in range(len(quantizer.factors)):
@@ -245,17 +241,19 @@ def _measure_exactly(
     label, runner_up = pick(scratch.least, slot, 0) & mask, pick(scratch.least, slot, 1)
     per_unit = 1 / quantizer.unit
     lower = min(lower_bound(quantizer, math.sqrt(runner_up & ~mask)), beyond)
-    square = measure(space, points, row, centers.current, label, scratch.step)
+    square = squared_step(space, centers.current, label, points.coordinates, row, scratch.step)
     if lower <= math.sqrt(square) * per_unit:
         rival = min(runner_up & mask, len(centers.current) - 1)
-        to_rival = measure(space, points, row, centers.current, rival, scratch.step)
+        to_rival = squared_step(
+            space, centers.current, rival, points.coordinates, row, scratch.step
+        )
         label = rival if to_rival < square else label
         nearer, farther = math.sqrt(min(square, to_rival)), math.sqrt(max(square, to_rival))
         third = lower_bound(quantizer, math.sqrt(pick(scratch.least, slot, 2) & ~mask))
         lower = min(farther * per_unit * _BELOW_ROUNDING, third, beyond)
         if lower <= nearer * per_unit:
             label, lower = _among_all(this, scratch.point, row, nearer * per_unit)
-        square = measure(space, points, row, centers.current, label, scratch.step)
+        square = squared_step(space, centers.current, label, points.coordinates, row, scratch.step)
     nearest = Nearest(label, scratch.step, square, math.sqrt(square) * per_unit, lower)
     record(space, quantizer.unit, points, centers, changes, this.afresh, row, nearest)
 

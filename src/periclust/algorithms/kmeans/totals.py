@@ -4,9 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from periclust.geometry.displacement import shorten
+from periclust.geometry.displacement import shortest_way
+from periclust.geometry.folding import subtract_nearest_image
 from periclust.geometry.space import Space
 from periclust.runtime.arrays import Floats, Integers
+from periclust.runtime.intrinsics import add_in_any_order
 from periclust.runtime.jit import inline
 
 
@@ -24,8 +26,8 @@ class Totals(NamedTuple):
     @classmethod
     def sum(cls, parts: list["Totals"]) -> "Totals":
         """Added in order, so that the rounding does not depend on the threads."""
-        for part in parts[1:]:
-            with np.errstate(over="ignore", invalid="ignore"):  # rows to predict can be anywhere
+        with np.errstate(over="ignore", invalid="ignore"):  # rows to predict can be anywhere
+            for part in parts[1:]:
                 for whole, more in zip(parts[0], part, strict=True):
                     whole += more
         return parts[0]
@@ -37,11 +39,16 @@ def squared_step(
 ) -> float:
     """Write the shortest step from one row to another, and return its squared length."""
     for axis in range(len(step)):
-        step[axis] = ends[end, axis] - starts[start, axis]
-    shorten(step, space.periods, space.shifts)
+        step[axis] = shortest_way(ends[end, axis] - starts[start, axis], space.periods[axis])
+    subtract_nearest_image(space.folding, step)
+    return square_of(step)  # apart, each loop turns into vectors
+
+
+@inline
+def square_of(vector: Floats) -> float:
     square = 0.0
-    for axis in range(len(step)):
-        square += step[axis] ** 2
+    for axis in range(len(vector)):
+        square = add_in_any_order(square, vector[axis] * vector[axis])
     return square
 
 

@@ -76,7 +76,7 @@ def neighbor_pairs(
     if (cutoff is None) == (k is None):
         raise InputError("Give either a cutoff or k.")
     numeric = in_numbers(X, box, within)
-    queries, names = checks.as_points(numeric.X)
+    queries, names = checks.as_points(numeric.X, n_jobs=n_jobs)
     if Y is not None and numeric.X is not X:
         Y = in_numbers_like(Y, **numeric.meaning())
     points = queries if Y is None else _read_others(Y, queries, names)

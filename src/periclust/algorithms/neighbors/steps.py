@@ -64,7 +64,7 @@ def measure(
 ) -> None:
     """`scratch` has blocks for a batch of pairs, and a last one of zeros."""
     space, batch = ruler.space, (len(scratch) - 1) * WIDTH
-    unshifted = Space(space.periods, space.wraps, None, space.norm, None)
+    unshifted = Space(space.periods, space.wraps, None, space.norm, None, None)
     near = _surely_nearest(space.shifts, space.norm)
     for first in range(0, len(i), batch):
         results = distances[first : first + batch]

@@ -93,7 +93,7 @@ def _split_groups(
         for point in range(edges[group], edges[group + 1]):
             for axis in range(anchors.shape[1]):
                 points.offsets[point, axis] -= anchors[group, axis]
-            shorten(points.offsets[point], space.periods, space.shifts)
+            shorten(points.offsets[point], space.periods, space.folding)
         first, k = first_cells[group], first_cells[group + 1] - first_cells[group]
         for node in range(2 * k):
             scatters[node] = -1.0
