@@ -147,7 +147,7 @@ def names_in(folder):
     return {path.name for path in Path(folder).iterdir()}
 
 
-TABLES = {"clusters.csv", "events.csv", "frames.csv", "sizes.csv"}
+TABLES = {"clusters.csv", "events.csv", "frames.csv", "sizes.csv", "tracks.csv"}
 
 
 def test_a_folder_holds_the_results_of_one_run(trajectory, run):

@@ -223,3 +223,13 @@ def test_vortices_in_a_field(run):
         file["mask"], file["T"] = field > 5, field
     run("grid run.h5 --array mask --mean T --clusters v.csv")
     assert pd.read_csv("v.csv").mean_T.tolist() == [6, 9]
+
+
+def test_halos_are_followed_through_split_snapshots(run, halos):
+    for name in "snap_0", "snap_1":
+        write_snapshot(name, *halos, n_files=2)
+    options = "--eps 1.3 --min-cluster-size 20 --mean Velocities --no-plot -o out --json"
+    found = run("trajectory", *sorted(Path().glob("*.hdf5")), options).json
+    assert (found["n_frames"], found["n_points"], found["n_clusters"]) == (2, 400, 2)
+    assert pd.read_csv("out/tracks.csv").lifetime.tolist() == [2, 2]
+    assert "mean_Velocities_z" in pd.read_csv("out/clusters.csv")

@@ -2,12 +2,14 @@
 
 import json
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from periclust.cli.options import AsJson, GivenCell, Jobs
+from periclust.cli.linking import Linking
+from periclust.cli.options import AsJson, GivenCell, Jobs, Measures, ParticleType, Where
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
 
@@ -24,24 +26,27 @@ def trajectory(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="GROMACS, LAMMPS, HOOMD, VASP, Amber, DCD, PDB or extended XYZ files, in order. A "
-            "first file of another format is the topology.",
+            help="GROMACS, LAMMPS, HOOMD, VASP, Amber, DCD, PDB, Gadget or extended XYZ files, in "
+            "order. A first file of another format is the topology.",
         ),
     ],
     eps: Annotated[
-        float,
+        float | None,
         Option(
             metavar="DISTANCE",
             help="Atoms this close are linked: in Å, also for GROMACS files; for LAMMPS, HOOMD and "
             "XYZ, in the file's unit.",
         ),
-    ],
+    ] = None,
+    linking: Linking,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
     ] = Path("periclust-results"),
     select: Annotated[
         str | None, Option(metavar="TEXT", help='Atoms in MDAnalysis\'s language: "name PO4".')
     ] = None,
+    where: Where = None,
+    particle_type: ParticleType = None,
     frames: Annotated[
         str, Option(metavar="START:STOP:STEP", help="One frame or a Python slice, from 0.")
     ] = ":",
@@ -68,6 +73,25 @@ def trajectory(
     min_cluster_size: Annotated[
         int, Option(min=1, metavar="N", help="Turn smaller clusters into noise.")
     ] = 1,
+    measures: Measures,
+    gap: Annotated[
+        int, Option(min=0, metavar="N", help="A track may vanish for so many frames and go on.")
+    ] = 0,
+    write: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write all atoms, with clusters and molecules whole, as .extxyz, .gro, .xtc or "
+            ".lammpstrj.",
+        ),
+    ] = None,
+    center: Annotated[
+        bool, Option("--center", help="Write the largest cluster in the middle of the cell.")
+    ] = False,
+    index: Annotated[
+        Path | None,
+        Option(metavar="FILE.ndx", help="Write the last frame's clusters as groups for GROMACS."),
+    ] = None,
     same_order: Annotated[
         bool, Option("--same-order", help="A dump without ids keeps its atoms in one order.")
     ] = False,
@@ -85,10 +109,15 @@ def trajectory(
     Examples:
       periclust trajectory run.gro run.xtc --select "name PO4" --eps 15 -o results/
       periclust trajectory melt.lammpstrj --by molecule --eps 1.5 --frames 100::10 --xyz
+      periclust trajectory melt.lammpstrj --where "c_q6>0.4" --eps 1.3 --mean c_pe --gap 2
+      periclust trajectory run.tpr run.xtc --pair NA,CL=3.4 --write whole.xtc --center
     """
     from periclust.cli.terminal import progress_bar
     from periclust.trajectory import read, run
 
+    if eps is None and not linking:
+        raise InputError("give --eps, or link by --pair, --radius or --bonds")
+    cutoff = linking.cutoff(eps)
     source = read(
         *files,
         select=select,
@@ -98,10 +127,15 @@ def trajectory(
         mass=mass,
         box=_box(given),
         same_order=same_order,
+        where=where or (),
+        types=linking.types,
+        particle_type=particle_type,
     )
-    sizes = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
+    options: dict[str, Any] = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
+    options |= {"radius": linking.radius, "bonds": linking.bonds, "gap": gap} | asdict(measures)
+    options |= {"xyz": xyz, "plot": plot, "write": write, "center": center, "index": index}
     with scheduling.client() if scheduling.uses_dask else nullcontext() as client, progress_bar():
-        summary = run(source, eps, output, xyz=xyz, plot=plot, client=client, n_jobs=jobs, **sizes)
+        summary = run(source, cutoff, output, client=client, n_jobs=jobs, **options)
     if as_json:
         _print_json(summary, eps)
     else:
@@ -138,7 +172,7 @@ def _masses(text: str) -> str | dict[str, float]:
         raise InputError(f"--masses takes pairs such as OW=16,HW1=1, not {text!r}") from None
 
 
-def _print_json(summary: "Summary", eps: float) -> None:
+def _print_json(summary: "Summary", eps: float | None) -> None:
     last = summary.last.clusters
     found = {
         "n_frames": summary.n_frames,
@@ -156,13 +190,14 @@ def _print_json(summary: "Summary", eps: float) -> None:
     print(json.dumps(found))
 
 
-def _print_text(summary: "Summary", eps: float, folder: Path) -> None:
+def _print_text(summary: "Summary", eps: float | None, folder: Path) -> None:
     from periclust.cli.summary import counted
 
     last, tracks, _ = summary.last
     mean = sum(summary.size_counts.values()) / summary.n_frames
     print(f"{counted(summary.n_frames, 'frame')}; clusters per frame: {mean:,.6g}")
-    print(f"Lengths, eps {eps:g} among them, are in {last.units.length}.")
+    among = "" if eps is None else f", eps {eps:g} among them,"
+    print(f"Lengths{among} are in {last.units.length}.")
     print(f"Masses are {last.units.masses}; sizes count {last.units.members}.")
     for note in last.units.notes:
         print(note)

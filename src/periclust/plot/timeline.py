@@ -1,10 +1,15 @@
 """How clusters change over a run."""
 
+import math
+from typing import Any
+
 import numpy as np
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from periclust.plot.canvas import Figure
+_BIN_RATIO = 1.5
+_FEWEST_FITTED = 4  # members; fewer have no shape to speak of
 
 
 def history(
@@ -14,12 +19,35 @@ def history(
     sizes: ArrayLike,
     per_frame: ArrayLike,
     *,
+    radii: ArrayLike | None = None,
     time_label: str = "frame",
     members: str = "points",
 ) -> Figure:
-    """The number of clusters and the largest size over time, and how often each size occurs."""
-    figure = Figure(figsize=(11, 4.6), layout="constrained")
-    axes = figure.subplot_mosaic([["count", "sizes"], ["largest", "sizes"]], width_ratios=[3, 2])
+    """Clusters over time, the distribution of their sizes, and their radius against size.
+
+    Parameters
+    ----------
+    times, n_clusters, largest : arrays with an entry per frame
+    sizes, per_frame : arrays
+        Each size, and how many clusters of it a frame has on average.
+    radii : array, optional
+        The mean radius of gyration at each size; NaN where there is none.
+    time_label, members : str
+        For the axes.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> figure = history([0, 1], [2, 1], [4, 32], [4, 32], [1.0, 0.5], radii=[1.0, 2.0])
+    >>> figure.axes[-1].get_legend().texts[0].get_text()
+    'slope 0.33'
+    """
+    figure = Figure(figsize=(11, 5.2), layout="constrained")
+    mosaic: Any = [["count", "sizes"], ["largest", "sizes" if radii is None else "radii"]]
+    axes = figure.subplot_mosaic(mosaic, width_ratios=[3, 2])
     marker = "o" if np.size(times) <= 60 else ""
     curves = {"count": (n_clusters, "clusters"), "largest": (largest, f"largest ({members})")}
     for name, (values, label) in curves.items():
@@ -30,13 +58,47 @@ def history(
     axes["count"].tick_params(labelbottom=False)
     axes["largest"].set_xlabel(time_label)
 
-    spread = axes["sizes"]
-    spread.set(xlabel=f"size ({members})", ylabel="clusters per frame")
-    if np.size(sizes):
-        spread.loglog(sizes, per_frame, "o", markersize=3.5)
-        spread.xaxis.set_minor_formatter(LogFormatter())
-        spread.xaxis.set_major_formatter("{x:,.0f}")
+    sizes, per_frame = np.asarray(sizes, np.int64), np.asarray(per_frame, float)
+    axes["sizes"].set(xlabel=f"size ({members})", ylabel="clusters per frame and size")
+    if sizes.size:
+        bins, widths = _log_bins(sizes)
+        density = np.bincount(bins, per_frame) / widths
+        _on_log_axes(axes["sizes"], _bin_means(sizes, bins, per_frame), density[density > 0])
+    if radii is not None:
+        axes["radii"].set(xlabel=f"size ({members})", ylabel="radius of gyration")
+        if (is_known := np.asarray(radii, float) > 0).any():
+            _draw_radii(
+                axes["radii"], *(np.asarray(a)[is_known] for a in (sizes, radii, per_frame))
+            )
     for ax in axes.values():
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(alpha=0.25)
     return figure
+
+
+def _log_bins(sizes: Any) -> tuple[Any, Any]:
+    """The bin of each size, and how many whole numbers each bin holds."""
+    edges = np.unique(np.ceil(_BIN_RATIO ** np.arange(math.log(sizes.max(), _BIN_RATIO) + 3)))
+    bins = edges.searchsorted(sizes, "right") - 1
+    return bins, np.diff(edges)[: bins.max() + 1]
+
+
+def _bin_means(values: Any, bins: Any, weights: Any) -> Any:
+    """Geometric, so that a power law stays one; for the bins that are not empty."""
+    totals = np.bincount(bins, weights)
+    return np.exp(np.bincount(bins, weights * np.log(values))[totals > 0] / totals[totals > 0])
+
+
+def _on_log_axes(ax: Any, x: Any, y: Any) -> None:
+    ax.loglog(x, y, "o", markersize=3.5)
+    ax.xaxis.set_minor_formatter(LogFormatter())
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+
+
+def _draw_radii(ax: Any, sizes: Any, radii: Any, weights: Any) -> None:
+    x, y = (_bin_means(values, _log_bins(sizes)[0], weights) for values in (sizes, radii))
+    _on_log_axes(ax, x, y)
+    if (is_fitted := x > _FEWEST_FITTED - 0.5).sum() > 1:
+        x, (slope, offset) = x[is_fitted], np.polyfit(np.log(x[is_fitted]), np.log(y[is_fitted]), 1)
+        ax.plot(x, np.exp(offset) * x**slope, linewidth=1.2, label=f"slope {slope:.2f}")
+        ax.legend(frameon=False)

@@ -67,6 +67,9 @@ class Reaches(NamedTuple):
         return shares
 
 
+NEVER = Reaches(np.full((1, 1), -np.inf))
+
+
 class _BySlot(NamedTuple):
     cutoffs: Floats
     kinds: Integers

@@ -9,7 +9,7 @@ from periclust.errors import InputError
 from periclust.io.write import check_destination
 
 CLUSTERS, EVENTS, FRAMES, SIZES = "clusters.csv", "events.csv", "frames.csv", "sizes.csv"
-PICTURE, XYZ = "history.png", "unwrapped.xyz"
+TRACKS, PICTURE, XYZ = "tracks.csv", "history.png", "unwrapped.xyz"
 PICTURE_MARK = "periclust trajectory"
 
 _UNFINISHED = "unfinished"
@@ -19,6 +19,7 @@ _MARKS = {
     EVENTS: "frame,time,event,track,",
     FRAMES: "frame,time,atoms,noise,",
     SIZES: "size,count,per_frame",
+    TRACKS: "track,first_frame,last_frame,",
     PICTURE: rf"(?s)\x89PNG.*Software\0{PICTURE_MARK}",
     XYZ: r'\d+\nLattice="[^"]*" Origin="[^"]*" pbc="[^"]*" Time=\S+ Properties=\S+:track:I:1\b',
 }
@@ -30,7 +31,7 @@ class ResultFolder:
 
     def __init__(self, output: Path, xyz: bool, plot: bool, inputs: Sequence[Path]) -> None:
         self._output, self._inputs = output, inputs
-        self._names = [CLUSTERS, EVENTS, FRAMES, SIZES, *[PICTURE] * plot, *[XYZ] * xyz]
+        self._names = [CLUSTERS, EVENTS, FRAMES, SIZES, TRACKS, *[PICTURE] * plot, *[XYZ] * xyz]
         output.mkdir(parents=True, exist_ok=True)
         for name in self._names:
             check_destination(output / name, [name])

@@ -1,16 +1,29 @@
 """One frame, from whatever form it comes in."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from periclust.errors import InputError
-from periclust.geometry.box import Box
-from periclust.io.simulation.elements import UNKNOWN
+from periclust.io.fields import no_column
 from periclust.io.simulation.snapshot import Units
 
 
 class Frame(NamedTuple):
-    """Only `positions` is needed. The arrays have an entry for each of its rows."""
+    """Only `positions` is needed. The arrays have an entry for each of its rows.
+
+    Attributes
+    ----------
+    positions : array of shape (n_rows, n_axes)
+    box, time, number, units
+        The cell, and which frame this is.
+    ids, masses, groups, names, elements, types, radii : arrays, optional
+    bonds : array of shape (n_bonds, 2), optional
+    values : mapping from names to arrays, optional
+
+    Examples
+    --------
+    >>> Frame([[0.5], [9.5]], box=10, types=["Na", "Cl"]).types
+    ['Na', 'Cl']
+    """
 
     positions: Any
     box: Any = None
@@ -25,47 +38,23 @@ class Frame(NamedTuple):
     bonds: Any = None  # pairs of rows, along which each group is unwrapped
     selected_from: "tuple[Frame, Any] | None" = None  # the whole groups, and these rows in them
     rows_in_all: int | None = None  # if the ids only number the rows of a file: how many it has
+    types: Any = None  # for an eps by pair
+    radii: Any = None  # rows are linked within the sum of theirs, plus eps
+    values: Mapping[str, Any] | None = None  # numbers or vectors by name, to sum over clusters
+    system: "tuple[Frame, Any] | None" = None  # all atoms, and these rows among them
+
+    def value(self, name: str) -> Any:
+        if name not in (values := self.values or {}):
+            raise no_column(name, values)
+        return values[name]
 
 
-def as_frames(source: Any) -> Iterator[Frame]:
-    """From an MDAnalysis Universe or AtomGroup, or from frames, ase.Atoms or (positions, box)."""
-    if hasattr(source, "select_atoms"):
-        # The `atoms` of an updating selection are only those of the present frame.
-        yield from _frames_of_group(source if hasattr(source, "positions") else source.atoms)
-        return
-    previous = -1
-    for item in [source] if hasattr(source, "get_masses") else source:
-        if isinstance(item, Frame):
-            frame = item
-        elif hasattr(item, "get_masses"):
-            names, masses = item.get_chemical_symbols(), item.get_masses()
-            frame = Frame(
-                item.positions, Box.of(item), masses=masses, names=names, units=Units("Å")
-            )
-        elif isinstance(item, tuple | list) and len(item) == 2:
-            frame = Frame(*item)
-        else:
-            raise InputError(
-                f"Frame {previous + 1} is a {type(item).__name__}; it must be (positions, box), a "
-                "Frame or an ase.Atoms. To read files, use trajectory.read."
-            )
-        previous = max(frame.number, previous + 1)
-        yield frame._replace(number=previous)
+class Wanted(NamedTuple):
+    """What a run needs of its frames besides positions."""
 
-
-def _frames_of_group(group: Any) -> Iterator[Frame]:
-    for step in group.universe.trajectory:
-        masses = getattr(group, "masses", None)
-        if masses is not None and not (masses > 0).all():  # a guess that failed for some atoms
-            masses = None
-        yield Frame(
-            group.positions,
-            Box.of(group),
-            step.time,
-            ids=group.ix + 1,
-            masses=masses,
-            names=getattr(group, "names", None),
-            number=step.frame,
-            units=Units("Å", "ps"),
-            elements=getattr(group, "elements", [UNKNOWN] * len(group)),
-        )
+    by: str | None = None
+    types: tuple[Any, ...] = ()  # that must occur
+    radius: str | None = None
+    bonds: bool = False
+    values: tuple[str, ...] = ()
+    system: bool = False

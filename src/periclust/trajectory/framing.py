@@ -1,6 +1,7 @@
 """Turns snapshots into frames: the selected atoms, with their masses, molecules and cell."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,15 @@ import numpy as np
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import NO_CELL, Box, as_box, in_space, of_vectors
+from periclust.io.conditions import Condition
+from periclust.io.fields import TYPE_COLUMNS, type_column
 from periclust.io.simulation.atoms import Atoms
-from periclust.io.simulation.columns import NO_CELL_NOTE, all_columns
+from periclust.io.simulation.columns import NO_CELL_NOTE, AskedColumns
 from periclust.io.simulation.elements import UNKNOWN
 from periclust.io.simulation.masses import masses_of, names_in_use
 from periclust.io.simulation.selecting import Selection
 from periclust.io.simulation.snapshot import Snapshot, Units
-from periclust.trajectory.frame import Frame
+from periclust.trajectory.frame import Frame, Wanted
 
 _ALL = slice(None)
 
@@ -23,33 +26,82 @@ class Framer:
     """Works out again only what can have changed since the last frame."""
 
     def __init__(
-        self, select: str | None, by: str | None, masses: Any, mass: str | None, box: Any
+        self,
+        select: str | None = None,
+        by: str | None = None,
+        masses: Any = "equal",
+        mass: str | None = None,
+        box: Any = None,
+        where: Sequence[str] = (),
+        types: str | None = None,
     ) -> None:
-        if by is not None:
-            checks.one_of(by, ["residue", "molecule"], "by")
         if not isinstance(masses, Mapping):
             checks.one_of(masses, ["file", "equal", "guess"], "masses, unless given by name,")
         if mass is not None and masses != "file":
             raise InputError("give only one of --mass and --masses")
         self.selection = Selection(select) if select else None
-        self._by, self._masses, self._mass = by, "equal" if mass else masses, mass
+        self._masses, self._mass = "equal" if mass else masses, mass
+        self._conditions = [*map(Condition.parse, [where] if isinstance(where, str) else where)]
+        self._type_name, self._has_types = types, False
         self._box = None if box is None else as_box(box)
         self._atoms: Atoms | None = None
         self._rows: Any = None
         self._notes: dict[str, None] = {}
         # What the options have not matched in any frame so far.
         self._unused_names = set(map(str, masses)) if isinstance(masses, Mapping) else set()
-        self._has_selected, self._has_grouped = not select, not by
+        self._has_selected, self._has_grouped = False, True
+        self._by: str | None = None
+        self.want(Wanted(by))
 
-    def frame(self, snapshot: Snapshot, number: int) -> Frame:
-        snapshot = self._in_cell(snapshot)
-        rows = self.selection.rows(snapshot) if self.selection else _ALL
+    def want(self, wanted: Wanted) -> "Framer":
+        if wanted.by is not None:
+            self._by = checks.one_of(wanted.by, ["residue", "molecule"], "by")
+            self._has_grouped = False
+        self._wanted, self._atoms, self._has_types = wanted, None, False
+        return self
+
+    def find_types(self, snapshots: Iterable[Snapshot]) -> None:
+        """Choose the column that has the wanted types, looking no further than it takes."""
+        if self._has_types or not self._wanted.types:
+            return
+        seen: dict[str, Any] = {}
+        for snapshot in snapshots:
+            own = [name for name in TYPE_COLUMNS if name in snapshot.atoms.columns]
+            for name in [self._type_name] if self._type_name else own:
+                types = AskedColumns(snapshot).get(name)
+                seen[name] = np.union1d(seen.get(name, types), types)
+            try:
+                self._type_name = type_column(self._wanted.types, list(seen), seen.__getitem__)
+            except InputError as error:
+                refusal = error
+            else:
+                self._has_types = True
+                return
+        raise refusal
+
+    def frame(self, snapshot: Snapshot, number: int, rows: Any = None) -> Frame:
+        snapshot, wanted = self._in_cell(snapshot), self._wanted
+        columns = AskedColumns(snapshot)
+        self.find_types([snapshot])
+        rows = self._chosen(snapshot, columns) if rows is None else rows
         if snapshot.atoms is not self._atoms or rows is not self._rows:
             self._describe(snapshot.atoms, rows)
         frame, source = self._template, self._mass_source
         if self._mass:
-            masses, source = self._column(snapshot, self._mass)[rows], f"the column {self._mass}"
-            frame = frame._replace(masses=masses)
+            masses, source = columns.numbers(self._mass, "--mass"), f"the column {self._mass}"
+            frame = frame._replace(masses=masses[rows])
+        if wanted.types:
+            frame = frame._replace(types=columns.get(self._type_name or "")[rows])
+        if wanted.radius:
+            frame = frame._replace(radii=columns.numbers(wanted.radius, "--radius")[rows])
+        if wanted.values:
+            parts = {
+                part: own for name in wanted.values for part, own in columns.parts(name).items()
+            }
+            frame = frame._replace(values={part: own[rows] for part, own in parts.items()})
+        if wanted.system:
+            system = self._system._replace(positions=snapshot.positions, box=snapshot.box)
+            frame = frame._replace(system=(system, rows))
         if frame.selected_from:
             molecules, places = frame.selected_from
             molecules = molecules._replace(positions=snapshot.positions[self._molecule_rows])
@@ -64,6 +116,13 @@ class Framer:
             number=number,
             units=Units(length, time_unit, source, f"{self._by or 'atom'}s", notes),
         )
+
+    def _chosen(self, snapshot: Snapshot, columns: AskedColumns) -> Any:
+        rows = self.selection.rows(snapshot) if self.selection else _ALL
+        if not self._conditions:
+            return rows
+        passes = np.logical_and.reduce([c.holds_for(columns.get(c.name)) for c in self._conditions])
+        return np.arange(len(passes))[rows][passes[rows]]
 
     def _in_cell(self, snapshot: Snapshot) -> Snapshot:
         if self._box is None:
@@ -82,6 +141,8 @@ class Framer:
     def _describe(self, atoms: Atoms, rows: Any) -> None:
         if atoms is not self._atoms:
             self._groups = atoms.groups(self._by) if self._by else None
+            if self._wanted.system:
+                self._system = _system_of(atoms, self._groups)
             if self._unused_names:
                 self._unused_names -= names_in_use(atoms)
             if self._groups is not None and not self._has_grouped:
@@ -100,6 +161,13 @@ class Framer:
         )
         if self._groups is not None:
             self._template = self._with_molecules(self._template, atoms, self._groups, rows)
+        if self._wanted.bonds:
+            if atoms.bonds is None and "body" not in atoms.columns:  # HOOMD's may come later
+                raise InputError(
+                    "--bonds needs a topology with bonds, such as a TPR or a data file"
+                )
+            bonds = (atoms if rows is _ALL else atoms.only(rows)).bonds
+            self._template = self._template._replace(bonds=() if bonds is None else bonds)
 
     def _with_molecules(self, frame: Frame, atoms: Atoms, groups: Any, rows: Any) -> Frame:
         if rows is _ALL:
@@ -112,24 +180,35 @@ class Framer:
         places = needed.searchsorted(rows)
         return frame._replace(groups=groups[rows], selected_from=(molecules, places))
 
-    @staticmethod
-    def _column(snapshot: Snapshot, name: str) -> Any:
-        columns = all_columns(snapshot)
-        numeric = [key for key, values in columns.items() if values.dtype.kind in "iuf"]
-        if name not in numeric:
-            raise InputError(f"--mass needs one of the columns {', '.join(numeric)}, not {name!r}")
-        return columns[name]
-
     def _unmatched(self) -> list[str]:
         notes = []
         if self._unused_names:
             names = ", ".join(sorted(self._unused_names))
             notes.append(f"No atom has the name or type {names}, which --masses gives.")
-        if self.selection and not self._has_selected:
+        if self._conditions and not self._has_selected:
+            notes.append(f"In no frame has an atom {' and '.join(map(str, self._conditions))}.")
+        elif self.selection and not self._has_selected:
             notes.append(f"In every frame, {self.selection.nothing_found()}.")
         if not self._has_grouped:
             notes.append(f"--by joins nothing: no two atoms are in one {self._by}.")
         return notes
+
+
+def _system_of(atoms: Atoms, groups: Any) -> Frame:
+    """With the molecules, or else the residues, that the file knows."""
+    for by in "molecule", "residue":
+        with suppress(InputError):
+            groups = atoms.groups(by) if groups is None else groups
+    names = atoms.columns.keys() & {"type", "mol", "resid", "resname"}
+    return Frame(
+        None,
+        ids=atoms.columns.get("id"),
+        groups=groups,
+        names=atoms.names,
+        elements=np.full(atoms.n_atoms, UNKNOWN) if atoms.elements is None else atoms.elements,
+        bonds=atoms.bonds,
+        values={name: atoms.columns[name] for name in names},
+    )
 
 
 def _with_z(box: Box, snapshot: Snapshot) -> Box:

@@ -13,7 +13,8 @@ import numpy as np
 from periclust.io.table import Table, copy_query
 from periclust.io.write import whole_file
 from periclust.trajectory import tables
-from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, SIZES, XYZ
+from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, SIZES, TRACKS, XYZ
+from periclust.trajectory.lifetimes import COLUMNS, Lifetimes
 from periclust.trajectory.tracks import Step
 
 TABLES = {CLUSTERS: tables.cluster_rows, EVENTS: tables.event_rows, FRAMES: tables.frame_rows}
@@ -29,6 +30,8 @@ class Written(NamedTuple):
     n_frames: int
     size_counts: Counter[int]
     event_counts: Counter[int]
+    radius_sums: Counter[int]  # by size, over the clusters that have a radius
+    radius_counts: Counter[int]
     waiting: list[Step]
 
 
@@ -38,7 +41,8 @@ class Recorder:
     def __init__(self, folder: Path, workspace: Table) -> None:
         self._folder, self._workspace = folder, workspace
         self._due, self._n_atoms = 0.0, 0
-        self.written = Written({}, 0, Counter(), Counter(), [])
+        self.written = Written({}, 0, Counter(), Counter(), Counter(), Counter(), [])
+        self._lifetimes = Lifetimes(workspace.scratch / "tracks")
 
     def add(self, step: Step) -> None:
         self.written.waiting.append(step)
@@ -47,26 +51,44 @@ class Recorder:
             self.flush()
 
     def flush(self) -> None:
-        lengths, n_frames, size_counts, event_counts, steps = self.written
+        lengths, n_frames, size_counts, event_counts, radius_sums, radius_counts, steps = (
+            self.written
+        )
         if not steps:
             return
         names = [*TABLES, XYZ] if steps[0].clusters.unwrapped else list(TABLES)
         self._roll_back(names, lengths)
         try:
             new_lengths = {name: self._append(name, steps) for name in names}
+            self._lifetimes.add(steps, n_frames)
         except BaseException:
             self._roll_back(names, lengths)
             raise
-        size_counts = size_counts + _counted([step.clusters.sizes for step in steps])
-        event_counts = event_counts + _counted([step.changes[:, 0] for step in steps])
-        self.written = Written(new_lengths, n_frames + len(steps), size_counts, event_counts, [])
+        sizes = np.concatenate([step.clusters.sizes for step in steps])
+        radii = np.concatenate([step.clusters.shapes.radius_of_gyration for step in steps])
+        self.written = Written(
+            new_lengths,
+            n_frames + len(steps),
+            size_counts + _counted(sizes),
+            event_counts + _counted(np.concatenate([step.changes[:, 0] for step in steps])),
+            radius_sums + _counted(sizes[radii > 0], radii[radii > 0]),
+            radius_counts + _counted(sizes[radii > 0]),
+            [],
+        )
         self._due, self._n_atoms = time.monotonic() + _BATCH_SECONDS, 0
 
     def write_sizes(self) -> None:
-        _, n_frames, counts, _, _ = self.written
+        _, n_frames, counts, *_ = self.written
         rows = (f"{size},{counts[size]},{counts[size] / n_frames}\n" for size in sorted(counts))
         with whole_file(self._folder / SIZES) as draft:
             draft.write_text("size,count,per_frame\n" + "".join(rows), newline="\n")
+
+    def write_tracks(self) -> None:
+        with whole_file(self._folder / TRACKS) as draft, draft.open("wb") as file:
+            file.write(",".join(COLUMNS).encode() + b"\n")
+            for columns in self._lifetimes.batches():
+                with self._as_text(columns, ",") as rows:
+                    shutil.copyfileobj(rows, file)
 
     def _roll_back(self, names: list[str], lengths: dict[str, int]) -> None:
         for name in names:
@@ -100,6 +122,8 @@ class Recorder:
         return draft.open("rb")
 
 
-def _counted(arrays: list[np.ndarray]) -> Counter[int]:
-    values, counts = np.unique(np.concatenate(arrays), return_counts=True)
-    return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+def _counted(values: np.ndarray, weights: np.ndarray | None = None) -> Counter[int]:
+    totals = np.bincount(values, weights)
+    return Counter(
+        dict(zip(totals.nonzero()[0].tolist(), totals[totals > 0].tolist(), strict=True))
+    )

@@ -1,6 +1,6 @@
 """The loop over frames."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.errors import InputError
+from periclust.geometry.particle_types import types_in
 from periclust.io.simulation.snapshot import Units
 from periclust.io.table import Table
 from periclust.io.write import whole_file
 from periclust.runtime.progress import report, reporting_to
-from periclust.trajectory.clustering import Clustered, cluster_frame
-from periclust.trajectory.folders import FRAMES, PICTURE, PICTURE_MARK, ResultFolder
-from periclust.trajectory.frame import Frame, as_frames
+from periclust.trajectory.clustering import Clustered, Eps, as_names, cluster_frame
+from periclust.trajectory.exporting import Exports
+from periclust.trajectory.folders import FRAMES, PICTURE, PICTURE_MARK, XYZ, ResultFolder
+from periclust.trajectory.frame import Frame, Wanted
 from periclust.trajectory.recording import Recorder
+from periclust.trajectory.sources import as_frames
 from periclust.trajectory.tracks import KINDS, Step, Tracker
 
 
@@ -28,11 +31,37 @@ class Summary(NamedTuple):
     event_counts: dict[str, int]
 
 
-def follow(frames: Any, eps: float, *, client: Any = None, **options: Any) -> Iterator[Step]:
-    """Cluster each frame, with the options of `cluster_frame`, and follow the clusters.
+def follow(
+    frames: Any,
+    eps: Eps = None,
+    *,
+    by: str | None = None,
+    radius: str | None = None,
+    gap: int = 0,
+    client: Any = None,
+    **options: Any,
+) -> Iterator[Step]:
+    """Cluster each frame, and follow the clusters.
 
-    `frames` is what `read` returns, an MDAnalysis Universe or AtomGroup, or any iterable of
-    `(positions, box)`, `Frame` or `ase.Atoms`. The workers of a Dask `client` share the frames.
+    Parameters
+    ----------
+    frames
+        What `read` returns, an MDAnalysis Universe or AtomGroup, or any iterable of
+        `(positions, box)`, `Frame` or `ase.Atoms`.
+    eps, **options
+        As in `cluster_frame`. `mean` and `sum` name any column of the source.
+    by : "residue" or "molecule", optional
+        Keep each of these in one cluster, and count sizes in them.
+    radius : str, optional
+        The column of the radii to link by.
+    gap : int, default=0
+        The frames for which a track may vanish and still go on.
+    client : distributed.Client, optional
+        Its workers share the frames.
+
+    Returns
+    -------
+    steps : iterator of Step
 
     Examples
     --------
@@ -40,12 +69,16 @@ def follow(frames: Any, eps: float, *, client: Any = None, **options: Any) -> It
     >>> [step.events for step in follow(frames, eps=1)]
     [[], [Event(kind='split', track=1, other=0, size=1)]]
     """
+    types = tuple(types_in(eps)) if isinstance(eps, Mapping) else ()
+    values = as_names(options.get("mean")) + as_names(options.get("sum"))
+    bonds, system = (bool(options.get(name)) for name in ("bonds", "assemble"))
+    frames = as_frames(frames, Wanted(by, types, radius, bonds, values, system))
     cluster = partial(_cluster_silently, eps=eps, **options)
     if client is None:
-        return map(Tracker().follow, map(cluster, as_frames(frames)))
+        return map(Tracker(gap).follow, map(cluster, frames))
     from periclust.distributed.cluster import map_in_order
 
-    return map(Tracker().follow, map_in_order(client, cluster, as_frames(frames)))
+    return map(Tracker(gap).follow, map_in_order(client, cluster, frames))
 
 
 def _cluster_silently(frame: Frame, **options: Any) -> Clustered:
@@ -55,25 +88,58 @@ def _cluster_silently(frame: Frame, **options: Any) -> Clustered:
 
 def run(
     frames: Any,
-    eps: float,
+    eps: Eps,
     output: str | PathLike[str],
     *,
     xyz: bool = False,
     plot: bool = True,
+    write: str | PathLike[str] | None = None,
+    index: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Summary:
-    """`follow`, with the results streamed into the folder `output`.
+    """`follow`, with the results streamed into a folder.
 
-    `xyz` adds every frame with its labels and unwrapped positions, and `plot` a picture of the run.
-    Earlier results there are replaced only by a run that reaches its end, and other files never.
+    Parameters
+    ----------
+    frames, eps, **options
+        As in `follow`.
+    output : path
+        Earlier results there are replaced only by a run that reaches its end, other files never.
+    xyz, plot : bool
+        Whether to add the clustered atoms of every frame, unwrapped, and a picture of the run.
+    write : path, optional
+        A trajectory of all atoms with whole clusters and molecules: .extxyz, .gro, .xtc or
+        .lammpstrj.
+    index : path, optional
+        A .ndx file with a group for each cluster of the last frame.
+
+    Returns
+    -------
+    summary : Summary
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run([([[0.25], [9.5], [5.0]], 10)], 1, folder, plot=False).size_counts
+    {1: 1, 2: 1}
     """
+    if options.get("center") and not (write or xyz):
+        raise InputError("--center moves the atoms of --write or --xyz; give one of those")
     try:
-        results = ResultFolder(Path(output), xyz, plot, getattr(frames, "paths", ()))
-        steps = follow(frames, eps, unwrap=xyz, **options)
-        if (first := next(steps, None)) is None:
-            raise InputError("There are no frames.")
-        with results.opened() as folder:
-            return _record(first, steps, folder, plot)
+        inputs = getattr(frames, "paths", ())
+        results, exports = (
+            ResultFolder(Path(output), xyz, plot, inputs),
+            Exports(write, index, inputs),
+        )
+        if write and Path(write).resolve() == Path(output, XYZ).resolve():
+            raise InputError(f"cannot write {write}: that name is kept for --xyz")
+        steps = follow(frames, eps, unwrap=xyz, assemble=bool(write), **options)
+        with exports.of(steps) as steps:
+            if (first := next(steps, None)) is None:
+                raise InputError("There are no frames.")
+            with results.opened() as folder:
+                return _record(first, steps, folder, plot)
     except OSError as error:
         raise InputError(f"cannot write in {output}: {error.strerror or error}") from error
 
@@ -91,16 +157,18 @@ def _record(first: Step, others: Iterable[Step], folder: Path, plot: bool) -> Su
         finally:
             recorder.flush()
             recorder.write_sizes()
+            recorder.write_tracks()
     written = recorder.written
     events = {kind: written.event_counts[index] for index, kind in enumerate(KINDS)}
     summary = Summary(written.n_frames, last, dict(sorted(written.size_counts.items())), events)
     if plot:
         report("Drawing", 1)
-        _draw(folder, summary, last.clusters.units)
+        radii = {size: written.radius_sums[size] / n for size, n in written.radius_counts.items()}
+        _draw(folder, summary, radii, last.clusters.units)
     return summary
 
 
-def _draw(folder: Path, summary: Summary, units: Units) -> None:
+def _draw(folder: Path, summary: Summary, radii: dict[int, float], units: Units) -> None:
     from periclust import plot
 
     frames = np.genfromtxt(folder / FRAMES, delimiter=",", names=True, ndmin=1)
@@ -113,6 +181,7 @@ def _draw(folder: Path, summary: Summary, units: Units) -> None:
         frames["largest"],
         list(summary.size_counts),
         [count / summary.n_frames for count in summary.size_counts.values()],
+        radii=[radii.get(size, np.nan) for size in summary.size_counts],
         time_label=time_label if has_times else "frame",
         members=units.members,
     )

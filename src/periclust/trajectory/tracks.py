@@ -1,10 +1,12 @@
 """Follows clusters from frame to frame by the members that they share."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from periclust.geometry import checks
 from periclust.runtime.arrays import Integers
 from periclust.trajectory.clustering import Clustered
 
@@ -30,41 +32,87 @@ class Step(NamedTuple):
         return [Event(KINDS[kind], *rest) for kind, *rest in self.changes.tolist()]
 
 
+class _Known(NamedTuple):
+    """Clusters, and the atoms that were last seen in them."""
+
+    ids: Integers
+    rows_in_all: int | None  # ids that only number rows hold while this stays the same
+    labels: Integers
+    sizes: Integers
+
+    @classmethod
+    def of(cls, clusters: Clustered) -> "_Known":
+        if clusters.ids is None:
+            n_rows = len(clusters.labels)
+            return cls(np.arange(n_rows), n_rows, clusters.labels, clusters.sizes)
+        return cls(clusters.ids, clusters.rows_in_all, clusters.labels, clusters.sizes)
+
+    def and_(self, earlier: "_Known", clusters: Integers) -> "_Known":
+        """With some earlier clusters, none of whose atoms is in one of these."""
+        labels = np.full(len(earlier.sizes) + 1, -1)
+        labels[clusters] = len(self.sizes) + np.arange(len(clusters))
+        labels = np.concatenate([self.labels, labels[earlier.labels]])
+        ids, sizes = np.concatenate([self.ids, earlier.ids]), [self.sizes, earlier.sizes[clusters]]
+        return _Known(
+            ids[labels >= 0], self.rows_in_all, labels[labels >= 0], np.concatenate(sizes)
+        )
+
+
 class Tracker:
     """Takes clustered frames in order, and remembers only the last.
 
     An old cluster's *heir* is the new one that got most of its members, and a new cluster's
     *source* is the old one that gave it most. A track goes on where the two agree.
+
+    Parameters
+    ----------
+    gap : int, default=0
+        A cluster that vanishes is remembered for so many frames, and may go on after them.
+
+    Examples
+    --------
+    >>> from periclust.trajectory import Frame, cluster_frame
+    >>> frames = [Frame([[0.0], [x]]) for x in (1, 5, 1)]
+    >>> found, tracker = [cluster_frame(f, 1, min_cluster_size=2) for f in frames], Tracker(gap=1)
+    >>> [tracker.follow(clusters).tracks.tolist() for clusters in found]
+    [[0], [], [0]]
     """
 
-    def __init__(self) -> None:
-        self.n_tracks = 0
-        self._last: Step | None = None
+    def __init__(self, gap: int = 0) -> None:
+        self.n_tracks, self._gap = 0, checks.number_within(gap, 0, math.inf, "gap")
+        self._known: _Known | None = None
+        self._tracks = self._absences = np.empty(0, np.int64)  # per known cluster
 
     def follow(self, clusters: Clustered) -> Step:
-        n_new = len(clusters.sizes)
-        if self._last is None:
-            self.n_tracks = n_new
-            self._last = Step(clusters, np.arange(n_new), np.empty((0, 4), np.int64))
-            return self._last
-        before, old_tracks, _ = self._last
-        heirs, sources = _heirs_and_sources(before, clusters)
+        n_new, before, known = len(clusters.sizes), self._known, _Known.of(clusters)
+        old_tracks, absences = self._tracks, self._absences
+        self._known, self._absences = known, np.zeros(n_new, np.int64)
+        if before is None:
+            self.n_tracks, self._tracks = n_new, np.arange(n_new)
+            return Step(clusters, self._tracks, np.empty((0, 4), np.int64))
+        heirs, sources = _heirs_and_sources(before, known)
+        is_away = (heirs < 0) & (absences < self._gap) & (before.rows_in_all == known.rows_in_all)
         # A last entry answers for -1, which stands for no cluster.
-        ended = (np.append(sources, -1)[heirs] != np.arange(len(heirs))).nonzero()[0]
+        ended = ((np.append(sources, -1)[heirs] != np.arange(len(heirs))) & ~is_away).nonzero()[0]
         started = (np.append(heirs, -1)[sources] != np.arange(n_new)).nonzero()[0]
-        tracks = np.append(old_tracks, -1)[sources]
+        self._tracks = tracks = np.append(old_tracks, -1)[sources]
         split_from = tracks[started]
         tracks[started] = self.n_tracks + np.arange(len(started))
         merged_into = np.append(tracks, -1)[heirs[ended]]
         self.n_tracks += len(started)
+        if len(away := is_away.nonzero()[0]):
+            self._known, self._tracks = (
+                known.and_(before, away),
+                np.append(tracks, old_tracks[away]),
+            )
+            self._absences = np.append(self._absences, absences[away] + 1)
 
         endings = merged_into >= 0, old_tracks[ended], merged_into, before.sizes[ended]
         beginnings = 2 + (split_from >= 0), tracks[started], split_from, clusters.sizes[started]
-        self._last = Step(clusters, tracks, np.concatenate([endings, beginnings], axis=1).T)
-        return self._last
+        return Step(clusters, tracks, np.concatenate([endings, beginnings], axis=1).T)
 
 
-def _heirs_and_sources(before: Clustered, after: Clustered) -> tuple[Integers, Integers]:
+def _heirs_and_sources(before: _Known, after: _Known) -> tuple[Integers, Integers]:
     old, new = _labels_of_shared_atoms(before, after)
     n_old, n_new, n_atoms = len(before.sizes), len(after.sizes), len(old)
     is_clustered = (old >= 0) & (new >= 0)
@@ -75,13 +123,10 @@ def _heirs_and_sources(before: Clustered, after: Clustered) -> tuple[Integers, I
     return _best_partners(old, new, scores, n_old), _best_partners(new, old, scores, n_new)
 
 
-def _labels_of_shared_atoms(before: Clustered, after: Clustered) -> tuple[Integers, Integers]:
+def _labels_of_shared_atoms(before: _Known, after: _Known) -> tuple[Integers, Integers]:
     """In the order of their ids."""
     if before.rows_in_all != after.rows_in_all:
         return before.labels[:0], after.labels[:0]
-    if before.ids is None or after.ids is None:
-        shared = slice(None if len(before.labels) == len(after.labels) else 0)
-        return before.labels[shared], after.labels[shared]
     if np.array_equal(before.ids, after.ids) and (before.ids[1:] > before.ids[:-1]).all():
         return before.labels, after.labels
     _, old_rows, new_rows = np.intersect1d(before.ids, after.ids, True, return_indices=True)

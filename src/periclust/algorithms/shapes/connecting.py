@@ -14,7 +14,7 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.particle_types import is_of_type, types_in, unknown_type
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
-from periclust.spatial.reaches import Reaches
+from periclust.spatial.reaches import NEVER, Reaches
 
 _MAX_REACH = 1e100  # and its inverse, for the sake of their squares
 
@@ -101,8 +101,7 @@ def as_links(
     if types is None and radii is None:
         if cutoff is not None:
             return Links(checks.positive_number(cutoff, "cutoff"), bonds=bonds)
-        by_no_distance = Reaches(np.full((1, 1), -np.inf))
-        return None if bonds is None else Links(0.0, bonds=bonds, reaches=by_no_distance)
+        return None if bonds is None else Links(0.0, bonds=bonds, reaches=NEVER)
     if types is None:
         gap = checks.number_within(0 if cutoff is None else cutoff, 0, _MAX_REACH, "cutoff")
         reaches = Reaches(np.full((1, 1), gap))

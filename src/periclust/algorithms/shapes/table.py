@@ -140,9 +140,7 @@ class Shapes:
     def columns(self, principal_axes: bool = False) -> dict[str, Any]:
         """The table as flat arrays by name, with the upper triangle of each tensor."""
         axes = range(self.center.shape[1])
-        names = self.names or ("xyz" if len(axes) <= 3 else axes)
-        if len(set(map(str, names))) < len(names):
-            names = axes
+        names = self._axis_names()
         table = {
             "cluster": self.label,
             "size": self.size,
@@ -155,10 +153,21 @@ class Shapes:
             for one, other in combinations_with_replacement(axes, 2):
                 table[f"gyration_{names[one]}_{names[other]}"] = self.gyration_tensor[:, one, other]
             table |= {"asphericity": self.asphericity} if len(axes) > 1 else {}
-        for rank in axes if principal_axes else ():
+        return table | self.principal_columns() if principal_axes else table
+
+    def principal_columns(self) -> dict[str, Any]:
+        """`moment_1`, `axis_1_x` and so on, from the longest axis down."""
+        table, names = {}, self._axis_names()
+        for rank in range(len(names)):
             table[f"moment_{rank + 1}"] = self.principal_moments[:, rank]
-            table |= {f"axis_{rank + 1}_{names[a]}": self.principal_axes[:, rank, a] for a in axes}
+            for axis, name in enumerate(names):
+                table[f"axis_{rank + 1}_{name}"] = self.principal_axes[:, rank, axis]
         return table
+
+    def _axis_names(self) -> Sequence[Any]:
+        axes = range(self.center.shape[1])
+        names = self.names or ("xyz"[: len(axes)] if len(axes) <= 3 else axes)
+        return names if len(set(map(str, names))) == len(names) else axes
 
     def to_frame(self, principal_axes: bool = False) -> Any:
         """`columns()` as a pandas data frame."""

@@ -1,13 +1,15 @@
 """One frame as a table, for the commands that take tables."""
 
 from contextlib import suppress
+from functools import cached_property
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.box import NO_CELL, Box, in_space
+from periclust.io.fields import components_of, no_column
 from periclust.io.simulation.atoms import Columns
 from periclust.io.simulation.elements import masses_of_elements
 from periclust.io.simulation.libraries import MissingExtra
@@ -55,6 +57,37 @@ def read_frame(
     if not (periodic[2] or vectors[:2, 2].any() or snapshot.positions[:, 2].any()):
         axes, box = ["x", "y"], Box.from_vectors(vectors[:2, :2], periodic[:2], origin[:2])
     return FrameColumns(columns, axes, box, notes, snapshot.cell_caveat, bonds)
+
+
+class AskedColumns:
+    """A frame's columns by name. Those that take parsing are read only if one is asked for."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    @cached_property
+    def _all(self) -> Columns:
+        return all_columns(self._snapshot)
+
+    def get(self, name: str) -> Any:
+        if name in self._snapshot.atoms.columns:
+            return self._snapshot.atoms.columns[name]
+        if name not in self._all:
+            raise no_column(name, self._all)
+        return self._all[name]
+
+    def numbers(self, name: str, option: str) -> Any:
+        numeric = [key for key, values in self._all.items() if values.dtype.kind in "iuf"]
+        if name not in numeric:
+            raise InputError(
+                f"{option} needs one of the columns {', '.join(numeric)}, not {name!r}"
+            )
+        return self._all[name]
+
+    def parts(self, name: str) -> Columns:
+        """Of a number or a vector."""
+        parts = components_of(name, self._all) or {name: name}
+        return {part: self.numbers(own, "--mean or --sum") for part, own in parts.items()}
 
 
 def all_columns(snapshot: Snapshot) -> Columns:

@@ -10,10 +10,10 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.box import NO_CELL, Box
-from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.libraries import library, quietly
 from periclust.io.simulation.pdb import crystal_cell
-from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units
+from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units, spread
 from periclust.io.simulation.text import unpacked
 from periclust.io.simulation.topology import parse_file
 
@@ -63,7 +63,7 @@ def ase_entries(format: str, path: Path) -> Entries:
             with _reading_as(format):
                 if (image := next(images, None)) is None:
                     return
-            yield Entry(0.0, partial(_of_ase, image))
+            yield Entry(0.0, partial(snapshot_of_ase, image))
 
 
 @contextmanager
@@ -78,10 +78,17 @@ def _reading_as(format: str) -> Iterator[None]:
         raise InputError(f"it cannot be read as {format}: {cause}") from error
 
 
-def _of_ase(image: Any) -> Snapshot:
+def snapshot_of_ase(image: Any) -> Snapshot:
     columns = {"species": np.array(image.get_chemical_symbols())}
     columns |= {"mass": image.get_masses()} if image.has("masses") else {}
-    return Snapshot(image.positions, Box.of(image), None, Units("Å"), Atoms(len(image), columns))
+    columns |= {"mol": image.arrays["mol-id"]} if image.has("mol-id") else {}
+
+    def other_columns() -> Columns:
+        names = sorted(image.arrays.keys() - {"positions"})
+        return {k: v for name in names for k, v in spread(name, image.arrays[name]).items()}
+
+    atoms = Atoms(len(image), columns)
+    return Snapshot(image.positions, Box.of(image), None, Units("Å"), atoms, other_columns)
 
 
 def refused(cause: str, _path: Path) -> Entries:

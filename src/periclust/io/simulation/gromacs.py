@@ -27,9 +27,9 @@ from periclust.io.simulation.text import (
 from periclust.io.simulation.topology import FrameParser
 
 _TIME_IN_TITLE = re.compile(r"\bt=\s*(-?\d+\.?\d*(e[-+]?\d+)?)")
-_ANGSTROMS_PER_NM = 10
+ANGSTROMS_PER_NM = 10
 _POSITIONS_START = 20
-_CELL_ORDER = [0, 4, 8, 1, 2, 3, 5, 6, 7]  # of the last line's numbers in the matrix
+CELL_ORDER = [0, 4, 8, 1, 2, 3, 5, 6, 7]  # of the last line's numbers in the matrix
 
 
 def time_in(title: str) -> tuple[float | None, Units]:
@@ -60,13 +60,13 @@ def _parse_gro(parser: FrameParser, title: str, lines: list[str], cell: str) -> 
     if lines and len(points) < 3:
         raise InputError(f"expected an atom with three coordinates, not {lines[0].strip()!r}")
     width = points[1] - points[0] if lines else 8
-    positions = fixed_width(lines, _POSITIONS_START, width) * _ANGSTROMS_PER_NM
+    positions = fixed_width(lines, _POSITIONS_START, width) * ANGSTROMS_PER_NM
     if len(numbers := cell.split()) not in (3, 9):  # long sides leave no space between them
         numbers = re.findall(r"-?\d+\.\d{5}", cell)
     if len(numbers) not in (3, 9):
         raise InputError(f"expected a cell of three or nine numbers, not {cell.strip()[:60]!r}")
     vectors = np.zeros(9)
-    vectors[_CELL_ORDER[: len(numbers)]] = np.array(numbers, float) * _ANGSTROMS_PER_NM
+    vectors[CELL_ORDER[: len(numbers)]] = np.array(numbers, float) * ANGSTROMS_PER_NM
     return Snapshot(
         positions.round(12),  # as written, without the error of the product
         of_vectors(vectors.round(12).reshape(3, 3)),
@@ -89,9 +89,9 @@ def xdr_entries(kind: str, path: Path) -> Entries:
                 raise InputError(f"{CUT_SHORT} or damaged") from None
             if not getattr(frame, "hasx", True):
                 return None
-            box = of_vectors(frame.box.astype(float) * _ANGSTROMS_PER_NM)
+            box = of_vectors(frame.box.astype(float) * ANGSTROMS_PER_NM)
             time = float(str(np.float32(frame.time)))  # as written: 0.1, not 0.10000000149
-            positions = np.multiply(frame.x, _ANGSTROMS_PER_NM, dtype=float)
+            positions = np.multiply(frame.x, ANGSTROMS_PER_NM, dtype=float)
             return Snapshot(positions, box, time, units, atoms)
 
         n_frames = len(file)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from periclust.errors import InputError
+from periclust.io.simulation import gadget
 from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.formats import Format, format_of
 from periclust.io.simulation.libraries import MissingExtra
@@ -28,11 +29,21 @@ def existing(files: Sequence[str | PathLike[str]]) -> list[Path]:
 class Series:
     """A first file of another format than the second is the topology, if its format can be one."""
 
-    def __init__(self, paths: list[Path], same_order: bool = False) -> None:
+    def __init__(
+        self, paths: list[Path], same_order: bool = False, particle_type: str | None = None
+    ) -> None:
         self._files: list[tuple[Path, Format]] = []
+        snapshots: set[Path] = set()
         for path in paths:
             with _blaming(str(path)):
-                self._files.append((path, format_of(path)))
+                if (format := format_of(path)).entries is gadget.entries:
+                    format = format._replace(entries=partial(gadget.entries, types=particle_type))
+                    if (first_part := gadget.first_part(path)) in snapshots:
+                        continue  # each of a snapshot's files stands for all
+                    snapshots.add(first_part)
+                self._files.append((path, format))
+        if particle_type is not None and not snapshots:
+            raise InputError("--particle-type is for snapshots of Gadget or SWIFT; use --select")
         self._same_order, self._topology = same_order, None
         self._notes: tuple[str, ...] = ()
         self._own = self._atoms = Atoms(-1)  # the last frame's, without and with the topology

@@ -23,6 +23,7 @@ VASP = (
     rf"(?i:[ \t]*s{_LINE})?(?i:[ \t]*([dck]|dir\w*|[ck]art\w*)\b{_LINE}){_VECTOR}"
 )
 GSD = r"(\xdf\x65){4}"
+HDF5 = r"\x89HDF"
 TPR = r"(?s).{4,12}VERSION"
 DCD = r"(T\0\0\0|\0\0\0T)CORD"
 AMBER_NETCDF = r"(?s)CDF.*AMBER"

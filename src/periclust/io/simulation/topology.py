@@ -50,7 +50,11 @@ def _parse(source: Any, format: str | None) -> Atoms:
     with quietly(), parser(source) as file:
         topology = file.parse()
         universe = library("MDAnalysis").Universe(topology, to_guess=())
-    atoms = universe.atoms
+    return atoms_of(universe)
+
+
+def atoms_of(universe: Any) -> Atoms:
+    atoms, topology = universe.atoms, universe._topology  # whose bonds need no objects made
     columns = {own: getattr(atoms, its) for own, its in _ATTRIBUTES.items() if hasattr(atoms, its)}
     if hasattr(atoms, "molnums"):
         columns["mol"] = atoms.molnums + 1
