@@ -8,6 +8,7 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from periclust.plot.canvas import Figure
+
 _BIN_RATIO = 1.5
 _FEWEST_FITTED = 4  # members; fewer have no shape to speak of
 
