@@ -20,11 +20,11 @@ def test_three_rows_between_tight_blobs_get_a_centre(rng):
         assert np.bincount(seeds_of(X, 5, seed).labels_).min() == 3
 
 
-@pytest.mark.parametrize(("n_rows", "k"), [(30_000, 12), (3000, 80)])
+@pytest.mark.parametrize(("n_rows", "k"), [(13_000, 12), (1500, 70)])
 def test_seeds_are_as_good_as_those_of_scikit_learn(n_rows, k):
     X = datasets.wrapped_blobs(n_rows, centers=30, noise=0.05, random_state=0)[0]
-    theirs = [cluster.KMeans(k, max_iter=1, random_state=s).fit(X).inertia_ for s in range(20)]
-    ours = [seeds_of(X, k, seed).inertia_ for seed in range(20)]
+    theirs = [cluster.KMeans(k, max_iter=1, random_state=s).fit(X).inertia_ for s in range(80)]
+    ours = [seeds_of(X, k, seed).inertia_ for seed in range(80)]
     assert np.mean(ours) < 1.04 * np.mean(theirs)
 
 

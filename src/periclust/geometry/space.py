@@ -194,8 +194,7 @@ def narrowed(
     wraps = False
     if space.wraps:
         for axis in range(len(space.periods)):
-            least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
-            most = pick(one.high, slot, axis) - pick(other.low, other_slot, axis)
+            least, most = _steps_between(one, slot, other, other_slot, axis)
             far = max(most, -least)
             across = space.periods[axis] - far
             wraps |= across < far and accumulate(0.0, across, space.norm) <= limit
@@ -213,18 +212,21 @@ def _images_in_reach(
     other: Boxes,
     other_slot: int,
 ) -> tuple[Floats | None]:
-    """Move the shifts of use in either direction to the front, in place, and return that part."""
+    """Move the shifts of use in either direction to the front, in place, and return that part.
+
+    None is of use that leaves the boxes farther apart than they are at most without one.
+    """
     if shifts is None:
         return (shifts,)
-    n_useful = 0
+    x, y = _steps_between(one, slot, other, other_slot, 0), _steps_between(one, slot, other, other_slot, 1)
+    has_depth = shifts.shape[1] > 2  # a skewed cell has two axes or three
+    z = _steps_between(one, slot, other, other_slot, 2) if has_depth else (0.0, 0.0)
+    unshifted = accumulate(accumulate(0.0, max(x[1], -x[0]), norm), max(y[1], -y[0]), norm)
+    limit, n_useful = min(limit, accumulate(unshifted, max(z[1], -z[0]), norm)), 0
     for image in range(len(shifts)):
-        forwards = backwards = 0.0
-        for axis in range(shifts.shape[1]):
-            shift = shifts[image, axis]
-            least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
-            most = pick(one.high, slot, axis) - pick(other.low, other_slot, axis)
-            forwards = accumulate(forwards, max(0.0, least - shift, shift - most), norm)
-            backwards = accumulate(backwards, max(0.0, least + shift, -shift - most), norm)
+        dx, dy, dz = shifts[image, 0], shifts[image, 1], shifts[image, 2] if has_depth else 0.0
+        forwards = _with_gap(_with_gap(_with_gap(0.0, x, dx, norm), y, dy, norm), z, dz, norm)
+        backwards = _with_gap(_with_gap(_with_gap(0.0, x, -dx, norm), y, -dy, norm), z, -dz, norm)
         if min(forwards, backwards) <= limit:
             for axis in range(shifts.shape[1]):
                 displaced = shifts[n_useful, axis]
@@ -232,3 +234,17 @@ def _images_in_reach(
                 shifts[image, axis] = displaced
             n_useful += 1
     return (shifts[:n_useful],)  # without reference counts, Numba returns no bare view
+
+
+@inline
+def _steps_between(one: Boxes, slot: int, other: Boxes, other_slot: int, axis: int) -> tuple[float, float]:
+    """The least and the most by which a point of one box lies above a point of the other."""
+    least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
+    return least, pick(one.high, slot, axis) - pick(other.low, other_slot, axis)
+
+
+@inline
+def _with_gap(total: float, steps: tuple[float, float], shift: float, norm: Norm | None) -> float:
+    below, above = steps[0] - shift, shift - steps[1]
+    gap = below if below > above else above
+    return float(accumulate(total, gap if gap > 0 else 0.0, norm))

@@ -29,7 +29,8 @@ class Dataset(NamedTuple):
 
     def count_axes(self) -> int:
         """Constant columns do not count: they add no volume."""
-        return int((self.points != self.points[0]).any(axis=0).sum())
+        first, varies = self.points[0], (self.points[:100] != self.points[0]).any(axis=0)
+        return int(varies.sum() + (self.points[:, ~varies] != first[~varies]).any(axis=0).sum())
 
     def subset(self, members: Integers) -> "Dataset":
         """`members` ascend."""

@@ -77,9 +77,11 @@ class Scales(NamedTuple):
 
     def is_wild(self, columns: Columns) -> Flags:
         """Per row, by its inputs."""
-        inputs = slice(columns.n_inputs)
-        values = columns.values[:, inputs]
-        return np.asarray(((values < self.low[inputs]) | (values > self.high[inputs])).any(axis=1))
+        is_wild = np.zeros(len(columns.values), np.bool_)
+        for column in np.flatnonzero((np.isfinite(self.low) | np.isfinite(self.high))[: columns.n_inputs]):
+            values = columns.values[:, column]
+            is_wild |= (values < self.low[column]) | (values > self.high[column])
+        return is_wild
 
 
 def _is_plain(columns: Columns) -> bool:

@@ -14,7 +14,7 @@ from periclust.algorithms.reduction.dataset import Dataset
 from periclust.algorithms.reduction.passes import Groups
 from periclust.algorithms.reduction.splitting import Seeds, split
 from periclust.errors import InputError
-from periclust.geometry.space import Boxes, Space, between_points, nearest
+from periclust.geometry.space import Boxes, Space, between_points, narrowed, nearest
 from periclust.runtime.arrays import Flags, Floats, Integers, read_only
 from periclust.runtime.bits import bits
 from periclust.runtime.jit import inline, kernel
@@ -87,7 +87,7 @@ class _Centers(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    box: Boxes  # around the block in hand, in the first lane
+    box: Boxes  # around the block in hand in the first lane, and its piece's centres in the second
     step: Floats
     cancelled: Flags
 
@@ -117,7 +117,8 @@ class _WithinPieces:
         def assign_pieces(start: int, stop: int) -> None:
             box = Boxes(empty_blocks(1, n_axes), empty_blocks(1, n_axes))
             scratch = _Scratch(box, np.empty(n_axes + 16)[:n_axes], workers.cancelled)
-            _assign(space, self._points, moved, totals, scratch, busy[start:stop], edges)
+            own = space.for_one_thread()
+            _assign(own, self._points, moved, totals, scratch, busy[start:stop], edges)
 
         workers.map("Moving centres", assign_pieces, len(busy), workers.share(len(busy)))
         # Without the offsets that are only rounding, a piece comes to rest and is skipped.
@@ -145,6 +146,12 @@ def _assign(
             centers.least[center] = math.inf
             for axis in range(len(scratch.step)):
                 totals.offsets[center, axis] = 0.0
+        for axis in range(len(scratch.step)):
+            low = high = centers.coordinates[first_center, axis]
+            for center in range(first_center, center_stop):
+                value = centers.coordinates[center, axis]
+                low, high = min(low, value), max(high, value)
+            scratch.box.low[0, axis, 1], scratch.box.high[0, axis, 1] = low, high
         start, stop = edges[first_center], edges[center_stop]
         for block in range(start // WIDTH, (stop - 1) // WIDTH + 1):
             if scratch.cancelled[0]:
@@ -191,11 +198,12 @@ def _search(
             least, found = min(least, squares), where(squares < least, float(center), found)
         previous = center
     spots = Boxes(centers.blocks, centers.blocks)
+    near = narrowed(space, largest(least), scratch.box, 0, scratch.box, 1)
     for others in range(start // WIDTH, (stop - 1) // WIDTH + 1):
-        in_reach = nearest(space, scratch.box, 0, spots, others) < largest(least)
+        in_reach = nearest(near, scratch.box, 0, spots, others) < largest(least)
         for lane in bits(in_reach & _lanes_within(others, start, stop)):
             center = others * WIDTH + lane
-            squares = between_points(space, centers.blocks, center, points.blocks, block)
+            squares = between_points(near, centers.blocks, center, points.blocks, block)
             least, found = min(least, squares), where(squares < least, float(center), found)
     return found
 
