@@ -53,7 +53,7 @@ def dealt(durations):
 
 def modelled(call):
     """The seconds on one core, and those on many by where they are spent."""
-    run, spent, clock = Workers._run, Counter(), time.process_time
+    run, spent, clock = Workers._run, Counter(), time.perf_counter
     last, depth, in_all = clock(), 0, 0.0
 
     def timed_run(workers, stage, task, n_items, chunk, caller_works):

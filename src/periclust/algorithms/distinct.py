@@ -3,8 +3,8 @@
 import numpy as np
 
 from periclust.runtime.arrays import Floats, Integers, read_only
-from periclust.runtime.jit import inline, kernel
 from periclust.runtime.intrinsics import prefetch_row
+from periclust.runtime.jit import inline, kernel
 
 _AHEAD = 16  # rows whose places in the table are on their way from memory
 
@@ -18,7 +18,9 @@ def distinct_rows(values: Floats, weights: Floats | None) -> tuple[Integers, Int
     weights = read_only(np.ones(n_rows) if weights is None else weights)
     table = np.full(1 << (2 * n_rows + 1).bit_length(), -1, np.int32)
     set_of, first_rows = np.full(n_rows, -1, np.intp), np.empty(n_rows, np.intp)
-    first_rows = first_rows[: _number_sets(_patterns(values), weights, table, table.reshape(-1, 2), set_of, first_rows)]
+    first_rows = first_rows[
+        : _number_sets(_patterns(values), weights, table, table.reshape(-1, 2), set_of, first_rows)
+    ]
     return first_rows, set_of, np.bincount(set_of + 1, weights)[1:].astype(np.float64)
 
 
@@ -61,7 +63,12 @@ def _hash_rows(patterns: Integers, hashes: Integers) -> None:
 
 @kernel
 def _number_sets(
-    patterns: Integers, weights: Floats, table: Integers, lines: Integers, set_of: Integers, first_rows: Integers
+    patterns: Integers,
+    weights: Floats,
+    table: Integers,
+    lines: Integers,
+    set_of: Integers,
+    first_rows: Integers,
 ) -> int:
     """`table` is a hash table of first rows, in which a row takes the next free place.
 

@@ -15,6 +15,7 @@ from periclust.cli import (
     centroids,
     choosing,
     compare,
+    compiling,
     demo,
     density,
     grid,
@@ -49,6 +50,7 @@ for command in (
     compare.compare,
     trajectory.trajectory,
     grid.grid,
+    compiling.compile,
 ):
     app.command()(with_option_groups(command))
 

@@ -218,7 +218,10 @@ def _images_in_reach(
     """
     if shifts is None:
         return (shifts,)
-    x, y = _steps_between(one, slot, other, other_slot, 0), _steps_between(one, slot, other, other_slot, 1)
+    x, y = (
+        _steps_between(one, slot, other, other_slot, 0),
+        _steps_between(one, slot, other, other_slot, 1),
+    )
     has_depth = shifts.shape[1] > 2  # a skewed cell has two axes or three
     z = _steps_between(one, slot, other, other_slot, 2) if has_depth else (0.0, 0.0)
     unshifted = accumulate(accumulate(0.0, max(x[1], -x[0]), norm), max(y[1], -y[0]), norm)
@@ -237,7 +240,9 @@ def _images_in_reach(
 
 
 @inline
-def _steps_between(one: Boxes, slot: int, other: Boxes, other_slot: int, axis: int) -> tuple[float, float]:
+def _steps_between(
+    one: Boxes, slot: int, other: Boxes, other_slot: int, axis: int
+) -> tuple[float, float]:
     """The least and the most by which a point of one box lies above a point of the other."""
     least = pick(one.low, slot, axis) - pick(other.high, other_slot, axis)
     return least, pick(one.high, slot, axis) - pick(other.low, other_slot, axis)

@@ -90,7 +90,9 @@ def _wrap_skewed(points: Floats, wrapped: Floats, lattice: Lattice) -> bool:
     for dual in lattice.duals:  # `fraction_of`, spelled out for two axes or three
         depth = dual[last] if n_axes > 2 else 0.0
         for row in range(n_rows):
-            fraction = (points[row, 0] - origin[0]) * dual[0] + (points[row, 1] - origin[1]) * dual[1]
+            fraction = (points[row, 0] - origin[0]) * dual[0] + (points[row, 1] - origin[1]) * dual[
+                1
+            ]
             fraction += (points[row, np.uint64(last)] - origin[last]) * depth
             is_any_outside |= not ((fraction >= -_ON_FACE) & (fraction < 1))
     if not is_any_outside:

@@ -36,6 +36,14 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def cache_folder(compiled: Any) -> Path | None:
+    """The folder that holds the caches of a kernel's package, if there is a writable one."""
+    if not isinstance(compiled._cache, _KernelCache):
+        return None
+    own = Path(compiled._cache.cache_path)
+    return own.parents[1] if own.name == "__pycache__" else own.parent
+
+
 def routine(function: F) -> F:
     """Compile a function that only compiled code calls."""
     return cast(F, _Compiled(function, no_cpython_wrapper=True))

@@ -206,7 +206,7 @@ class Pairs:
         size = len(self) * math.prod(shape)
         require_memory(8 * size, f"The {name} of {len(self):,} pairs", "Search less far.")
         result: NDArray[Any] = np.empty((len(self), *shape), dtype)
-        Workers(self._setting.n_jobs, size // 8).map(
-            "Measuring", lambda a, b: fill(slice(a, b), result[a:b]), len(self), _CHUNK
-        )
+        workers = Workers(self._setting.n_jobs, size // 8)
+        chunk = workers.share(len(self), _CHUNK // 8, _CHUNK)
+        workers.map("Measuring", lambda a, b: fill(slice(a, b), result[a:b]), len(self), chunk)
         return result

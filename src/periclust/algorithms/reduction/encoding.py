@@ -78,7 +78,9 @@ class Scales(NamedTuple):
     def is_wild(self, columns: Columns) -> Flags:
         """Per row, by its inputs."""
         is_wild = np.zeros(len(columns.values), np.bool_)
-        for column in np.flatnonzero((np.isfinite(self.low) | np.isfinite(self.high))[: columns.n_inputs]):
+        for column in np.flatnonzero(
+            (np.isfinite(self.low) | np.isfinite(self.high))[: columns.n_inputs]
+        ):
             values = columns.values[:, column]
             is_wild |= (values < self.low[column]) | (values > self.high[column])
         return is_wild
