@@ -106,7 +106,6 @@ def hdbscan_package():
     table = Table(
         "Data",
         "Scores equal",
-        "Rank correlation",
         "Predictions equal",
         "With equal core distances",
         "hdbscan",
@@ -119,7 +118,6 @@ def hdbscan_package():
         theirs = hdbscan.HDBSCAN(size, 9, approx_min_span_tree=False, prediction_data=True)
         theirs.fit(fitted)
         scores = ours.outlier_scores_, np.nan_to_num(theirs.outlier_scores_)
-        correlation = np.corrcoef([own.argsort().argsort() for own in scores])[0, 1]
         their_label = metrics.cluster.contingency_matrix(ours.labels_, theirs.labels_).argmax(1) - 1
         labels = their_label[ours.predict(new) + 1], hdbscan.approximate_predict(theirs, new)[0]
         peer, seconds = race(
@@ -132,8 +130,7 @@ def hdbscan_package():
         corrected = hdbscan.approximate_predict(theirs, new)[0]
         table.row(
             name,
-            f"{np.isclose(*scores, atol=1e-9).mean():.1%}",
-            f"{correlation:.4f}",
+            f"{np.isclose(*scores, atol=1e-9).mean():.2%}",
             f"{np.equal(*labels).mean():.2%}",
             f"{np.equal(labels[0], corrected).mean():.2%}",
             f"{peer:.3g} s",

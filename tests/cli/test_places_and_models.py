@@ -9,7 +9,7 @@ from sphere_oracle import awkward_places, gaps, kilometres, labels_of
 
 import periclust
 from periclust.errors import InputError
-from periclust.io import long_text, parquet
+from periclust.io import long_text, table
 
 PLACES = "--col Longitude:lon --col Latitude:lat"
 
@@ -37,12 +37,12 @@ def test_aftershocks(run, quakes, options):
     expected = labels_of((kilometres(places, places) <= 150) & (gaps(days) <= 3), 5)
     assert_array_equal(labels_in("out.csv"), expected)
     assert re.search(r"°[NS] .* ± \d+ km +2011-03-\d\d ± [\d.]+ days", found.out)
-    table = pd.read_csv("c.csv", parse_dates=["first_time"])
-    assert table.first_time[0].day == 1 + days[expected == 0].min()
+    shapes = pd.read_csv("c.csv", parse_dates=["first_time"])
+    assert shapes.first_time[0].day == 1 + days[expected == 0].min()
     away = kilometres(
-        places[expected == 0], table[["center_Latitude", "center_Longitude"]][:1].to_numpy()
+        places[expected == 0], shapes[["center_Latitude", "center_Longitude"]][:1].to_numpy()
     )
-    assert table.radius_of_gyration[0] == pytest.approx(np.sqrt((away**2).mean()))
+    assert shapes.radius_of_gyration[0] == pytest.approx(np.sqrt((away**2).mean()))
     assert run("predict m.npz quakes.csv -o again.csv").status == 0
     assert_array_equal(labels_in("again.csv"), expected)
 
@@ -139,11 +139,29 @@ def test_predict_in_pieces_equals_predict_at_once(run, regimes, rng, monkeypatch
     frame.to_parquet(source) if source.endswith("parquet") else frame.to_csv(source, index=False)
     whole = run(f"predict m.npz {source} -o whole-{output} --json").json
     monkeypatch.setattr(long_text, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr(parquet, "_CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(table, "CELLS_PER_PIECE", 1)
     assert run(f"predict m.npz {source} -o {output} --json").json == whole
     read = pd.read_csv if output.endswith("csv") else pd.read_parquet
     pd.testing.assert_frame_equal(read(output), read(f"whole-{output}"))
     assert (whole["n_points"], whole["n_skipped"]) == (1899, 601)
+
+
+def test_predict_takes_an_array_by_position_in_pieces(run, rng, monkeypatch):
+    np.save("rows.npy", X := rng.random((50, 2)))
+    periclust.save(model := periclust.KMeans(3, box=1).fit(X), "m.npz")
+    monkeypatch.setattr(table, "CELLS_PER_PIECE", 20)
+    assert run("predict m.npz rows.npy -o out.csv").status == 0
+    assert_array_equal(labels_in("out.csv"), model.labels_)
+
+
+def test_one_column_may_serve_two_cycles(run, quakes):
+    run("kmeans quakes.csv --col time:week --col time:year -k 3 --save m.npz -o out.csv")
+    assert run("predict m.npz quakes.csv -o again.csv").status == 0
+    for labels in (
+        labels_in("again.csv"),
+        periclust.load("m.npz").predict(pd.read_csv("quakes.csv")),
+    ):
+        assert_array_equal(labels, labels_in("out.csv"))
 
 
 def test_hdbscan_writes_its_scores_and_its_hierarchy(run, quakes, tmp_path):

@@ -2,6 +2,7 @@ import hierarchy_oracle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sphere_oracle import gaps
 
@@ -54,7 +55,7 @@ def test_fitted_rows_get_their_labels_and_no_label_is_invented(options):
 
 def test_weights_act_like_repeated_rows(rng):
     counts = rng.integers(4, size=len(FITTED))
-    weighted = HDBSCAN(15, 6, box=1).fit(FITTED, sample_weight=counts)
+    weighted = HDBSCAN(15, 6, box=1).fit(sparse.csr_array(FITTED), sample_weight=counts)
     repeated = HDBSCAN(15, 6, box=1).fit(FITTED.repeat(counts, axis=0))
     assert_array_equal(weighted.predict(NEW), repeated.predict(NEW))
     assert_allclose(weighted.outlier_scores_.repeat(counts), repeated.outlier_scores_)
@@ -76,5 +77,5 @@ def test_the_picture_names_the_chosen_clusters_at_their_full_width():
     model = HDBSCAN(12, 5, box=1).fit(FITTED)
     ax = plot.hierarchy(model).axes[0]
     assert sorted(int(text.get_text()) for text in ax.texts) == [*range(model.n_clusters_)]
-    widths = {round(np.ptp(own.get_paths()[0].vertices[:, 0])) for own in ax.collections}
+    widths = {round(np.ptp(path.vertices[:, 0])) for path in ax.collections[0].get_paths()}
     assert {250, *np.bincount(model.labels_ + 1)[1:]} <= widths

@@ -265,6 +265,12 @@ def test_fractional_weights_are_refused():
         HDBSCAN().fit(uneven_blobs(20), sample_weight=0.5)
 
 
-@parametrize_with_checks([HDBSCAN()])
+SHUFFLING_CHECKS = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "it shuffles the rows, and clusters are numbered by their lowest row",
+)
+
+
+@parametrize_with_checks([HDBSCAN()], expected_failed_checks=lambda _: SHUFFLING_CHECKS)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

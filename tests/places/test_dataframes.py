@@ -62,6 +62,15 @@ def test_functions_take_frames():
     assert NearestNeighbors(box=BOX).fit(FRAME).kneighbors(FRAME[3:4], 1)[1].tolist() == [[3]]
 
 
+def test_the_reduction_reads_cycles_and_keeps_other_text_as_categories():
+    frame = FRAME.assign(took=["a", "a", "a", "b", "b", "b"])
+    plain = frame.assign(time=NUMBERS[:, 0], wdir=NUMBERS[:, 1])
+    found = periclust.TwoStepReducer(2, box=BOX).fit(frame)
+    expected = periclust.TwoStepReducer(2, box=[24, 360, None]).fit(plain)
+    assert_array_equal(found.representative_, expected.representative_)
+    assert_array_equal(found.scale_, expected.scale_)
+
+
 def test_weeks_years_and_arrays_of_stamps():
     stamps = np.array([["2023-07-02T12:00"]], "datetime64[s]")  # a Sunday, and half the year
     for cycle, position in ("week", 6.5), ("year", 0.5):

@@ -136,5 +136,5 @@ def test_what_cannot_be_saved_or_predicted_is_refused_and_nothing_is_lost(tmp_pa
         with pytest.raises(InputError, match="save"):
             save(model.fit(1 - np.eye(3)), path)
     assert zipfile.ZipFile(path).namelist() == ["description.npy", "centers.npy"]
-    with pytest.raises(InputError, match="needs the column 'wdir'"):
+    with pytest.raises(InputError, match="needs one column 'wdir'"):
         load(KEPT / "kmeans-1.npz").predict(pd.DataFrame({"time": [1.0]}))

@@ -26,7 +26,7 @@ def test_a_map_is_north_up_with_the_date_line_in_one_piece(rng, n_noise):
 def test_names_and_within_pick_the_columns_of_a_map():
     frame = pd.DataFrame({"t": pd.to_datetime(["2020", "2021"]), "lon": [20, 21], "lat": [50, 51]})
     figure = plot.clusters(frame, [0, 0], within={"t": "1D"})
-    assert (dots_of(figure) % 360).tolist() == [[20, 50], [21, 51]]
+    assert dots_of(figure).tolist() == [[20, 50], [21, 51]]
 
 
 def test_a_wide_table_shows_the_columns_that_part_the_clusters(rng):

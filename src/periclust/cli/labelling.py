@@ -13,6 +13,7 @@ from periclust.cli.options import Reading, Results
 from periclust.cli.places import GREAT_CIRCLE, check_latitudes
 from periclust.cli.summary import Summary
 from periclust.cli.terminal import progress_bar
+from periclust.cli.terms import as_lapse
 from periclust.errors import InputError
 from periclust.geometry.box import Box
 from periclust.io.cells import Cells, Spelling
@@ -54,7 +55,7 @@ def label_table(
             for piece in table.pieces():
                 report("Labelling", 0)
                 points, rows = _points_of(piece, model, columns, spelling)
-                labels = np.full(len(points.used), SKIPPED, np.int64)
+                labels = np.full(len(points.used), SKIPPED, np.int32)
                 if len(rows):
                     labels[points.used] = found = label(rows)
                     sizes += np.bincount(found + 1, minlength=len(sizes))
@@ -71,7 +72,7 @@ def label_table(
             )
         if results.output:
             check_room(results.output, table, table.count_rows())
-            every = np.memmap(table.scratch / "labels", np.int64, "r")
+            every = np.memmap(table.scratch / "labels", np.int32, "r")
             written = replace(sample[0], used=every != SKIPPED)
             write_table(results.output, table, written, {"cluster": every})
             del every  # Windows cannot delete a file that is mapped
@@ -165,7 +166,7 @@ def _points_of(
             names[i],
             columns[i],
             cycles[i],
-            f"{own.within:.6g}{' s' * own.seconds}",
+            as_lapse(own.within) if own.seconds else f"{own.within:.6g}",
             own.within,
             own.seconds,
             rows[:, i],

@@ -34,7 +34,7 @@ def center_and_spread(
 def in_own_terms(name: str, cycle: Cycle | None, center: float, spread: float | None) -> str:
     """Such as `06:40 ± 1:10` or `247° WSW ± 12°`."""
     if cycle and cycle.is_time:
-        shown, away = cycle.show(center), _lapse((spread or 0) * _SECONDS_IN_UNIT[cycle.unit])
+        shown, away = cycle.show(center), as_lapse((spread or 0) * _SECONDS_IN_UNIT[cycle.unit])
         if cycle.unit == "week":
             monday = datetime(2001, 1, 1) + timedelta(minutes=round(center * 24 * 60))
             shown = f"{monday:%A %H:%M}"
@@ -53,9 +53,9 @@ def in_own_terms(name: str, cycle: Cycle | None, center: float, spread: float | 
 def as_moment(seconds: float, spread: float, is_stamp: bool) -> str:
     """A time stamp in UTC, or a duration."""
     if not is_stamp:
-        return f"{'-' * (seconds < 0)}{_lapse(abs(seconds))} ± {_lapse(spread)}"
+        return f"{'-' * (seconds < 0)}{as_lapse(abs(seconds))} ± {as_lapse(spread)}"
     moment = datetime(1970, 1, 1) + timedelta(seconds=round(seconds))
-    return f"{moment.isoformat(' ', 'minutes')[: 10 if spread > _DAY else 16]} ± {_lapse(spread)}"
+    return f"{moment.isoformat(' ', 'minutes')[: 10 if spread > _DAY else 16]} ± {as_lapse(spread)}"
 
 
 def as_place(center: Floats, kilometres: float | None) -> list[str]:
@@ -67,7 +67,7 @@ def as_place(center: Floats, kilometres: float | None) -> list[str]:
     return [*place, f"± {_number(length, length)} {unit}"]
 
 
-def _lapse(seconds: float) -> str:
+def as_lapse(seconds: float) -> str:
     if 0 < seconds < 60:
         return f"{seconds:.2g} s"
     if seconds < _DAY:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from periclust.errors import InputError
 from periclust.geometry import checks
-from periclust.io.dataframes import Numeric, in_numbers, in_numbers_like, with_columns
+from periclust.io.dataframes import Numeric, in_numbers, in_numbers_like
 from periclust.runtime.arrays import Integers
 
 T = TypeVar("T")
@@ -30,7 +30,6 @@ class Estimator(BaseEstimator):
 
     _rebuilt: Any
     _meaning: dict[str, Any] | None = None  # of the columns, for `in_numbers_like`
-    _picks_by_name = False  # whether a data frame may have its columns in any order, and others
 
     def _keep(self, **values: Any) -> None:
         self._kept, self._rebuilt = values, self._rebuild(**values)
@@ -43,15 +42,14 @@ class Estimator(BaseEstimator):
     def _remember_columns(self, X: Any, numeric: Numeric | None = None, scale: Any = None) -> None:
         """The algorithms check the input; scikit-learn only keeps track of its columns."""
         validate_data(self, X, skip_check_array=True)
-        self._meaning, self._picks_by_name = numeric and numeric.meaning(), False
+        self._meaning = numeric and numeric.meaning()
         self.scale_ = np.ones(self.n_features_in_) if scale is None else scale
 
     def _new_rows(self, X: Any, check: Callable[[Any], T]) -> T:
         """Read rows as the fitted ones were read, and `check` them."""
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        if self._picks_by_name and names is not None:
-            X = with_columns(X, list(names))
+        if self._meaning and self._meaning.get("picked") and checks.column_names(X) is not None:
+            return check(in_numbers_like(X, **self._meaning))
         if checks.column_names(X) is not None:  # before a column is taken for another
             validate_data(self, X, skip_check_array=True, reset=False)
             return check(in_numbers_like(X, **self._meaning) if self._meaning else X)

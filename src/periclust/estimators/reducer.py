@@ -13,6 +13,7 @@ from periclust.algorithms.reduction.passes import Pass
 from periclust.algorithms.reduction.schedule import Schedule
 from periclust.distributed import is_dask
 from periclust.estimators.base import Estimator
+from periclust.io.dataframes import with_cycles_in_numbers
 from periclust.runtime.arrays import Integers
 
 
@@ -116,7 +117,7 @@ class TwoStepReducer(Estimator):
         else:
             y, weights = (each.compute() if is_dask(each) else each for each in (y, sample_weight))
             read = read_for_schedule if self.schedule else read_columns
-            found = reduce(read(X, y), weights, options)
+            found = reduce(read(with_cycles_in_numbers(X, self.box), y), weights, options)
             self.indices_, self.weights_, notes = found.indices, found.weights, found.notes
             divisors = found.divisors
         self._remember_columns(X, None, divisors)

@@ -125,12 +125,12 @@ def load(path: str | PathLike[str]) -> Any:
     model.n_features_in_, model.scale_ = len(columns), np.array([c.scale for c in columns], float)
     if all(c.name is not None and not re.fullmatch(r"column\d+", c.name) for c in columns):
         model.feature_names_in_ = np.array([column.name for column in columns], object)
-    model._picks_by_name = True
     model._meaning = {
         "axes": [column.cycle for column in columns],
         "elapsed": [i for i, column in enumerate(columns) if column.seconds],
         "missing": [column.missing for column in columns],
         "reading": saved.reading,
+        "picked": list(getattr(model, "feature_names_in_", ())),
     }
     return model
 

@@ -1,6 +1,6 @@
 """Reads NumPy's files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,17 @@ class ArrayTable(Table):
         from periclust.io.arrow import from_numpy
 
         return from_numpy(self.arrays[column])
+
+    def batches(self) -> Iterator[list["Column"]]:
+        from periclust.io.arrow import from_numpy
+
+        n_rows = max(self.count_rows(), 1)
+        step = (
+            n_rows if self.cells_per_batch is None else self.cells_per_batch // len(self.names) + 1
+        )
+        arrays = [self.arrays[i] for i in range(len(self.names))]
+        for start in range(0, n_rows, step):
+            yield [from_numpy(array[start : start + step]) for array in arrays]
 
     def kind(self, column: int) -> Kind:
         return "number" if self.arrays[column].dtype.kind in "fiu" else super().kind(column)

@@ -32,6 +32,23 @@ class _Numbers:
         return self.values
 
 
+@dataclass(frozen=True)
+class _Mixed:
+    """The same for the reduction, which reads a frame column by column."""
+
+    by_name: dict[Any, Any]
+
+    @property
+    def columns(self) -> list[Any]:
+        return list(self.by_name)
+
+    def __getitem__(self, name: Any) -> Any:
+        return self.by_name[name]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.column_stack([np.asarray(own, object) for own in self.by_name.values()])
+
+
 class Numeric(NamedTuple):
     """A call's arguments, with numbers for all times and compass points."""
 
@@ -74,7 +91,7 @@ def in_numbers(X: Any, box: Any, within: Any = None) -> Numeric:
         keys[i]: amount_in(str(labels[i]), given[i], x) if is_duration(x) else x
         for i, x in amounts.items()
     }
-    X, cycles = _read(X, given, elapsed, None)
+    X, cycles = _read(_columns_of(X), names, given, elapsed, None)
     if cycles != given:
         box = Box([cycle and cycle.as_axis for cycle in cycles])
     return Numeric(X, box, within or None, elapsed)
@@ -86,13 +103,24 @@ def in_numbers_like(
     elapsed: Collection[int],
     missing: Sequence[Sequence[str]] = (),
     reading: Mapping[str, Any] | None = None,
+    picked: Sequence[str] = (),
 ) -> Any:
-    """New rows, read as the fitted ones were. The last two arguments come from the command."""
+    """New rows, read as the fitted ones were.
+
+    A saved model has `missing` codes and a way of `reading`, and its columns are `picked` by name.
+    """
     cycles = [Cycle.of_axis(axis) for axis in axes]
     has_times = elapsed or any(cycle and cycle.is_time for cycle in cycles)
-    if _width_of(X) != len(cycles) or not (has_times or any(missing) or _may_hold_words(X)):
+    names = checks.column_names(X)
+    if picked and names is not None:
+        if lacking := [name for name in picked if names.count(name) != 1]:
+            raise InputError(f"The model needs one column {lacking[0]!r}, but X has {names}.")
+        columns, names = [X[name] for name in picked], picked
+    elif _width_of(X) == len(cycles) and (has_times or any(missing) or _may_hold_words(X)):
+        columns = _columns_of(X)
+    else:
         return X
-    numbers = _read(X, cycles, elapsed, reading or {})[0]
+    numbers = _read(columns, names, cycles, elapsed, reading or {})[0]
     for i, codes in enumerate(missing):
         name = numbers.columns[i] if numbers.columns else i
         for code in (code for code in codes if re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", code)):
@@ -104,13 +132,20 @@ def in_numbers_like(
     return numbers
 
 
-def with_columns(X: Any, names: list[str]) -> Any:
-    """These columns of a data frame, in this order. Other input is handed back as it is."""
-    if (own := checks.column_names(X)) is None or own == names:
+def with_cycles_in_numbers(X: Any, box: Any) -> Any:
+    """For a frame that may keep other text: only the columns that wrap are read."""
+    names = checks.column_names(X)
+    if not (names and _width_of(X) == len(set(names)) and as_box(box).n_axes in (None, len(names))):
         return X
-    if lacking := [name for name in names if name not in own]:
-        raise InputError(f"The model needs the column {lacking[0]!r}, but X has {own}.")
-    return X[names] if hasattr(X, "loc") else X.select(names)
+    cycles = [Cycle.of_axis(axis) for axis in _axes_of(X, box, None)]
+    if not (any(cycles) and (as_box(box).has_times or _may_hold_words(X))):
+        return X
+    return _Mixed(
+        {
+            name: _read_column(column, name, cycle, False, None)[0] if cycle else column
+            for name, column, cycle in zip(names, _columns_of(X), cycles, strict=True)
+        }
+    )
 
 
 def _width_of(X: Any) -> int:
@@ -128,7 +163,11 @@ def _width_of(X: Any) -> int:
 
 def _axes_of(X: Any, box: Any, within: Any) -> list[Any]:
     names, box = checks.column_names(X), as_box(box)
-    n_columns = len(names) if names else _width_of(X) or np.asarray(X).shape[1]
+    n_columns = (
+        len(names)
+        if names
+        else _width_of(X) or (X if hasattr(X, "shape") else np.asarray(X)).shape[1]
+    )
     apart = {} if within is None else amounts_by_column(within, n_columns, names)
     if apart and box.n_axes == n_columns - len(apart) > 1:
         own = iter(box.axes_for(box.n_axes) or ())
@@ -137,7 +176,7 @@ def _axes_of(X: Any, box: Any, within: Any) -> list[Any]:
 
 
 def _types_of(X: Any) -> list[str]:
-    if hasattr(X, "dtypes") or hasattr(X, "schema"):
+    if checks.column_names(X) is not None and (hasattr(X, "dtypes") or hasattr(X, "schema")):
         return [str(own).lower() for own in (X.dtypes if hasattr(X, "dtypes") else X.schema.types)]
     return [str(getattr(X, "dtype", "")).lower()] * _width_of(X)
 
@@ -148,23 +187,23 @@ def _may_hold_words(X: Any) -> bool:
     return any(own.startswith(_TIMES + _TEXTS) for own in _types_of(X))
 
 
+def _columns_of(X: Any) -> list[Any]:
+    if (names := checks.column_names(X)) is not None and not isinstance(X, _Numbers):
+        return [X.iloc[:, i] if hasattr(X, "iloc") else X[name] for i, name in enumerate(names)]
+    with suppress(ValueError):
+        if (rows := np.asarray(X, object if isinstance(X, list | tuple) else None)).ndim == 2:
+            return list(rows.T)
+    raise InputError("The rows of X differ in length.")
+
+
 def _read(
-    X: Any,
+    columns: Sequence[Any],
+    names: Names,
     cycles: Sequence[Cycle | None],
     elapsed: Collection[int],
     fitted: Mapping[str, Any] | None,
 ) -> tuple[_Numbers, list[Cycle | None]]:
     """New rows for a `fitted` model are spelled as it says, and are too few to be judged."""
-    names = checks.column_names(X)
-    if names is None or isinstance(X, _Numbers):
-        try:
-            columns = list(np.asarray(X, object if isinstance(X, list | tuple) else None).T)
-        except ValueError:
-            raise InputError("The rows of X differ in length.") from None
-    else:
-        columns = [X.iloc[:, i] if hasattr(X, "iloc") else X[x] for i, x in enumerate(names)]
-    if len(columns) != len(cycles) or any(np.ndim(column) != 1 for column in columns):
-        raise InputError("The rows of X differ in length.")
     read = [
         _read_column(column, names[i] if names else i, cycles[i], i in elapsed, fitted)
         for i, column in enumerate(columns)

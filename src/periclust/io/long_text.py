@@ -12,7 +12,7 @@ from periclust.io.layout import MAX_ROW_BYTES
 from periclust.io.table import Table
 from periclust.io.text import decoded
 
-PIECE_BYTES = 1 << 25
+PIECE_BYTES = 1 << 23
 
 
 @parsing()

@@ -81,7 +81,7 @@ class ParquetTable(Table):
         return values
 
     def batches(self) -> Iterator[list[Column]]:
-        n_rows = max(_CELLS_PER_BATCH // len(self._schema), 1024)
+        n_rows = max((self.cells_per_batch or _CELLS_PER_BATCH) // len(self._schema), 1024)
         with reading(self._path), parsing():
             if not self.count_rows():
                 yield self._decoded(self._schema.empty_table())

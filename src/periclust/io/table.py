@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Kind = Literal["number", "text", "time", "other"]
 
+CELLS_PER_PIECE = 1_000_000
 _NAMES_SHOWN = 60
 
 
@@ -76,6 +77,7 @@ class Table:
         self.separator: str | None = None  # of a text file
         self.doubt: str | None = None  # about the layout, which naming a column settles
         self.day_first: bool | None = None  # as its dates have shown
+        self.cells_per_batch: int | None = None  # where it is to be less than usual
         self.n_before = 0  # rows of the file, if this is a piece of it
         self.positions: list[int] = []  # the columns of a simulation's coordinates
         self.box: Box | None = None  # in which those lie, if it is skewed
@@ -137,7 +139,7 @@ class Table:
 
     def pieces(self) -> Iterator["Table"]:
         """The rows as one table after another, for work that need not hold them all."""
-        n_before = 0
+        n_before, self.cells_per_batch = 0, CELLS_PER_PIECE
         for columns in self.batches():
             with self.piece(columns, n_before) as piece:
                 yield piece

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
@@ -14,15 +15,17 @@ from periclust.plot.figure import figure_of
 from periclust.plot.groups import GREY, colour_of_each
 from periclust.runtime.arrays import Floats, Integers
 
-_MOST_BRANCHES, _MOST_NAMED, _STEPS = 300, 20, 200
-_GAP = 0.15  # between all the branches together, as a share of the rows
+_MOST_CHOSEN, _MOST_NAMED, _STEPS = 40, 20, 100
+_LEAST_SHARE = 0.005  # of the rows, for a branch that leads to none of those
+_GAP = 0.15  # around a lone branch, as a share of the rows; less among many
 
 
 def hierarchy(model: Any, *, ax: Axes | None = None) -> Figure:
     """Draw how HDBSCAN's clusters split and shrink as the distance falls.
 
     A branch is as wide as its cluster has rows. The chosen clusters have the colours of
-    `clusters`; the others are grey. Of many branches, the largest 300 are drawn.
+    `clusters`; the others are grey. Of many small branches, only those of the largest 40
+    clusters are drawn.
 
     Parameters
     ----------
@@ -50,7 +53,13 @@ def draw(fitted: Fitted, ax: Axes | None = None) -> Figure:
     parents, bottoms, tops, homes, entries = fitted.hierarchy
     masses = np.ones(len(homes)) if fitted.linkage.masses is None else fitted.linkage.masses
     sizes, labels = _sizes_and_labels(parents, homes, masses, fitted.labels)
-    is_drawn = sizes >= np.sort(sizes)[-_MOST_BRANCHES:][0] + (len(sizes) > _MOST_BRANCHES)
+    chosen = np.flatnonzero((labels >= 0) & (np.append(labels, -1)[parents] < 0))
+    chosen = chosen[np.argsort(-sizes[chosen], kind="stable")[:_MOST_CHOSEN]]
+    is_drawn = sizes >= _LEAST_SHARE * sizes[-1]
+    for tip in chosen.tolist():
+        branch = tip
+        while not is_drawn[branch]:
+            is_drawn[branch], branch = True, parents[branch]
     middles = _middles(parents, sizes, is_drawn)
     positive = entries[entries > 0] if entries.any() else np.ones(1)
     lowest, highest = positive.min() / 1.3, 1.3 * max(positive.max(), bottoms[-1])
@@ -59,28 +68,30 @@ def draw(fitted: Fitted, ax: Axes | None = None) -> Figure:
     ax = ax or canvas.Figure(figsize=(9, 5), layout="constrained").add_subplot()
     colours, by_home = colour_of_each(fitted.labels) | {-1: GREY[0]}, homes.argsort()
     starts = np.append(0, np.bincount(homes, minlength=len(sizes)).cumsum())
-    for branch in np.flatnonzero(is_drawn).tolist():
+    drawn, outlines = np.flatnonzero(is_drawn), []
+    for branch in drawn.tolist():
         rows = by_home[starts[branch] : starts[branch + 1]]
         levels = np.geomspace(bottoms[branch], tops[branch], _STEPS)
         joined = np.bincount(
             levels.searchsorted(entries[rows] / (1 + 1e-9)), masses[rows], _STEPS + 1
         )
         halves = (sizes[branch] - masses[rows].sum() + joined.cumsum()[:_STEPS]) / 2
-        middle, colour = middles[branch], colours[labels[branch]]
-        ax.fill_betweenx(levels, middle - halves, middle + halves, color=colour, linewidth=0.5)
-        if (parent := parents[branch]) >= 0:
-            ax.plot([middle, middles[parent]], [tops[branch]] * 2, color="#555555", linewidth=0.7)
-    is_chosen = is_drawn & (labels >= 0) & (np.append(labels, -1)[parents] < 0)
-    for branch in sorted(np.flatnonzero(is_chosen).tolist(), key=lambda own: -sizes[own])[
-        :_MOST_NAMED
-    ]:
+        sides = middles[branch] + np.append(-halves, halves[::-1])
+        outlines.append(np.column_stack([sides, np.append(levels, levels[::-1])]))
+    fills = [colours[label] for label in labels[drawn]]
+    ax.set_yscale("log")
+    ax.add_collection(PolyCollection(outlines, color=fills, linewidth=0.5))
+    forks = drawn[:-1][np.bincount(parents[drawn[:-1]])[parents[drawn[:-1]]] > 1]
+    ax.hlines(tops[forks], middles[forks], middles[parents[forks]], "#555555", linewidth=0.5)
+    ax.autoscale_view()
+    for branch in chosen[:_MOST_NAMED].tolist():
         place = middles[branch], np.sqrt(bottoms[branch] * tops[branch])
         frame = {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5}
         ax.text(*place, str(labels[branch]), ha="center", va="center", size="small", bbox=frame)
-    note = f"; the largest {is_drawn.sum():,} of {len(sizes):,} branches" * (not is_drawn.all())
-    ax.set(yscale="log", ylabel="mutual reachability distance", xticks=[])
+    note = "; small branches are left out" * (not is_drawn.all())
+    ax.set(ylabel="mutual reachability distance", xticks=[])
     ax.set_xlabel(f"width shows rows, {sizes[-1]:,.0f} in all{note}")
-    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 300 * lowest else (1,)))
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 1000 * lowest else (1,)))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(NullFormatter())
     ax.spines[["top", "right", "bottom"]].set_visible(False)
@@ -110,7 +121,8 @@ def _sizes_and_labels(
 def _middles(parents: Integers, sizes: Floats, is_drawn: Any) -> Floats:
     """Each branch stands in the middle of a stretch that holds it and its children's stretches."""
     drawn = np.flatnonzero(is_drawn).tolist()
-    widths, below, gap = sizes.copy(), np.zeros(len(sizes)), _GAP * sizes[-1] / len(drawn) ** 0.7
+    n_tips = len(np.setdiff1d(drawn, parents[drawn]))
+    widths, below, gap = sizes.copy(), np.zeros(len(sizes)), _GAP * sizes[-1] / n_tips**0.5
     for branch in drawn:
         widths[branch] = max(sizes[branch] + gap, below[branch])
         below[parents[branch]] += widths[branch] * (parents[branch] >= 0)

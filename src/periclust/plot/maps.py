@@ -29,8 +29,9 @@ def laid_out(places: Floats, labels: Integers, centers: Floats) -> tuple[Floats,
     whole = middles[clusters] + (longitudes[is_member] - middles[clusters] + 180) % 360 - 180
     is_belt = np.bincount(clusters, np.abs(whole - middles[clusters]) > 180 - _WIDE_GAP) > 0
     east[is_member] = np.where(is_belt[clusters], east[is_member], whole)
-    marks = np.column_stack([west + (centers[:, 1] - west) % 360, centers[:, 0]])
-    return np.column_stack([east, places[:, 0]]), marks
+    turns = 360 * np.ceil((east.min() + east.max()) / 720 - 0.5)  # to the usual numbers
+    marks = np.column_stack([west + (centers[:, 1] - west) % 360 - turns, centers[:, 0]])
+    return np.column_stack([east - turns, places[:, 0]]), marks
 
 
 def _western_edge(longitudes: Floats, is_member: np.ndarray) -> float:

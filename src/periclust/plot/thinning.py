@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from periclust.algorithms.reduction import columns
 from periclust.errors import InputError
 from periclust.geometry.checks import Names
+from periclust.io.dataframes import with_cycles_in_numbers
 from periclust.plot import canvas
 from periclust.plot.columns import read_columns, some_columns
 from periclust.plot.window import Window
@@ -61,6 +62,7 @@ def reduction(
     >>> figure.axes[0].get_xlabel()
     'hour'
     """
+    X = with_cycles_in_numbers(X, box)
     values, is_category, _, own_names = columns.read_columns(X)
     values, categories = values.copy(), {}
     for column in np.flatnonzero(is_category).tolist():

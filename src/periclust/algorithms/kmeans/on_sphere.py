@@ -48,7 +48,7 @@ def fit(
         sample_weight=weights,
         init=init if isinstance(init, str) else start,
         n_init=settings.n_init,
-        max_iter=max_iter,
+        max_iter=(max_iter + 1) // 2,
         tol=tol,
         random_state=random_state,
         n_jobs=n_jobs,

@@ -78,7 +78,7 @@ def neighbor_pairs(
     numeric = in_numbers(X, box, within)
     queries, names = checks.as_points(numeric.X, n_jobs=n_jobs)
     if Y is not None and numeric.X is not X:
-        Y = in_numbers_like(Y, **numeric.meaning())
+        Y = in_numbers_like(Y, **numeric.meaning(), picked=names or ())
     points = queries if Y is None else _read_others(Y, queries, names)
     workers = Workers(n_jobs, points.size)
     names = names or checks.column_names(Y)
