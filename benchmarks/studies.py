@@ -106,9 +106,8 @@ def grids():
         for share, reach, n_near in (20, 1, 6), (312, 1, 6), (20, 3, 26), (98, 3, 26):
             mask = noise < share
             ours = partial(pc.label_grid, mask, connectivity=reach)
-            peer = partial(
-                cc3d.connected_components, mask, connectivity=n_near, periodic_boundary=True
-            )
+            options = {"connectivity": n_near, "periodic_boundary": reach == 1}  # else it refuses
+            peer = partial(cc3d.connected_components, mask, **options)
             ours()
             theirs, own = race(peer, ours, rounds=3)
             times = f"{theirs:.3g} s", f"{own:.3g} s", f"{theirs / own:.1f}x"
