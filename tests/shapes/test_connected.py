@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 from image_walk import assert_shapes, lattice_of
 from scipy.sparse.csgraph import connected_components
 
-from periclust import connected, dbscan, describe, unwrap
+from periclust import Box, connected, dbscan, describe, unwrap
+from periclust.algorithms.shapes import slabs
+from periclust.algorithms.shapes.connecting import as_links
 from periclust.errors import InputError
+from periclust.runtime.workers import Workers
 
 RULES = ["cutoff", "types", "radii", "radii cutoff", "types radii", "bonds", "types bonds"]
 
@@ -83,6 +86,17 @@ def test_many_rows_on_any_threads_and_with_giants(rng):
     expected = connected(X, 0.022, bonds=bonds, box=1)
     for n_jobs in 1, 3:
         np.testing.assert_array_equal(connected(X, radii=radii, box=1, n_jobs=n_jobs), expected)
+
+
+@pytest.mark.parametrize("vectors", [np.eye(2), [[1, 0.1], [0.4, 1]]])
+def test_slabs_give_the_same_leaders(rng, monkeypatch, vectors):
+    monkeypatch.setattr(slabs, "_MANY_POINTS", 0)
+    X, workers = rng.uniform(-2, 3, (20_000, 2)), Workers(2, 40_000)
+    cell, bonds = Box.from_vectors(vectors).resolve(2), rng.integers(20_000, size=(50, 2))
+    for cutoff, radii in (0.008, None), (None, rng.uniform(0, 0.007, 20_000)):
+        links = as_links(len(X), cutoff, None, radii, bonds, workers)
+        found = slabs.leaders_by_slabs(links, X, cell, workers)
+        np.testing.assert_array_equal(found, links.leaders(X, cell, workers))
 
 
 def test_touching_is_a_link_and_small_clusters_are_noise():

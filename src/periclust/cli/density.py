@@ -172,7 +172,8 @@ def _connect(
     job: "Job", linking: Linking, eps: float | None, min_size: int | None, n_jobs: int | None
 ) -> None:
     """Friends-of-friends, along any links."""
-    from periclust.algorithms.shapes.connecting import labels_along
+    from periclust.algorithms.shapes.connecting import labels_of
+    from periclust.algorithms.shapes.slabs import leaders_by_slabs
     from periclust.cli.summary import cluster_sizes
     from periclust.geometry import checks
     from periclust.geometry.fitted import Geometry
@@ -182,7 +183,7 @@ def _connect(
     min_size = checks.positive_integer(1 if min_size is None else min_size, "--min-cluster-size")
     geometry = Geometry.fit(X, None, None, workers, job.box, job.scale)
     links = job.others.links(linking, eps, job.points, workers)._replace(divisors=geometry.divisors)
-    labels = labels_along(links, X, geometry.given, min_size, workers)
+    labels = labels_of(leaders_by_slabs(links, X, geometry.given, workers), min_size, workers)
     job.write(labels, neighbours=links)
     job.report(cluster_sizes(labels), ({} if eps is None else {"eps": eps}) | {"min_samples": 1})
 

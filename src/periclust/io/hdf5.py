@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from periclust.errors import InputError, reading
 from periclust.geometry.box import NO_CELL
 from periclust.io.arrays import ArrayTable, side_by_side
@@ -87,6 +89,15 @@ class SnapshotTable(ArrayTable):
 
     def count_rows(self) -> int:
         return self._n_rows
+
+    def side_by_side(self, columns: Sequence[Any]) -> Any:
+        """The positions are a matrix already, and too large to be copied lightly."""
+        matrix = columns[0].base
+        is_whole = np.shape(matrix) == (self._n_rows, len(columns)) and all(
+            own.__array_interface__ == matrix[:, axis].__array_interface__
+            for axis, own in enumerate(columns)
+        )
+        return matrix if is_whole else super().side_by_side(columns)
 
     def kind(self, column: int) -> Kind:
         return "number"

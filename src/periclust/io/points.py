@@ -147,7 +147,7 @@ def select_points(
     )
     table.idle = _idle_options(table, spelling, [cells[i] for i in read], has_times)
     table.notes += table.idle
-    X = np.column_stack([column[rows] for column in values])
+    X = table.side_by_side([column[rows] for column in values])
     weights = None if weights is None else weights[rows]
     units = [table.facts[i].unit for i in indices]
     points = Points(X, weights, names, cycles, indices, used, units, masses, len(taught), words)
@@ -206,7 +206,7 @@ def _masses(cells: Cells, used: NDArray[np.bool_]) -> NDArray[np.float64]:
         raise InputError(
             f"row {bad[0] + 1} of column {cells.name!r} has no mass, or a negative one"
         )
-    return masses[used]
+    return masses if used.all() else masses[used]
 
 
 def _idle_options(

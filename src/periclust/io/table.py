@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
@@ -174,6 +175,10 @@ class Table:
         from periclust.io.arrow import to_floats
 
         return to_floats(self.column(column))
+
+    def side_by_side(self, columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        """Values that were read from this table, as a matrix."""
+        return np.column_stack(columns)
 
     def cell(self, column: int, row: int) -> str:
         return str(self.column(column)[row])

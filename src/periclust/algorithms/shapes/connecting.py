@@ -10,7 +10,6 @@ from periclust.algorithms.shapes.links import Links
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.cell import Cell
 from periclust.geometry.particle_types import is_of_type, types_in, unknown_type
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -69,13 +68,11 @@ def connected(
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
     if (links := as_links(len(points), cutoff, types, radii, bonds, workers)) is None:
         raise InputError("Give a cutoff, radii or bonds: nothing else links rows.")
-    return labels_along(links, points, cell, min_cluster_size, workers)
+    return labels_of(links.leaders(points, cell, workers), min_cluster_size, workers)
 
 
-def labels_along(
-    links: Links, points: Floats, cell: Cell, min_cluster_size: int, workers: Workers
-) -> Integers:
-    clustering = number_clusters(links.leaders(points, cell, workers), workers)
+def labels_of(leaders: Integers, min_cluster_size: int, workers: Workers) -> Integers:
+    clustering = number_clusters(leaders, workers)
     if min_cluster_size == 1:
         return clustering.labels
     new_labels, labels = clustering.labels_of_large(min_cluster_size, None), clustering.labels

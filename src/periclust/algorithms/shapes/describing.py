@@ -164,14 +164,12 @@ def measure(
 ) -> Description:
     """Describe checked input. Shapes are in the input's units, however the links are scaled."""
     tight = compact(cell) if links is None else compact(cell, links.power, links.longest)
-    members, wrapped = Members.of(labels, workers), wrap(points, tight, workers)
+    members = Members.of(labels, workers)
     weights = None if weights is None else gathered(weights, members.rows, workers)
     if links is None:
-        unwrapped = around_means(wrapped, members, tight, weights, workers)
+        unwrapped = around_means(points, members, tight, weights, workers)
     else:
-        unwrapped = along_links(
-            wrapped, members, tight, links.within(labels, points, cell), workers
-        )
+        unwrapped = along_links(points, members, tight, links.within(labels, points, cell), workers)
     whole, percolation, is_endless = unwrapped
     has_tensor = points.shape[1] <= _FEW_AXES
     weight, raw_center, radius, tensor = moments_of(whole, members, weights, has_tensor, workers)

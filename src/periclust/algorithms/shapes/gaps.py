@@ -7,7 +7,9 @@ That settles nearly all clusters in one pass.
 import numpy as np
 
 from periclust.algorithms.shapes.members import Members, Run, by_large_cluster, over_runs
+from periclust.geometry.cell import Cell
 from periclust.geometry.lattice import Lattice, fraction_of
+from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Flags, Floats, Integers
 from periclust.runtime.bits import bits
 from periclust.runtime.intrinsics import lowest_bit
@@ -18,13 +20,14 @@ _N_SLABS = 62  # one bit each
 
 
 def cut_at_gaps(
-    points: Floats, members: Members, lattice: Lattice, reach: Floats, workers: Workers
+    points: Floats, members: Members, cell: Cell, reach: Floats, workers: Workers
 ) -> tuple[Floats, Flags]:
     """The wrapped points by place, and per cluster and vector whether no gap was found.
 
     `reach` is the largest fraction of each vector that a link can span.
     """
-    whole, runs = np.empty((len(members.rows), points.shape[1])), members.runs()
+    whole, runs = np.empty((len(members.rows), points.shape[1])), members.runs
+    lattice, one_thread = Lattice.of(cell), Workers(1, 0)
     is_closed = np.zeros((len(members.labels), len(reach)), np.bool_)
 
     def cut(run: Run, slabs: Integers) -> None:
@@ -32,7 +35,10 @@ def cut_at_gaps(
 
     def survey(run: Run) -> Integers:
         slabs = np.empty((len(run.starts) - 1, len(reach)), np.int64)
-        _survey(points, members.rows, run.starts, lattice, whole, slabs)
+        own = points.take(members.rows[run.places], 0, whole[run.places], "clip")
+        if not np.may_share_memory(wrapped := wrap(own, cell, one_thread), own):
+            own[:] = wrapped
+        _survey(whole, run.starts, lattice, slabs)
         if not run.is_part:
             cut(run, slabs)
         return slabs[:1].copy()
@@ -45,19 +51,8 @@ def cut_at_gaps(
 
 
 @kernel
-def _survey(
-    points: Floats,
-    rows: Integers,
-    starts: Integers,
-    lattice: Lattice,
-    whole: Floats,
-    slabs: Integers,
-) -> None:
-    """Copy the members, and mark the slabs that each cluster occupies along each vector."""
-    for place in range(starts[0], starts[-1]):
-        row = np.uint64(rows[place])
-        for axis in range(points.shape[1]):
-            whole[np.uint64(place), axis] = points[row, axis]
+def _survey(whole: Floats, starts: Integers, lattice: Lattice, slabs: Integers) -> None:
+    """Mark the slabs that each cluster occupies along each vector."""
     for cluster in range(len(slabs)):
         for vector in range(slabs.shape[1]):
             occupied = 0

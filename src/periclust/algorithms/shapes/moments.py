@@ -24,21 +24,25 @@ def moments_of(
     whole: Floats, members: Members, weights: Floats | None, has_tensor: bool, workers: Workers
 ) -> Moments:
     """`whole` and `weights` are per place."""
-    n_axes, runs = whole.shape[1], members.runs()
+    n_axes, runs = whole.shape[1], members.runs
 
     def empty(n: int) -> Moments:
         tensor = np.empty((n, n_axes * has_tensor, n_axes * has_tensor))
         return Moments(np.empty(n), np.empty((n, n_axes)), np.empty(n), tensor)
 
-    def measure(run: Run) -> Moments:
+    def measure(run: Run) -> Moments | None:
         own = empty(1) if run.is_part else Moments(*(field[run.clusters] for field in moments))
         _measure(whole, run.starts, weights, own)
-        return own
+        return own if run.is_part else None
+
+    def combine(index: int, _: int) -> None:
+        cluster, parts = large[index]
+        for field, value in zip(moments, _combined([*filter(None, parts)]), strict=True):
+            field[cluster] = value
 
     moments = empty(len(members.labels))
-    for cluster, parts in by_large_cluster(runs, over_runs(measure, runs, workers)).items():
-        for field, value in zip(moments, _combined(parts), strict=True):
-            field[cluster] = value
+    large = list(by_large_cluster(runs, over_runs(measure, runs, workers)).items())
+    workers.map("Measuring clusters", combine, len(large), 1)
     return moments
 
 

@@ -55,7 +55,7 @@ class Wide(NamedTuple):
         over_chunks(
             lambda part: fill(padded[part], points[part], clusters[part]), n_points, workers
         )
-        over_chunks(fill_copies, n_copies, workers)
+        workers.in_slices("Copying", fill_copies, n_copies, 16 * n_axes)
         return read_only(padded)
 
 
@@ -88,6 +88,9 @@ def link_copies(wide: Wide, copies: Ghosts, workers: Workers) -> Assembly:
         links = links.among(np.concatenate([np.arange(n_points), copies.originals]))
     if (is_core := wide.links.is_core) is None or is_core.all():
         leaders = links.leaders(padded, open_space, workers)
+        # Between leaders, joints touch little memory in the one step that is serial.
+        ends = (gathered(leaders, rows, workers).astype(np.int64) for rows in joints[:2])
+        joints = Joints(next(ends), next(ends), joints.steps)
         return Assembly(wide.clusters, leaders, wide.lattice).join(joints)
 
     is_core = np.concatenate([is_core, is_core[copies.originals]])

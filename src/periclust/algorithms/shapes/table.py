@@ -34,7 +34,7 @@ class Tally(NamedTuple):
         array = array.reshape(-1, *array.shape[len(self.shape) :]) if self.shape[1:] else array
         members, weights = self.members, self.weights if is_weighted else None
         kind = np.float64 if is_weighted or array.dtype.kind == "f" else np.int64
-        sums, runs = np.empty((len(members.labels), *array.shape[1:]), kind), members.runs()
+        sums, runs = np.empty((len(members.labels), *array.shape[1:]), kind), members.runs
 
         def add(run: Run) -> Any:
             rows = members.rows[run.places]

@@ -31,24 +31,27 @@ class Unwrapped(NamedTuple):
 
 
 def around_means(
-    wrapped: Floats, members: Members, cell: Cell, weights: Floats | None, workers: Workers
+    given: Floats, members: Members, cell: Cell, weights: Floats | None, workers: Workers
 ) -> Unwrapped:
     """Each member at its image nearest to the least-squares mean. `weights` are per place."""
-    points, n_clusters = gathered(wrapped, members.rows, workers), len(members.labels)
+    points, n_clusters = (
+        gathered(wrap(given, cell, workers), members.rows, workers),
+        len(members.labels),
+    )
     if n_clusters and cell.periodic.any() and (weights is None or weights.any()):
         _move_to_means(points, _owners(members.starts, workers), cell, weights, workers)
     return Unwrapped.finite(points, n_clusters)
 
 
 def along_links(
-    wrapped: Floats, members: Members, cell: Cell, links: Links, workers: Workers
+    given: Floats, members: Members, cell: Cell, links: Links, workers: Workers
 ) -> Unwrapped:
     lattice = Lattice.of(cell)
     links = links.with_rounding(lattice)
     bonds, spans, gap = links.bonds, links.spans, (reach := links.reach(cell, lattice))
     if spans is not None:
         gap = np.maximum(reach, np.abs(lattice.duals @ spans.T).max(axis=1, initial=0))
-    whole, is_closed = cut_at_gaps(wrapped, members, lattice, gap, workers)
+    whole, is_closed = cut_at_gaps(given, members, cell, gap, workers)
     unwrapped = Unwrapped.finite(whole, len(members.labels))
     if not is_closed.any():
         return unwrapped
@@ -66,7 +69,7 @@ def along_links(
         means = _move_to_means(points, clusters, cell, None, workers)
         assembly = link_crossings(wide, means, cell, workers)
     if bonds is not None and spans is not None:
-        index = np.full(len(wrapped), -1)
+        index = np.full(len(given), -1)
         index[rows] = np.arange(len(rows))
         is_inside = index[bonds[0]] >= 0
         starts, ends = index[bonds[:, is_inside]]

@@ -109,7 +109,7 @@ class Particles:
                         raise InputError(f"{own.name} has {len(own):,} rows, not {count:,}")
                     require_stored(own)
                     fields[name] = np.empty((0, *own.shape[1:]), own.dtype.newbyteorder("="))
-        return fields
+        return fields | {POSITIONS: np.empty((0, 3))}
 
 
 def entries(path: Path, types: str | None = None) -> Entries:
