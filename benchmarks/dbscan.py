@@ -1,11 +1,6 @@
 """DBSCAN beside `dbscan`, freud and scikit-learn. Real data is used if PERICLUST_DATA is set."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import dbscan as cpp_dbscan
 import freud
@@ -157,30 +152,29 @@ def scaling():
         )
 
 
-def starting():
-    """Whole processes"""
-    with tempfile.TemporaryDirectory() as folder:
-        file = DATA / "particles/cosmo32768.npy" if DATA else Path(folder, "points.npy")
-        if not DATA:
-            np.save(file, clumps(32_768))
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+def cliffs():
+    """Awkward shapes at two sizes, in microseconds a row"""
 
-        def python(*arguments):
-            command = [sys.executable, *map(str, arguments)]
-            return partial(
-                subprocess.run, command, env=environment, check=True, capture_output=True
-            )
+    def ring(n_rows):
+        rng = np.random.default_rng(0)
+        angles, core = rng.uniform(0, 2 * np.pi, n_rows // 2), rng.normal(0, 1e-5, (n_rows // 2, 2))
+        return partial(periclust.dbscan, np.r_[np.c_[np.cos(angles), np.sin(angles)], core], 0.9999)
 
-        command = ["-m", "periclust", "dbscan", file, "--box", 1, "--eps", 0.01, "--json"]
-        (first,) = race(python(*command, "--min-samples", 5), rounds=1)
-        later, peer = race(
-            python(*command, "--min-samples", 1), python("-c", "import sklearn.cluster")
-        )
-    table = Table("Process", "Time")
-    table.row("The first `periclust dbscan` ever, which compiles", f"{first:.1f} s")
-    table.row("A later one, on 32,768 points", f"{later:.2f} s")
-    table.row('`python -c "import sklearn.cluster"`', f"{peer:.2f} s")
+    def nearest(n_rows, step=2):
+        X = uniform(n_rows, 3)
+        X[::step] = 0.5
+        model = periclust.DBSCAN(eps_for(10, n_rows, 3), box=1, border="nearest")
+        return partial(model.fit(X).predict, X)
+
+    table = Table("Input", "100,000 rows", "1,000,000 rows")
+    for name, prepare in {
+        "A ring just out of reach of a tight core": ring,
+        '`predict` with `border="nearest"`': partial(nearest, step=MILLION),
+        "The same with half the rows equal": nearest,
+    }.items():
+        times = (race(prepare(n_rows))[0] / n_rows for n_rows in (100_000, MILLION))
+        table.row(name, *(f"{seconds * 1e6:.2f}" for seconds in times))
 
 
 if __name__ == "__main__":
-    run_sections(cpp, friends, scikit, awkward, scaling, starting)
+    run_sections(cpp, friends, scikit, awkward, scaling, cliffs)
