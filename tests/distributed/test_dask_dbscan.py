@@ -99,6 +99,8 @@ def test_the_sphere(rng, tiles_of, chunked):
     X = np.c_[np.arcsin(rng.uniform(-1, 1, 3000)), rng.uniform(-4, 4, 3000)]
     with tiles_of(500):
         assert_like_one_machine(X, chunked(X), eps=0.07, metric="haversine")
+        places = np.degrees(X)
+        assert_like_one_machine(places, chunked(places), eps=450, metric="great_circle")
 
 
 @pytest.mark.parametrize("scale", ["auto", {"angle": 100}])
@@ -142,6 +144,7 @@ def test_rows_beyond_32_bits():
     [
         ({"eps": "auto"}, None, "Give an eps"),
         ({"metric": "cosine"}, None, "cannot be cut into tiles"),
+        ({"within": {0: 1}}, None, "one process"),
         ({"box": [1, 1, 1]}, None, "3 axes"),
         ({}, np.ones(5), "each of the 6 rows"),
         ({}, [1, 1, 1, 1, -1, 1], "negative.*row 4"),

@@ -72,6 +72,7 @@ def test_the_reduction_reads_cycles_and_keeps_other_text_as_categories():
 
 
 def test_weeks_years_and_arrays_of_stamps():
+    assert Box("day") != Box(24)
     stamps = np.array([["2023-07-02T12:00"]], "datetime64[s]")  # a Sunday, and half the year
     for cycle, position in ("week", 6.5), ("year", 0.5):
         assert KMeans(1, box=cycle).fit(stamps).cluster_centers_.tolist() == [[position]]

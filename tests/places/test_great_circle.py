@@ -107,6 +107,11 @@ def test_cosine_equals_scikit_learns_with_rows_of_zeros(embeddings, eps):
     assert_allclose(pairs.distance, distances[pairs.i, pairs.j], atol=1e-14)
 
 
+def test_a_new_row_of_zeros_is_near_no_fitted_one(embeddings):
+    model = DBSCAN(0.1, min_samples=1, metric="cosine").fit(embeddings)
+    assert model.predict([np.zeros(5), 2 * embeddings[1]]).tolist() == [-1, model.labels_[1]]
+
+
 def test_cosine_neighbours_and_hierarchy_equal_scikit_learns(embeddings):
     distances = metrics.pairwise.cosine_distances(embeddings)
     found, _ = NearestNeighbors(metric="cosine").fit(embeddings).kneighbors()

@@ -25,9 +25,7 @@ def parse_eps(text: str) -> tuple[float | None, bool]:
             unit
         )
     except ValueError:
-        raise InputError(
-            f"--eps takes a distance, for places also as 50km or 200m, or auto, not {text!r}"
-        ) from None
+        raise InputError(f"--eps takes a distance or auto, not {text!r}") from None
 
 
 def metric_for(columns: Sequence[str] | None, metric: str, has_unit: bool = False) -> str:
@@ -93,7 +91,7 @@ def check_latitudes(points: Points, n_before: int = 0) -> None:
 
 
 def note_on_flat_places(points: Points) -> list[str]:
-    if not (found := places_among(points.names)) or np.abs(points.X[:, found[0]]).max() > 90:
+    if not (found := places_among(points.names)) or (np.abs(points.X[:, found[0]]) > 90).any():
         return []
     latitude, longitude = (points.names[i] for i in found)
     return [

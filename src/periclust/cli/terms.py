@@ -40,7 +40,7 @@ def in_own_terms(name: str, cycle: Cycle | None, center: float, spread: float | 
             shown = f"{monday:%A %H:%M}"
     elif cycle and cycle.angle_unit == "deg":
         is_bearing = cycle.low == 0 and not any(map(_NO_BEARING.fullmatch, words_of(name)))
-        decimals = _decimals(spread or 0, digits=1, most=4)
+        decimals = _decimals(spread or 0, digits=1, most=1 if spread is None else 4)
         degrees = round(center, max(decimals, 0)) + 0.0
         shown = f"{cycle.low if degrees == cycle.high else degrees:g}°"
         shown += f" {COMPASS[round(center / 22.5) % 16]}" * is_bearing

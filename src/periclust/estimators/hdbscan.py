@@ -144,6 +144,12 @@ class HDBSCAN(Clusterer):
             return False
         if self.metric == "great_circle":  # which scikit-learn lacks
             return True
+        if (
+            self.metric == "cosine"
+            and self.algorithm in ("kd_tree", "ball_tree")
+            and not needing_tree
+        ):
+            return False  # and scikit-learn says that its trees have no cosine
         most = 1 if self.metric == "haversine" else fitting.MAX_ALPHA
         has_usual_alpha = 1 / most <= checks.positive_number(self.alpha, "alpha") <= most
         return bool(needing_tree) or (has_usual_alpha and not checks.is_sparse(X))

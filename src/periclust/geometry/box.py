@@ -259,7 +259,8 @@ class Box:
         object.__setattr__(self, "_layout", box._layout)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Box) and self._layout == other._layout
+        is_alike = isinstance(other, Box) and self._layout == other._layout
+        return is_alike and self.has_times == as_box(other).has_times
 
     def __hash__(self) -> int:
         layout = self._layout

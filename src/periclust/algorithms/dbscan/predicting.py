@@ -78,6 +78,8 @@ class Predictor:
 
         workers = Workers(n_jobs, n_rows * n_columns)
         labels = self._attach(queries, workers)
+        if isinstance(self.engine, OnTree) and self.engine.eps < 1:
+            labels[self.engine.geometry.zero_rows(queries)] = -1  # at a cosine distance of 1
         if self._is_dense is not None:
             labels[~self._is_dense(queries, workers)] = -1
         return labels if self._new_labels is None else self._new_labels[labels]
