@@ -49,8 +49,10 @@ def rules(rng):
 def by_vesin(X, longest, cutoffs):
     from vesin import NeighborList
 
-    search = NeighborList(longest, full_list=False)
-    i, j, distances = search.compute(X, np.eye(3), True, "ijd", copy=False)
+    search = NeighborList(cutoff=longest, full_list=False)
+    i, j, distances = search.compute(
+        points=X, box=np.eye(3), periodic=True, quantities="ijd", copy=False
+    )
     is_link = distances <= cutoffs(i, j)
     return components_of(i[is_link], j[is_link])
 

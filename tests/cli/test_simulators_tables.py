@@ -39,7 +39,10 @@ def test_links_by_type_and_by_radius(salt):
     assert salt("--radius r --eps 0.5") == [0, 1, 1, 1, 1, 1]
 
 
-def test_links_by_bond(run):
+def test_types_and_bonds_of_a_simulations_file(run):
+    Path("salt.xyz").write_text("3\n\nNa 0 0 0\nCl 0 0 1\nCl 0 0 2\n")
+    assert run("dbscan salt.xyz --pair Na,Cl=1 --json").json["sizes"] == [2, 1]
+    assert run("dbscan salt.xyz --where species!=Na --radius z --json").json["sizes"] == [2]
     assert run("dbscan", ROD, "--bonds --json").json["n_clusters"] == 1
 
 
@@ -228,7 +231,7 @@ def test_vortices_in_a_field(run):
 def test_halos_are_followed_through_split_snapshots(run, halos):
     for name in "snap_0", "snap_1":
         write_snapshot(name, *halos, n_files=2)
-    options = "--eps 1.3 --min-cluster-size 20 --mean Velocities --no-plot -o out --json"
+    options = "--linking-length 0.2 --min-cluster-size 20 --mean Velocities --no-plot -o out --json"
     found = run("trajectory", *sorted(Path().glob("*.hdf5")), options).json
     assert (found["n_frames"], found["n_points"], found["n_clusters"]) == (2, 400, 2)
     assert pd.read_csv("out/tracks.csv").lifetime.tolist() == [2, 2]

@@ -86,6 +86,7 @@ def test_links_by_pair_and_radius_and_a_type_that_comes_late():
         ("--pair 1,4=1", "no type '4' to link; the types are 1, 2, 3"),
         ("--eps 1 --where q6>1", "no column 'q6'"),
         ("--eps 1 --mean pe", "not 'pe'"),
+        ("--eps 1 --mean x", "center_x"),
         ("--radius r", "not 'r'"),
         ("--bonds", "needs a topology with bonds"),
         ("--eps 1 --write melt.lammpstrj", "it is the input"),
@@ -186,6 +187,34 @@ def test_follow_takes_molecules_types_and_values_from_any_source(micelle):
             list(trajectory.follow(source, {("C", "S"): 2.1}))
     steps = trajectory.follow(trajectory.read("micelle.extxyz"), 1.5, by="molecule")
     assert next(steps).clusters.sizes.tolist() == [6, 1]
+
+
+def test_a_polymer_in_solvent_agrees_with_ovito(data):
+    """The values are those of the cluster analysis of OVITO 3.18."""
+    frames = trajectory.read(data / "molecules" / "polymer.lammpstrj", frames=slice(20, None, 21))
+    expected = [
+        (
+            1263,
+            [
+                [54, 53.60317, 99.31588, 116.33474, 7.566],
+                [10, 100.41988, 119.623, 115.4977, 5.58268],
+            ],
+        ),
+        (
+            1237,
+            [
+                [54, 51.898, 97.45077, 114.82227, 7.79917],
+                [9, 88.7678, 120.10922, 97.28448, 5.17867],
+            ],
+        ),
+    ]
+    for step, (count, largest) in zip(
+        trajectory.follow(frames, 4.8, sort_by_size=True), expected, strict=True
+    ):
+        shapes = step.clusters.shapes
+        found = np.column_stack([shapes.size, shapes.center, shapes.radius_of_gyration])
+        assert len(found) == count
+        np.testing.assert_allclose(found[:2], largest, atol=1e-5)
 
 
 def test_sizes_are_drawn_in_logarithmic_bins_with_the_slope_of_the_radius():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from periclust.cli.choosing import choose_eps
-from periclust.cli.linking import Linking
+from periclust.cli.linking import Linking, LinkingLength
 from periclust.cli.options import Jobs, MetricName, Power, Reading, Results, Source
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
@@ -43,13 +43,7 @@ def dbscan(
             "most a number, or a duration such as 3D or 90min; repeatable.",
         ),
     ] = None,
-    linking_length: Annotated[
-        float | None,
-        Option(
-            metavar="B",
-            help="Friends-of-friends with an eps of B times the mean separation in the box.",
-        ),
-    ] = None,
+    linking_length: LinkingLength = None,
     linking: Linking,
     source: Source,
     results: Results,
@@ -108,7 +102,10 @@ def dbscan(
     ) as job:
         job.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
         if linking_length is not None:
-            radius = linking_length * _mean_separation(job)
+            from periclust.algorithms.shapes.connecting import mean_separation
+
+            shape = job.data.n_points, len(job.points.names)
+            radius = linking_length * mean_separation(job.box, *shape, job.scale)
         if linking or (linking_length and is_plain and not (scheduling.uses_dask or results.save)):
             _connect(job, linking, radius, min_cluster_size, jobs)
             return
@@ -153,19 +150,6 @@ def _cluster_in_memory(job: "Job", options: dict[str, Any]) -> Any:
     results = {"labels": labels, "core_rows": core_rows, "min_samples": found.min_samples}
     job.save("DBSCAN", lambda: state_of(found, options["border"]) | results, options)
     return cluster_sizes(labels)
-
-
-def _mean_separation(job: "Job") -> float:
-    from periclust.geometry.box import as_box
-
-    cell = as_box(job.box).resolve(len(job.points.names))
-    if not cell.periodic.all():
-        raise InputError(
-            "--linking-length needs the volume of a box in which every axis wraps; give --box, "
-            "or else --eps"
-        )
-    volume = as_box(job.box).volume / (1 if job.scale is None else math.prod(job.scale))
-    return float((volume / job.data.n_points) ** (1 / len(cell.periods)))
 
 
 def _connect(

@@ -7,6 +7,14 @@ from typer import Option
 
 from periclust.errors import InputError
 
+LinkingLength = Annotated[
+    float | None,
+    Option(
+        metavar="B",
+        help="Friends-of-friends with an eps of B times the mean separation in the box.",
+    ),
+]
+
 
 @dataclass(frozen=True)
 class Linking:

@@ -92,7 +92,7 @@ class OtherColumns:
             name = type_column(types_in(cutoff), self._type_columns(linking), self._types)
             types = self._types(name)[used]
         if linking.radius:
-            radii = self.numbers(*self.parts([linking.radius]).values())[used]
+            radii = self.numbers(self.table.index(linking.radius))[used]
         if linking.bonds:
             if (bonds := self.table.bonds) is None:
                 raise InputError(
@@ -119,8 +119,9 @@ class OtherColumns:
 
     def _words(self, column: int) -> Any:
         """As they are written: here Na is sodium, and no mark of a missing value."""
-        from periclust.io.arrow import to_floats
+        from periclust.io.arrow import joined, to_floats
 
-        coded = self.table.column(column).cast("large_string").combine_chunks().dictionary_encode()
+        text = joined([self.table.column(column)]).cast("large_string")
+        coded = text.combine_chunks().dictionary_encode()
         words = np.array([*map(str.strip, coded.dictionary.to_pylist()), ""])
         return words[np.nan_to_num(to_floats(coded.indices), nan=-1).astype(np.intp)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from periclust.cli.linking import Linking
+from periclust.cli.linking import Linking, LinkingLength
 from periclust.cli.options import AsJson, GivenCell, Jobs, Measures, ParticleType, Where
 from periclust.cli.scheduling import Scheduling
 from periclust.errors import InputError
@@ -38,6 +38,7 @@ def trajectory(
             "XYZ, in the file's unit.",
         ),
     ] = None,
+    linking_length: LinkingLength = None,
     linking: Linking,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
@@ -115,8 +116,8 @@ def trajectory(
     from periclust.cli.terminal import progress_bar
     from periclust.trajectory import read, run
 
-    if eps is None and not linking:
-        raise InputError("give --eps, or link by --pair, --radius or --bonds")
+    if eps is None and linking_length is None and not linking:
+        raise InputError("give --eps, or link by --linking-length, --pair, --radius or --bonds")
     cutoff = linking.cutoff(eps)
     source = read(
         *files,
@@ -133,6 +134,7 @@ def trajectory(
     )
     options: dict[str, Any] = {"min_samples": min_samples, "min_cluster_size": min_cluster_size}
     options |= {"radius": linking.radius, "bonds": linking.bonds, "gap": gap} | asdict(measures)
+    options |= {"linking_length": linking_length}
     options |= {"xyz": xyz, "plot": plot, "write": write, "center": center, "index": index}
     with scheduling.client() if scheduling.uses_dask else nullcontext() as client, progress_bar():
         summary = run(source, cutoff, output, client=client, n_jobs=jobs, **options)

@@ -23,7 +23,7 @@ def is_of_type(types: Any, name: Any) -> Any:
     if types.dtype.kind in "US":
         return types == np.array(name if isinstance(name, bytes) else str(name), types.dtype.kind)
     if types.dtype.kind == "O":
-        return types == (str(name) if isinstance(types[:1].item(), str) else name)
+        return types == (str(name) if isinstance(next(iter(types), ""), str) else name)
     with suppress(TypeError, ValueError):
         return types == float(name)
     return np.zeros(len(types), np.bool_)

@@ -14,6 +14,8 @@ from periclust.geometry.cell import Cell
 from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.bits import bits
+from periclust.runtime.int_lanes import fill_lanes, lane_of_least
+from periclust.runtime.intrinsics import lowest_bit
 from periclust.runtime.jit import inline, kernel
 from periclust.runtime.lanes import WIDTH, Lanes, empty_blocks, load, look_up, pick
 from periclust.runtime.workers import Workers
@@ -77,6 +79,7 @@ class _BySlot(NamedTuple):
     shares: Floats  # a block per node, with those of its points or children
     largest: Floats  # share, per node
     parents: Integers
+    same_set: Integers  # the lanes of its leaf that are known to be in a slot's set
     anchors: Integers  # per leaf, a slot in whose set all of it is known to be, or _SPLIT
 
 
@@ -101,7 +104,8 @@ def _link(tree: Tree, n_rows: int, cell: Cell, reaches: Reaches, workers: Worker
         empty_blocks(n_nodes, 1),
         np.empty(n_nodes),
         np.empty(n_slots, np.uint32),
-        np.full(n_leaves, _SPLIT),
+        np.empty(n_slots, np.int16),
+        np.empty(n_leaves, np.int64),
     )
     shares, chunk = reaches.shares(), workers.share(n_leaves, most=1 << 16)
     workers.map(
@@ -112,7 +116,10 @@ def _link(tree: Tree, n_rows: int, cell: Cell, reaches: Reaches, workers: Worker
     own.shares[n_leaves:, 0] = own.largest.take(children, mode="clip")
 
     search = Search(Space.of(cell, None, reaches.longest), math.inf, workers)
-    search.over_twigs("Linking", tree, tree, lambda walk, a, b: _link_twigs(walk, tree, own, a, b))
+    search.over_twigs(
+        "Linking", tree, tree, lambda w, a, b: _link_within_leaves(w, tree, own, a, b)
+    )
+    search.over_twigs("Linking", tree, tree, lambda w, a, b: _link_twigs(w, tree, own, a, b))
     leaders = np.empty(n_rows, np.uint32)
     naming = tree.occupied, tree.rows, own.parents, leaders
     workers.map("Linking", lambda a, b: _name_leaders(*naming, a, b), n_leaves, chunk)
@@ -129,7 +136,7 @@ def _fill(
             slot = leaf * WIDTH + lane
             kind = reaches.kinds[rows[slot]] if len(reaches.kinds) else 0
             radius = reaches.radii[rows[slot]] if len(reaches.radii) else 0.0
-            own.parents[slot], own.kinds[slot], own.radii[leaf, 0, lane] = slot, kind, radius
+            own.kinds[slot], own.radii[leaf, 0, lane] = kind, radius
             own.shares[leaf, 0, lane] = share = (radius + shares[kind]) * _SLACK
             largest = max(largest, share)
         own.largest[leaf] = largest
@@ -150,8 +157,6 @@ def _link_twigs(walk: Walk, tree: Tree, own: _BySlot, start: int, stop: int) -> 
             if is_twig(tree, node):
                 near = facing(space, reach * reach, tree, twig, tree, node)
                 _link_pair(near, tree, own, twig, node)
-                if node == twig:
-                    _anchor_leaves(tree, own, twig)
             else:
                 size = descend(with_limit(walk, reach * reach), size, space, tree, twig, tree, node)
         _anchor_leaves(tree, own, twig)
@@ -171,11 +176,47 @@ def _leaves_near(space: Space, tree: Tree, own: _BySlot, node: int, twig: int) -
 
 
 @inline
+def _linked(space: Space, tree: Tree, own: _BySlot, slot: int, leaf: int) -> int:
+    """The mask of a leaf's points that a point is linked to. This test alone decides a pair."""
+    squares = between_points(space, tree.points, slot, tree.points, leaf)
+    limits = load(own.radii, leaf, 0) + pick(own.radii, slot, 0)
+    if len(own.cutoffs) == 1:
+        limits = limits + own.cutoffs[0, 0]
+    else:
+        limits = limits + look_up(own.cutoffs[own.kinds[slot]], own.kinds, leaf)
+    bounds = limits * abs(limits)
+    found = squares <= bounds * _SLACK
+    if found != (squares * _SLACK < bounds):  # only near a tie is the slow root needed
+        found = math.sqrt(squares) <= limits
+    return int(found & tree.occupied[leaf])
+
+
+@kernel
+def _link_within_leaves(walk: Walk, tree: Tree, own: _BySlot, start: int, stop: int) -> None:
+    for twig in range(start, stop):
+        space = facing(walk.space, 4 * own.largest[twig] ** 2, tree, twig, tree, twig)
+        for lane in bits(tree.occupied[twig]):
+            leaf = tree.first_child[twig] + lane
+            left = tree.occupied[leaf]
+            while left:
+                group = frontier = left & -left
+                while frontier and group != left:
+                    found = _linked(space, tree, own, leaf * WIDTH + lowest_bit(frontier), leaf)
+                    frontier = frontier & (frontier - 1) | found & ~group
+                    group |= found
+                root = leaf * WIDTH + lane_of_least(tree.rows, leaf, group)
+                fill_lanes(own.parents, leaf, group, root)
+                fill_lanes(own.same_set, leaf, group, group)
+                own.anchors[leaf] = root if group == tree.occupied[leaf] else _SPLIT
+                left &= ~group
+
+
+@inline
 def _link_pair(space: Space, tree: Tree, own: _BySlot, twig: int, other: int) -> None:
     for lane in bits(_leaves_near(space, tree, own, other, twig)):
         leaf = tree.first_child[twig] + lane
         partners = _leaves_near(space, tree, own, leaf, other)
-        for partner in bits(partners & (2 << lane) - 1 if twig == other else partners):
+        for partner in bits(partners & (1 << lane) - 1 if twig == other else partners):
             _link_leaves(space, tree, own, leaf, tree.first_child[other] + partner)
 
 
@@ -187,23 +228,13 @@ def _link_leaves(space: Space, tree: Tree, own: _BySlot, leaf: int, other: int) 
         return
     gaps = nearest(space, tree.boxes, tree.place[other], Boxes(tree.points, tree.points), leaf)
     for lane in bits(_within(gaps, own.largest[other], tree, own, leaf)):
-        slot = leaf * WIDTH + lane
-        squares = between_points(space, tree.points, slot, tree.points, other)
-        found = _within(squares, pick(own.shares, slot, 0), tree, own, other)
-        found &= (1 << lane) - 1 if leaf == other else -1
-        if not found:
-            continue
-        limits = load(own.radii, other, 0) + pick(own.radii, slot, 0)
-        if len(own.cutoffs) == 1:
-            limits = limits + own.cutoffs[0, 0]
-        else:
-            limits = limits + look_up(own.cutoffs[own.kinds[slot]], own.kinds, other)
-        for partner in bits(found & (math.sqrt(squares) <= limits)):
-            union(own.parents, tree.rows, slot, other * WIDTH + partner)
+        found = _linked(space, tree, own, leaf * WIDTH + lane, other)
+        while found:
+            partner = other * WIDTH + lowest_bit(found)
+            union(own.parents, tree.rows, leaf * WIDTH + lane, partner)
             if are_whole:
                 return
-            if other_anchor != _SPLIT:
-                break
+            found &= ~own.same_set[partner]
 
 
 @inline

@@ -8,7 +8,7 @@ import numpy as np
 from periclust.algorithms.dbscan.numbering import Clustering, number_clusters
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.algorithms.shapes.bonds import Molecules, chain_up, links_of
-from periclust.algorithms.shapes.connecting import as_bonds, as_links
+from periclust.algorithms.shapes.connecting import as_bonds, as_links, mean_separation
 from periclust.algorithms.shapes.describing import measure
 from periclust.algorithms.shapes.links import Links, joined_by
 from periclust.algorithms.shapes.members import as_core_flags
@@ -47,6 +47,7 @@ def cluster_frame(
     frame: Frame,
     eps: Eps = None,
     *,
+    linking_length: float | None = None,
     min_samples: int = 1,
     min_cluster_size: int = 1,
     bonds: bool = False,
@@ -66,6 +67,8 @@ def cluster_frame(
     frame : Frame
     eps : float or mapping, optional
         The `cutoff` of :func:`periclust.connected`, with the frame's `types` and `radii`.
+    linking_length : float, optional
+        In place of `eps`, its share of the mean separation of the rows in the cell.
     min_samples : int, default=1
         Above 1 this is DBSCAN, and a border point goes to its nearest core point.
     min_cluster_size : int, default=1
@@ -96,6 +99,8 @@ def cluster_frame(
     """
     if eps is not None and frame.radii is None and not isinstance(eps, Mapping):
         eps = checks.positive_number(eps, "eps")
+    if linking_length is not None and eps is not None:
+        raise InputError("A linking length takes the place of eps; give only one.")
     checks.positive_integer(min_samples, "min_samples")
     checks.positive_integer(min_cluster_size, "min_cluster_size")
     if frame.groups is not None and min_samples > 1:
@@ -109,6 +114,9 @@ def cluster_frame(
         masses = checks.as_masses(frame.masses, len(points), "masses") if len(points) else None
         ids, groups = (_per_row(frame, name, len(points)) for name in ("ids", "groups"))
         _require_distinct(ids)
+        if linking_length is not None:
+            share = checks.positive_number(linking_length, "The linking length")
+            eps = share * mean_separation(frame.box, *points.shape)
         links = _links(frame, len(points), eps, bonds, min_samples, workers)
         molecules = _molecules(frame, points, groups, bonds)
     except InputError as error:

@@ -128,10 +128,8 @@ def run(
         raise InputError("--center moves the atoms of --write or --xyz; give one of those")
     try:
         inputs = getattr(frames, "paths", ())
-        results, exports = (
-            ResultFolder(Path(output), xyz, plot, inputs),
-            Exports(write, index, inputs),
-        )
+        results = ResultFolder(Path(output), xyz, plot, inputs)
+        exports = Exports(write, index, inputs)
         if write and Path(write).resolve() == Path(output, XYZ).resolve():
             raise InputError(f"cannot write {write}: that name is kept for --xyz")
         steps = follow(frames, eps, unwrap=xyz, assemble=bool(write), **options)

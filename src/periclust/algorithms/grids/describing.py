@@ -18,7 +18,7 @@ from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.memory import require_memory
 from periclust.runtime.workers import Workers
 
-_BYTES_PER_CELL = 100
+_BYTES_PER_CELL = 200
 
 
 def describe_grid(

@@ -82,6 +82,18 @@ def labels_of(leaders: Integers, min_cluster_size: int, workers: Workers) -> Int
     return labels
 
 
+def mean_separation(box: Any, n_points: int, n_axes: int, divisors: Floats | None = None) -> float:
+    """The unit of a linking length."""
+    if not (cell := as_box(box).resolve(n_axes)).periodic.all():
+        raise InputError(
+            "--linking-length needs the volume of a box in which every axis wraps; give --box, "
+            "or else --eps"
+        )
+    volume = cell.periods.prod() if cell.vectors is None else abs(np.linalg.det(cell.vectors))
+    volume /= 1 if divisors is None else divisors.prod()
+    return float((volume / max(n_points, 1)) ** (1 / n_axes))
+
+
 def as_links(
     n_rows: int,
     cutoff: Any,

@@ -229,7 +229,7 @@ def _check_and_measure(
     X: Any, labels: Any, box: Any, cutoff: Any, weights: Any, core: Any, n_jobs: Any, **rules: Any
 ) -> Description:
     X, box, *_ = in_numbers(X, box)
-    points, names = checks.as_points(X)
+    points, names = checks.as_matrix(X)
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
     labels = as_labels(labels, len(points))
     weights = checks.as_masses(weights, len(points), "weights")
@@ -241,6 +241,8 @@ def _check_and_measure(
             )
         links = links._replace(is_core=as_core_flags(core, len(points), workers))
     sizes = over_chunks(lambda p: max(points[p].max(), -points[p].min()), len(points), workers)
+    if not np.isfinite(sizes).all():
+        checks.require_finite(points, "X", names)
     checks.require_moderate(max(sizes), MAX_LENGTH, "The largest coordinate")
     checks.require_moderate(min(cell.periods.min(), 1), MAX_LENGTH, "The shortest period")
     checks.require_moderate(max(links.cutoff if links else 1, 1), MAX_LENGTH, "cutoff")

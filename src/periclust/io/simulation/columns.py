@@ -86,6 +86,8 @@ class AskedColumns:
 
     def parts(self, name: str) -> Columns:
         """Of a number or a vector."""
+        if name in ("x", "y", "z") and self._snapshot.box != NO_CELL:
+            raise InputError(f"{name} may wrap around; a cluster's mean of it is center_{name}")
         parts = components_of(name, self._all) or {name: name}
         return {part: self.numbers(own, "--mean or --sum") for part, own in parts.items()}
 
