@@ -34,13 +34,36 @@ def wrapped_blobs(
     box: Any = 1.0,
     random_state: Seed = None,
 ) -> tuple[Floats, Integers]:
-    """Synthetic Gaussian blobs wrapped into `box`, and the blob of each row (-1 for noise).
+    """Synthetic Gaussian blobs, wrapped into a box.
 
-    `centers` is a number of random centres with `n_features` columns, or the centres as rows.
-    `spread` is the standard deviation, for all blobs or for each, and `shares` their relative
-    sizes. The fraction `noise` of the rows is uniform. Random centres and noise fill the box, and
-    0 to 1 on open axes.
+    Parameters
+    ----------
+    n_samples : int, default=1000
+        The number of rows.
+    n_features : int, default=2
+        The number of columns, unless `centers` gives them.
+    centers : int or array of shape (n_blobs, n_features), default=3
+        A number of random centres, or the centres.
+    spread : float or a float per blob, default=0.04
+        The standard deviation.
+    shares : array of shape (n_blobs,), optional
+        The blobs' relative sizes; by default equal.
+    noise : float, default=0.0
+        The fraction of the rows that is uniform.
+    box : Box or whatever Box takes, default=1.0
+        Random centres and noise fill it, and 0 to 1 on open axes.
+    random_state : int, Generator or None, default=None
+        One seed gives the same rows every time.
 
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The points, inside the box.
+    labels : ndarray of shape (n_samples,)
+        The blob of each row; -1 for noise.
+
+    Examples
+    --------
     >>> X, blob = wrapped_blobs(500, centers=[[0, 12]], spread=1, box=24, random_state=0)
     >>> X.shape
     (500, 2)
@@ -78,11 +101,34 @@ def wrapped_blobs(
 def gaussians(
     n_features: int = 2, n_samples: int = 600, *, box: Any = 1.0, random_state: Seed = None
 ) -> tuple[Floats, Integers]:
-    """Synthetic blobs across the ends of the unit line, square or cube, and the blob of each row.
+    """Synthetic blobs across the ends of the unit line, square or cube.
 
-    They follow the examples of de Wit and Gabbana (2025, doi 10.5334/jors.555); `box=[1, None]`
-    gives their singly periodic one. `GAUSSIANS_EPS` and `GAUSSIANS_MIN_SAMPLES` suit the default
-    size.
+    They follow the examples of de Wit and Gabbana (2025, doi 10.5334/jors.555).
+    `GAUSSIANS_EPS[n_features]` and `GAUSSIANS_MIN_SAMPLES` suit the default size.
+
+    Parameters
+    ----------
+    n_features : int, default=2
+        1, 2 or 3.
+    n_samples : int, default=600
+        The number of rows.
+    box : Box or whatever Box takes, default=1.0
+        `[1, None]` gives their singly periodic example.
+    random_state : int, Generator or None, default=None
+        One seed gives the same rows every time.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The points, inside the box.
+    labels : ndarray of shape (n_samples,)
+        The blob of each row; -1 for noise.
+
+    Examples
+    --------
+    >>> X, blob = gaussians(2, random_state=0)
+    >>> X.shape, np.unique(blob).tolist()
+    ((600, 2), [-1, 0, 1, 2, 3])
     """
     if n_features not in _GAUSSIAN_CENTERS:
         raise InputError(f"n_features must be 1, 2 or 3, not {n_features}; see wrapped_blobs")
@@ -99,10 +145,32 @@ def gaussians(
 def four_peaks(
     n_samples: int = 12_000, *, shift: float = 0.0, random_state: Seed = None
 ) -> tuple[Floats, Integers]:
-    """One synthetic column of degrees with four unequal peaks, and the peak of each row.
+    """One synthetic column of degrees with four unequal peaks.
 
-    The peaks are at 72, 144, 216 and 288 degrees plus `shift`, as in Miniak-Górecka, Podlaski and
-    Gwizdałła's example for periodic k-means. Their heights and widths are this module's own.
+    The peaks are at 72, 144, 216 and 288 degrees, as in Miniak-Górecka, Podlaski and Gwizdałła's
+    example for periodic k-means. Their heights and widths are this module's own.
+
+    Parameters
+    ----------
+    n_samples : int, default=12000
+        The number of rows.
+    shift : float, default=0.0
+        Degrees by which all peaks are turned.
+    random_state : int, Generator or None, default=None
+        One seed gives the same rows every time.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 1)
+        Degrees, from 0 to 360.
+    labels : ndarray of shape (n_samples,)
+        The peak of each row.
+
+    Examples
+    --------
+    >>> X, peak = four_peaks(1000, shift=90, random_state=0)
+    >>> X.shape, np.unique(peak).tolist()
+    ((1000, 1), [0, 1, 2, 3])
     """
     return wrapped_blobs(
         n_samples,

@@ -16,12 +16,31 @@ def campaign(
     background: float = 0.03,
     random_state: Seed = None,
 ) -> tuple[Floats, Floats]:
-    """Synthetic simulation runs in the unit cube, and their `campaign_response`.
+    """Synthetic simulation runs, most of which crowd round a few operating points.
 
-    Most runs crowd round a few operating points. The largest clump has `n_clumps ** 1.5` times
-    the rows of the smallest, and each has a width of its own along each input. The fraction
-    `background` of the rows is uniform; 1 gives a test set for the whole domain.
+    Parameters
+    ----------
+    n_samples : int, default=100000
+        The number of rows.
+    n_inputs : int, default=2
+        The number of columns.
+    n_clumps : int, default=12
+        The number of operating points. The largest clump has `n_clumps ** 1.5` times the rows of
+        the smallest, and each has a width of its own along each input.
+    background : float, default=0.03
+        The fraction of the rows that is uniform; 1 gives a test set for the whole domain.
+    random_state : int, Generator or None, default=None
+        One seed gives the same rows every time.
 
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_inputs)
+        The inputs, in the unit cube.
+    y : ndarray of shape (n_samples,)
+        Their `campaign_response`.
+
+    Examples
+    --------
     >>> X, y = campaign(1000, 4, random_state=0)
     >>> X.shape, y.shape
     ((1000, 4), (1000,))
@@ -44,6 +63,21 @@ def campaign_response(X: ArrayLike) -> Floats:
     """A flux that is 0 until the first input passes a threshold, which the other inputs move.
 
     That is the shape of turbulent transport. Later inputs matter less.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_inputs)
+        Inputs in the unit cube.
+
+    Returns
+    -------
+    y : ndarray of shape (n_samples,)
+        The flux, without noise.
+
+    Examples
+    --------
+    >>> campaign_response([[0.2], [0.85]]).round(2).tolist()
+    [0.0, 0.5]
     """
     drive, *others = np.asarray(X, dtype=np.float64).T
     threshold, stiffness = 0.35, 1.0

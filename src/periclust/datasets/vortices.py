@@ -28,6 +28,23 @@ def bubbles(n_samples: int = 100_000, random_state: Seed = None) -> Floats:
     lighter than the fluid, they also slip towards low pressure, which is in the vortex cores.
     This imitates bubbles in turbulence; it is no solution of the Navier-Stokes equations.
     `BUBBLES_EPS` and `BUBBLES_MIN_SAMPLES` suit the default size.
+
+    Parameters
+    ----------
+    n_samples : int, default=100000
+        The number of rows.
+    random_state : int, Generator or None, default=None
+        Picks the flow and the starting places.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 3)
+        The positions, for `box=1`.
+
+    Examples
+    --------
+    >>> bubbles(100, random_state=0).shape
+    (100, 3)
     """
     n_samples, rng = read_size(n_samples), np.random.default_rng(random_state)
     moves = _bubble_moves(_vortex_flow(rng)).reshape(3, -1).T.astype(np.float32, order="C")

@@ -79,7 +79,22 @@ class Clusterer(ClusterMixin, Estimator):
     labels_: Integers
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
-        """Cluster the rows of `X` and return their labels."""
+        """Cluster the rows of `X` and return their labels.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The `labels_` of the fit.
+        """
         self.fit(X, sample_weight=sample_weight)
         return self.labels_
 

@@ -18,6 +18,7 @@ class FuzzyCMeans(Clusterer):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     m : float, default=2.0
         The fuzziness, above 1 and at most 100. Near 1 the result is that of k-means.
     box : Box or whatever Box takes, default=None
@@ -87,7 +88,22 @@ class FuzzyCMeans(Clusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         numeric, options = self._numeric(X, FuzzyCMeans)
         fit = fitting.fit(numeric.X, sample_weight=sample_weight, **options)
         self._remember_columns(X, numeric, fit.geometry.scale)
@@ -105,11 +121,33 @@ class FuzzyCMeans(Clusterer):
         return Geometry.from_state(geometry), m
 
     def predict(self, X: Any) -> Integers:
-        """The cluster of each row's largest membership, which is that of its nearest centre."""
+        """Label new rows by their largest membership.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The cluster of each row's nearest centre.
+        """
         return self.predict_proba(X).argmax(axis=1)  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's membership of each cluster."""
+        """Each row's membership of each cluster.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        membership : ndarray of shape (n_samples, n_clusters)
+            Each row adds up to 1.
+        """
         points, _ = self._new_rows(X, checks.as_points)
         geometry, m = self._rebuilt
         return fitting.predict(geometry, self.cluster_centers_, m, points, self.n_jobs)

@@ -22,7 +22,7 @@ class DBSCAN(Clusterer):
     ----------
     eps : float or "auto", default=0.5
         Points at a distance of at most `eps` are neighbours. It is in scaled units.
-        "auto" takes it from :func:`periclust.suggest_eps`.
+        "auto" takes it from `suggest_eps`.
     min_samples : int, default=5
         A point is *core* if its neighbours, itself included, weigh this much.
         With 1, the clusters are friends-of-friends groups.
@@ -49,8 +49,10 @@ class DBSCAN(Clusterer):
         Clusters that weigh less become noise.
     metric_params : dict, default=None
         Further arguments of the metric.
-    algorithm, leaf_size
-        Passed to scikit-learn's neighbour search where that is used. They never change the result.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Passed to scikit-learn's neighbour search where that is used. It never changes the result.
+    leaf_size : int, default=30
+        Likewise.
     n_jobs : int, default=None
         The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
@@ -63,8 +65,11 @@ class DBSCAN(Clusterer):
     components_ : ndarray of shape (n_core_samples, n_features)
         A copy of those rows.
     n_clusters_ : int
-    eps_, min_samples_ : float, int
-        The values used, whether given or chosen.
+        The number of clusters.
+    eps_ : float
+        The eps used, whether given or chosen.
+    min_samples_ : int
+        Likewise.
     scale_ : ndarray of shape (n_features,)
         What each column was divided by.
 
@@ -113,9 +118,22 @@ class DBSCAN(Clusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows.
+        """Cluster the rows of `X`.
 
-        A Dask array or data frame is clustered on the current scheduler, into Dask arrays.
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row. A Dask collection is clustered on the current scheduler, and the
+            results per row are Dask arrays.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         if is_dask(X):
             return self._fit_on_dask(X, sample_weight)
@@ -165,6 +183,16 @@ class DBSCAN(Clusterer):
 
         With ``border="noise"``, a point gets a label only if the fitted rows within `eps` of it
         weigh `min_samples`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Fitted clusters, or -1.
         """
         check_is_fitted(self)
         if self._rebuilt is None:

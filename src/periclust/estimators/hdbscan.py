@@ -31,8 +31,10 @@ class HDBSCAN(Clusterer):
     min_samples : int, default=None
         A point's density is judged by its distance to this many points, itself included.
         None takes `min_cluster_size`.
-    box, scale, n_jobs
-        As in :class:`periclust.DBSCAN`.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
     cluster_selection_epsilon : float, default=0.0
         Clusters that merge below this distance are not told apart. It is in scaled units.
     max_cluster_size : int, default=None
@@ -40,7 +42,7 @@ class HDBSCAN(Clusterer):
         into it, and `cluster_selection_epsilon` can take any cluster beyond the limit.
     metric : str or callable, default="euclidean"
         "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
-        "haversine" and "cosine" are as in :class:`periclust.DBSCAN`. Other metrics and
+        "haversine" and "cosine" are as in `DBSCAN`. Other metrics and
         "precomputed" are handed to scikit-learn's HDBSCAN, and take no box, scale or weights.
     metric_params : dict, default=None
         Further arguments of the metric, such as ``{"p": 3}``.
@@ -52,8 +54,14 @@ class HDBSCAN(Clusterer):
         Whether the whole data set may be the one cluster.
     store_centers : {None, "centroid", "medoid", "both"}, default=None
         Which centres to compute. Medoids take time quadratic in the size of a cluster.
-    algorithm, leaf_size, copy
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
         Passed to scikit-learn where that is used.
+    leaf_size : int, default=40
+        Likewise.
+    copy : bool, default=True
+        Likewise.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Attributes
     ----------
@@ -65,10 +73,13 @@ class HDBSCAN(Clusterer):
         GLOSH: 0 at a cluster's densest, and towards 1 for a row that is far sparser than the
         cluster that it joins first. NaN for a row of weight 0. It is computed when first read.
     n_clusters_ : int
+        The number of clusters.
     scale_ : ndarray of shape (n_features,)
         What each column was divided by.
-    centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
-        If `store_centers` asks for them. Both are weighted by `probabilities_`.
+    centroids_ : ndarray of shape (n_clusters, n_features)
+        If `store_centers` asks for them; weighted by `probabilities_`.
+    medoids_ : ndarray of shape (n_clusters, n_features)
+        Likewise.
 
     Examples
     --------
@@ -120,7 +131,22 @@ class HDBSCAN(Clusterer):
         self.copy = copy
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Weights are whole numbers, and act like repeated rows."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            Whole numbers, which act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         if self.store_centers is not None:
             checks.one_of(self.store_centers, list(_CENTERS), "store_centers")
         for stale in _CENTERS["both"]:
@@ -203,11 +229,12 @@ class HDBSCAN(Clusterer):
 
         Parameters
         ----------
-        X : array or data frame of shape (n_rows, n_features)
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
 
         Returns
         -------
-        labels : ndarray of shape (n_rows,)
+        labels : ndarray of shape (n_samples,)
             Fitted clusters, or -1. A row that was fitted gets its `labels_`.
         """
         queries, _ = self._new_rows(X, checks.as_dense_points)
@@ -219,9 +246,19 @@ class HDBSCAN(Clusterer):
         return power_of(self.metric, None) is not None
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Integers:
-        """The labels of ``DBSCAN(cut_distance, border="noise")``, without fitting again.
+        """The labels of `DBSCAN(cut_distance, border="noise")`, without fitting again.
 
-        `min_samples` is that of the fit. Clusters below `min_cluster_size` become noise.
+        Parameters
+        ----------
+        cut_distance : float
+            DBSCAN's eps, in scaled units. Its `min_samples` is that of the fit.
+        min_cluster_size : int, default=5
+            Smaller clusters become noise.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            For the fitted rows. Noise is -1.
         """
         check_is_fitted(self)
         return self._rebuilt.linkage.cut(cut_distance, min_cluster_size, self.n_jobs)

@@ -24,6 +24,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     box : Box or whatever Box takes, default=None
         Which columns wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default=None
@@ -47,8 +48,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         given centres, and otherwise "lloyd". "elkan" is "lloyd", whose result it shares.
     random_state : int, RandomState, Generator or None, default=None
         One seed gives one result on any number of threads.
-    copy_x, verbose
-        Accepted for scikit-learn's sake. `X` is never changed, and nothing is printed.
+    copy_x : bool, default=True
+        Accepted for scikit-learn's sake. `X` is never changed.
+    verbose : int, default=0
+        Accepted for scikit-learn's sake. Nothing is printed.
     n_jobs : int, default=None
         The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
@@ -70,6 +73,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     >>> model = KMeans(2, box=24, random_state=0).fit([[23], [1], [11], [13]])
     >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_
     ([0.0, 12.0], 4.0)
+    >>> sorted(model.transform([[22]])[0].tolist()), model.score([[22]])
+    ([2.0, 10.0], -4.0)
     """
 
     def __init__(
@@ -104,9 +109,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows.
+        """Cluster the rows of `X`.
 
-        A Dask array or data frame is clustered on the current scheduler, into a Dask array.
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row. A Dask collection is clustered on the current scheduler, and the
+            results per row are Dask arrays.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         numeric, options = self._numeric(X, KMeans, "copy_x", "verbose")
         if is_dask(X):
@@ -131,11 +149,37 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         return Geometry.from_state(geometry)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
-        """Cluster the rows of `X` and return their distances to the centres."""
+        """Cluster the rows of `X` and return their distances to the centres.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            From each row to each centre, in scaled units.
+        """
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: Any) -> Integers:
-        """The nearest centre of each row."""
+        """Label new rows.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Each row's nearest centre.
+        """
         if is_dask(X):
             return self._on_dask(X).labels()
         points, names = self._new_rows(X, lambda rows: as_matrix(made_dense(rows)))
@@ -145,14 +189,40 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         return fitting.labels_of(self._rebuilt, centers, points, names, self.n_jobs)
 
     def transform(self, X: Any) -> Floats:
-        """The distance from each row to each centre, in scaled units."""
+        """Measure new rows against the centres.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            From each row to each centre, in scaled units.
+        """
         if is_dask(X):
             return self._on_dask(X).distances()
         given = self._read(X)
         return np.asarray(metrics.methods_in(self._rebuilt).distances(*given, self.n_jobs))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the inertia of `X` about the fitted centres."""
+        """Minus the inertia of `X` about the fitted centres.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        score : float
+            At most 0; higher is better.
+        """
         if is_dask(X):
             return -self._on_dask(X, sample_weight).inertia()
         return -self._nearest(X, sample_weight)[1]

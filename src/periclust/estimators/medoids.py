@@ -15,13 +15,14 @@ class KMedoids(Clusterer):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     box : Box or whatever Box takes, default=None
         Which columns wrap around. None leaves all open.
     scale : None, "auto", sequence or mapping, default=None
         A divisor per column; "auto" takes each column's spread.
     metric : str, default="euclidean"
         "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
-        "haversine" and "cosine" are as in :class:`periclust.DBSCAN`.
+        "haversine" and "cosine" are as in `DBSCAN`.
     p : float, default=None
         The power of the "minkowski" metric, from 0.1 to 32; None is 2.
     n_init : int, default=2
@@ -53,6 +54,8 @@ class KMedoids(Clusterer):
     >>> model = KMedoids(2, box=24).fit([[23], [0], [2], [11], [12], [15]])
     >>> model.medoid_indices_.tolist(), model.inertia_
     ([1, 4], 7.0)
+    >>> model.predict([[22], [9]]).tolist(), model.score([[22], [9]])
+    ([0, 1], -5.0)
     """
 
     def __init__(
@@ -79,7 +82,22 @@ class KMedoids(Clusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Integer weights act like repeated rows."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         numeric, options = self._numeric(X, KMedoids)
         fit = fitting.fit(numeric.X, sample_weight=sample_weight, **options)
         self._remember_columns(X, numeric, fit.geometry.scale)
@@ -94,11 +112,37 @@ class KMedoids(Clusterer):
         return Geometry.from_state(geometry), medoids
 
     def predict(self, X: Any) -> Integers:
-        """The nearest medoid of each row."""
+        """Label new rows.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Each row's nearest medoid.
+        """
         return self._nearest(X)[0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the sum of the distances from the rows of `X` to their nearest medoids."""
+        """Minus the sum of the distances from the rows of `X` to their nearest medoids.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        score : float
+            At most 0; higher is better.
+        """
         _, distances = self._nearest(X)
         return -fitting.weighted_sum(distances, checks.as_masses(sample_weight, len(distances)))
 

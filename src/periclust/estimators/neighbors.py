@@ -20,24 +20,13 @@ from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.graph import group_by_row
 
-_SHARED_PARAMETERS = """box, scale
-        As in :class:`periclust.DBSCAN`. Distances are in scaled units, to the nearest image.
-    metric, p, metric_params, algorithm, leaf_size
-        The Minkowski metrics, "cosine", "great_circle" (degrees in, kilometres out) and
-        "haversine" run on periclust's tree, and ignore the last two. Any other metric, or sparse
-        input, goes to scikit-learn and takes no box or scale.
-    n_jobs : int, optional
-        The number of threads. By default, all cores."""
 
-
-def _documented(estimator_class: Any) -> Any:
-    """Also let scikit-learn, which checks the parameters, know of our metric."""
+def _with_great_circle(estimator_class: Any) -> Any:
+    """Let scikit-learn, which checks the parameters, know of our metric."""
     rules = estimator_class._parameter_constraints
     estimator_class._parameter_constraints = rules | {
         "metric": [*rules["metric"], StrOptions({"great_circle"})]
     }
-    if estimator_class.__doc__:
-        estimator_class.__doc__ = estimator_class.__doc__.replace("(shared)", _SHARED_PARAMETERS)
     return estimator_class
 
 
@@ -53,7 +42,20 @@ class _Searching(Estimator):
     _rebuilt: Targets | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the rows of `X`."""
+        """Index the rows of `X`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         power = power_of(self.metric, self.p, self.metric_params)
         if power is None or checks.is_sparse(X):
             require_open_space(X, self.box, self.scale, self.metric, self.metric_params)
@@ -112,7 +114,24 @@ class _ByCount(_Searching):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """The distances and rows of the nearest fitted rows; without `X`, of each one's others."""
+        """Find the nearest fitted rows of each query.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_queries, n_features), optional
+            The queries. By default the fitted rows, none being its own neighbour.
+        n_neighbors : int, optional
+            How many; by default the estimator's.
+        return_distance : bool, default=True
+            Whether the distances are returned too.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Rising, in scaled units. Only with `return_distance`.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            The fitted rows at those distances.
+        """
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         targets = self._fitted_targets()
         if targets is None or not isinstance(k, Integral) or k < 1:  # with scikit-learn's errors
@@ -138,7 +157,26 @@ class _ByRadius(_Searching):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """For each query, an array of distances and one of the fitted rows within the radius."""
+        """Find the fitted rows within a radius of each query.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_queries, n_features), optional
+            The queries. By default the fitted rows, none being its own neighbour.
+        radius : float or array of shape (n_queries,), optional
+            The longest distance, in scaled units; by default the estimator's.
+        return_distance : bool, default=True
+            Whether the distances are returned too.
+        sort_results : bool, default=False
+            Whether each query's neighbours come nearest first.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,)
+            An array for each query. Only with `return_distance`.
+        rows : ndarray of shape (n_queries,)
+            For each query, an array of the fitted rows at those distances.
+        """
         if (targets := self._fitted_targets()) is None:
             return super().radius_neighbors(X, radius, return_distance, sort_results)
         if sort_results and not return_distance:
@@ -154,7 +192,24 @@ class _ByRadius(_Searching):
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
-        """The same as a sparse matrix, of ones or of distances."""
+        """The result of `radius_neighbors` as a sparse matrix.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_queries, n_features), optional
+            The queries. By default the fitted rows, none being its own neighbour.
+        radius : float or array of shape (n_queries,), optional
+            The longest distance, in scaled units; by default the estimator's.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether the entries are ones or distances.
+        sort_results : bool, default=False
+            Whether each query's neighbours come nearest first, if the entries are distances.
+
+        Returns
+        -------
+        graph : CSR matrix of shape (n_queries, n_samples_fit)
+            An entry for each query and neighbour.
+        """
         if (targets := self._fitted_targets()) is None or mode not in ("connectivity", "distance"):
             return super().radius_neighbors_graph(X, radius, mode, sort_results)
         values, rows, edges = self._graph(targets, X, radius, mode == "distance", sort_results)
@@ -179,22 +234,49 @@ class _ByRadius(_Searching):
         return group_by_row(i, j, values, n_rows, is_sorted and is_measured, workers)
 
 
-@_documented
+@_with_great_circle
 class NearestNeighbors(_ByCount, _ByRadius, neighbors.NearestNeighbors):
     """scikit-learn's NearestNeighbors, for data that wraps around.
 
     Parameters
     ----------
     n_neighbors : int, default=5
+        The default of `kneighbors` and `kneighbors_graph`.
     radius : float, default=1.0
-        The defaults of `kneighbors` and `radius_neighbors`, and of their graphs.
-    (shared)
+        The default of `radius_neighbors` and `radius_neighbors_graph`.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str or callable, default="minkowski"
+        The Minkowski metrics, "cosine", "great_circle" (degrees in, kilometres out) and "haversine"
+        run on periclust's tree. Any other metric, or sparse input, goes to scikit-learn and takes
+        no box or scale. Distances are in scaled units, to the nearest image.
+    p : float, default=2
+        The power of the "minkowski" metric.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Passed to scikit-learn where that is used.
+    leaf_size : int, default=30
+        Likewise.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    n_samples_fit_ : int
+        The number of fitted rows.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
     >>> search = NearestNeighbors(n_neighbors=1, box=24).fit([[1.0], [12.0], [20.0]])
     >>> [table.tolist() for table in search.kneighbors([[23.0]])]
     [[[2.0]], [[0]]]
+    >>> search.radius_neighbors([[23.0]], 3, sort_results=True)[1][0].tolist()
+    [0, 2]
     """
 
     def __init__(
@@ -214,16 +296,41 @@ class NearestNeighbors(_ByCount, _ByRadius, neighbors.NearestNeighbors):
         _store(**locals())
 
 
-@_documented
+@_with_great_circle
 class KNeighborsTransformer(_ByCount, neighbors.KNeighborsTransformer):
     """Turns rows into the sparse graph of their nearest neighbours, for ``metric="precomputed"``.
 
     Parameters
     ----------
     mode : {"distance", "connectivity"}, default="distance"
+        Whether the entries are distances or ones.
     n_neighbors : int, default=5
         A fitted row is its own nearest, so with distances there is one more.
-    (shared)
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str or callable, default="minkowski"
+        The Minkowski metrics, "cosine", "great_circle" (degrees in, kilometres out) and "haversine"
+        run on periclust's tree. Any other metric, or sparse input, goes to scikit-learn and takes
+        no box or scale. Distances are in scaled units, to the nearest image.
+    p : float, default=2
+        The power of the "minkowski" metric.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Passed to scikit-learn where that is used.
+    leaf_size : int, default=30
+        Likewise.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    n_samples_fit_ : int
+        The number of fitted rows.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------
@@ -249,15 +356,41 @@ class KNeighborsTransformer(_ByCount, neighbors.KNeighborsTransformer):
         _store(**locals(), radius=None)
 
 
-@_documented
+@_with_great_circle
 class RadiusNeighborsTransformer(_ByRadius, neighbors.RadiusNeighborsTransformer):
     """Turns rows into the sparse graph of their neighbours within a radius.
 
     Parameters
     ----------
     mode : {"distance", "connectivity"}, default="distance"
+        Whether the entries are distances or ones.
     radius : float, default=1.0
-    (shared)
+        The longest distance to a neighbour, in scaled units.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str or callable, default="minkowski"
+        The Minkowski metrics, "cosine", "great_circle" (degrees in, kilometres out) and "haversine"
+        run on periclust's tree. Any other metric, or sparse input, goes to scikit-learn and takes
+        no box or scale. Distances are in scaled units, to the nearest image.
+    p : float, default=2
+        The power of the "minkowski" metric.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Passed to scikit-learn where that is used.
+    leaf_size : int, default=30
+        Likewise.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Attributes
+    ----------
+    n_samples_fit_ : int
+        The number of fitted rows.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by.
 
     Examples
     --------

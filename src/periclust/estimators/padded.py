@@ -27,16 +27,22 @@ class Padded(MetaEstimatorMixin, Clusterer):
         It has an `eps`, measures by a Minkowski `metric` (Euclidean if it has none), and after
         `fit` has `labels_` and `core_sample_indices_`. A copy of it is fitted.
     box : Box or whatever Box takes
+        Which columns wrap around.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
         Clusters are numbered by their lowest core row. Noise is -1.
     core_sample_indices_ : ndarray of shape (n_core_samples,)
+        The rows of the clusters' core points.
     components_ : ndarray of shape (n_core_samples, n_features)
+        A copy of those rows.
     n_clusters_ : int
-    eps_, min_samples_ : float, int
-        Those of the estimator.
+        The number of clusters.
+    eps_ : float
+        The estimator's.
+    min_samples_ : int
+        The estimator's, or 1 if it has none.
     estimator_ : estimator
         The copy, fitted to the padded points.
 
@@ -52,7 +58,22 @@ class Padded(MetaEstimatorMixin, Clusterer):
         self.box = box
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. Weights go to the estimator, and must not be negative."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            The points, one a row.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            They go to the estimator, and must not be negative.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         estimator = clone(self.estimator, safe=False)
         eps, power = _read_neighbourhood(estimator)
         numeric = in_numbers(X, self.box)

@@ -72,6 +72,8 @@ class TwoStepReducer(Estimator):
     >>> reducer = TwoStepReducer(2, box=24).fit([[23], [0], [1], [11], [12], [13], [12]])
     >>> reducer.indices_.tolist(), reducer.weights_.tolist()
     ([1, 4], [3.0, 4.0])
+    >>> reducer.fit_resample([[23], [0], [1], [11], [12], [13], [12]])
+    ([[0], [12]], None)
     """
 
     _rebuilt: list[Pass] | None
@@ -102,8 +104,20 @@ class TwoStepReducer(Estimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Choose the rows that teach `y`, or without it, rows that cover `X`.
 
-        Both may hold text and missing values, and `y` several targets. Integer weights act like
-        repeated rows. A Dask array or data frame is reduced on the current scheduler.
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            It may hold text and missing values. A Dask collection is reduced on the current
+            scheduler.
+        y : array or data frame of shape (n_samples,) or (n_samples, n_targets), optional
+            What a model will learn: numbers or classes, which may be missing too.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         options = Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
         y, found = y if self.target_weight else None, None
@@ -140,7 +154,25 @@ class TwoStepReducer(Estimator):
         return self._rebuilt
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:
-        """Fit, and return the kept rows of `X` and of `y`, each in the container it came in."""
+        """Fit, and return the kept rows, each in the container it came in.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            It may hold text and missing values. A Dask collection is reduced on the current
+            scheduler.
+        y : array or data frame of shape (n_samples,) or (n_samples, n_targets), optional
+            What a model will learn: numbers or classes, which may be missing too.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts. Integer weights act like repeated rows.
+
+        Returns
+        -------
+        X_kept : array or data frame
+            The rows `indices_` of `X`.
+        y_kept : array, data frame or None
+            Those of `y`.
+        """
         rows = self.fit(X, y, sample_weight).indices_
         if not (is_dask(X) or is_dask(y)):
             check_consistent_length(X, y)

@@ -92,18 +92,23 @@ def load(path: str | PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
+        The file.
 
     Returns
     -------
-    estimator
+    model : estimator
         Fitted. Its `predict` picks its columns from a data frame by name, in any order. A model
         around centres has no `labels_`, so that its file does not grow with the rows.
 
     Examples
     --------
-    >>> load("no-such-model.npz")
-    Traceback (most recent call last):
-    periclust.errors.InputError: cannot read no-such-model.npz: No such file or directory
+    >>> import tempfile
+    >>> from periclust import DBSCAN
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(DBSCAN(1, min_samples=2, box=24).fit([[23.5], [0.5]]), f"{folder}/night.npz")
+    ...     model = load(f"{folder}/night.npz")
+    >>> model.eps, model.predict([[1], [12]]).tolist()
+    (1, [0, -1])
     """
     saved = read_model(Path(path))
     model, state, columns = _unfitted(saved), state_of(saved), saved.columns

@@ -44,8 +44,6 @@ class Box:
     [[1.0, -170.0, 7.0]]
     >>> float(box.distance([23, 178, 0], [2, -178, 0]))
     5.0
-    >>> Box({"wdir": "deg", "time": "day"}).resolve(2, ["time", "wdir"]).periods.tolist()
-    [24.0, 360.0]
     """
 
     _layout: Axis | list[Axis] | dict[Any, Axis] | _Vectors
@@ -68,7 +66,27 @@ class Box:
     def from_vectors(
         cls, rows: ArrayLike, periodic: ArrayLike = True, origin: ArrayLike = 0.0
     ) -> "Box":
-        """A cell in 2 or 3 dimensions whose edges are the `rows`, each periodic or not."""
+        """A cell in 2 or 3 dimensions, which may be skewed.
+
+        Parameters
+        ----------
+        rows : array of shape (n_axes, n_axes)
+            The cell's edges, one a row.
+        periodic : bool or a bool per edge, default=True
+            Along which edges the cell repeats.
+        origin : float or array of shape (n_axes,), default=0.0
+            The corner from which the edges start.
+
+        Returns
+        -------
+        box : Box
+            The cell.
+
+        Examples
+        --------
+        >>> Box.from_vectors([[4, 0], [3, 4]], periodic=[False, True]).periods.tolist()
+        [inf, 5.0]
+        """
         vectors = checks.as_floats(rows, "The cell")
         n_axes = len(vectors) if vectors.ndim else 0
         if vectors.shape != (n_axes, n_axes) or n_axes not in (1, 2, 3):
@@ -93,13 +111,56 @@ class Box:
     def from_lengths_angles(
         cls, a: float, b: float, c: float, alpha: float, beta: float, gamma: float
     ) -> "Box":
-        """A crystallographic cell, angles in degrees: `a` lies along x and `b` in the xy plane."""
+        """A crystallographic cell, periodic along all edges.
+
+        Parameters
+        ----------
+        a : float
+            The length of the first edge, which lies along x.
+        b : float
+            The length of the second, which lies in the xy plane.
+        c : float
+            The length of the third.
+        alpha : float
+            The angle between `b` and `c`, in degrees.
+        beta : float
+            The angle between `a` and `c`.
+        gamma : float
+            The angle between `a` and `b`.
+
+        Returns
+        -------
+        box : Box
+            The cell.
+
+        Examples
+        --------
+        >>> round(Box.from_lengths_angles(2, 2, 5, 90, 90, 30).volume, 6)
+        10.0
+        """
         lengths = [checks.positive_number(edge, "A cell length") for edge in (a, b, c)]
         return cls.from_vectors(foreign.vectors_from(lengths, (alpha, beta, gamma)))
 
     @classmethod
     def of(cls, thing: Any) -> "Box":
-        """The cell of an MDAnalysis object, an ase.Atoms, a freud.Box or a gsd.hoomd.Frame."""
+        """The cell of another library's object.
+
+        Parameters
+        ----------
+        thing : object
+            An MDAnalysis Universe, AtomGroup or Timestep, an ase.Atoms, a freud.Box, a
+            gsd.hoomd.Frame or a Box.
+
+        Returns
+        -------
+        box : Box
+            The cell.
+
+        Examples
+        --------
+        >>> Box.of(Box([10, 20])).volume
+        200.0
+        """
         return thing if isinstance(thing, Box) else of_vectors(*foreign.cell_of(thing))
 
     @property
@@ -140,7 +201,26 @@ class Box:
         )
 
     def resolve(self, n_columns: int, names: Names = None) -> Cell:
-        """The box for data with these columns."""
+        """The box for data with these columns.
+
+        Parameters
+        ----------
+        n_columns : int
+            How many columns the data has.
+        names : sequence, optional
+            Their names, for a box that is given by name.
+
+        Returns
+        -------
+        cell : Cell
+            With `low`, `high`, `periods` and `periodic` for each column, and `vectors` if it is
+            skewed.
+
+        Examples
+        --------
+        >>> Box({"time": "day"}).resolve(2, ["time", "speed"]).periods.tolist()
+        [24.0, inf]
+        """
         layout = self._for_columns(n_columns, names)
         if isinstance(layout, _Vectors):
             return Cell.from_vectors(*map(np.array, layout))
@@ -148,7 +228,25 @@ class Box:
         return Cell.rectangular(low, high - low, high)
 
     def axes_for(self, n_columns: int, names: Names = None) -> list[Any] | None:
-        """Each of these columns' period, range, named cycle or None; None for a cell of vectors."""
+        """The box as it was given, for data with these columns.
+
+        Parameters
+        ----------
+        n_columns : int
+            How many columns the data has.
+        names : sequence, optional
+            Their names, for a box that is given by name.
+
+        Returns
+        -------
+        axes : list or None
+            Each column's period, range, named cycle or None; None for a cell of vectors.
+
+        Examples
+        --------
+        >>> Box({"time": "day"}).axes_for(2, ["time", "speed"])
+        ['day', None]
+        """
         layout = self._for_columns(n_columns, names)
         return None if isinstance(layout, _Vectors) else [axis.given for axis in layout]
 
@@ -165,27 +263,97 @@ class Box:
         return [layout] * n_columns if isinstance(layout, Axis) else layout
 
     def wrap(self, X: ArrayLike) -> Floats:
-        """The images of the points inside the box. Those already inside are not changed."""
+        """The images of the points inside the box. Those already inside are not changed.
+
+        Parameters
+        ----------
+        X : array of shape (..., n_axes)
+            The points.
+
+        Returns
+        -------
+        wrapped : ndarray
+            A new array of the same shape.
+
+        Examples
+        --------
+        >>> Box(24).wrap([[25], [-1], [7]]).tolist()
+        [[1.0], [23.0], [7.0]]
+        """
         from periclust.geometry.wrapping import wrap
 
         (points,), cell = self._points(X=X)
         return np.array(wrap(_rows(points), cell, Workers(None, points.size))).reshape(np.shape(X))
 
     def displacement(self, A: ArrayLike, B: ArrayLike) -> Floats:
-        """The shortest vectors from `A` to an image of `B`, broadcast against each other."""
+        """The shortest vectors from `A` to an image of `B`.
+
+        Parameters
+        ----------
+        A : array of shape (..., n_axes)
+            The starts.
+        B : array of shape (..., n_axes)
+            The ends, which are broadcast against the starts.
+
+        Returns
+        -------
+        vectors : ndarray of shape (..., n_axes)
+            One for each start and end.
+
+        Examples
+        --------
+        >>> Box(360).displacement([[350], [20]], [[10]]).tolist()
+        [[20.0], [-10.0]]
+        """
         vectors = self._displacements(A, B)
         is_bare = max(np.ndim(A), np.ndim(B)) < vectors.ndim
         return vectors[..., 0][()] if is_bare else vectors
 
     def distance(self, A: ArrayLike, B: ArrayLike) -> Floats:
-        """The Euclidean lengths of `displacement(A, B)`."""
+        """The Euclidean lengths of `displacement(A, B)`.
+
+        Parameters
+        ----------
+        A : array of shape (..., n_axes)
+            The starts.
+        B : array of shape (..., n_axes)
+            The ends, which are broadcast against the starts.
+
+        Returns
+        -------
+        distances : ndarray or float
+            One for each start and end.
+
+        Examples
+        --------
+        >>> Box(10).distance([[9, 1], [2, 6]], [2, 7]).tolist()
+        [5.0, 1.0]
+        """
         from periclust.geometry.displacement import lengths
 
         vectors = self._displacements(A, B)
         return lengths(_rows(vectors)).reshape(vectors.shape[:-1])[()]
 
     def pairwise(self, A: ArrayLike, B: ArrayLike | None = None) -> Floats:
-        """The matrix of distances from each row of `A` to each row of `B` (or of `A` again)."""
+        """The distance from each row of `A` to the nearest image of each row of `B`.
+
+        Parameters
+        ----------
+        A : array of shape (n_a, n_axes)
+            The starts.
+        B : array of shape (n_b, n_axes), optional
+            The ends; by default `A` again.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_a, n_b)
+            Euclidean.
+
+        Examples
+        --------
+        >>> Box(24).pairwise([[23], [2]]).tolist()
+        [[0.0, 3.0], [3.0, 0.0]]
+        """
         from periclust.geometry.displacement import pairwise_distances
 
         (starts, ends), cell = self._points(A=A, B=A if B is None else B)
@@ -195,7 +363,24 @@ class Box:
         """The point in the box with the least weighted sum of squared distances to the rows.
 
         It is exact in a rectangular box. In a skewed cell it is a local minimum, the best that
-        iteration reaches from eight of the rows. A flat sequence is read as one column.
+        iteration reaches from eight of the rows.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_axes)
+            The points. A flat sequence is read as one column.
+        weights : array of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_axes,) or float
+            A float for a flat sequence.
+
+        Examples
+        --------
+        >>> float(Box(360).mean([350, 30]))
+        10.0
         """
         from periclust.geometry.images import compact
         from periclust.geometry.mean import mean_of

@@ -27,8 +27,22 @@ _ROOM_AFTER, _OUTLIER_SHARE = 3, 0.05
 
 
 def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
-    """Draw the sorted k-distances of `suggest_eps` and, unless `ax` is given, its `sweep`.
+    """Draw the sorted k-distances of `suggest_eps`.
 
+    Parameters
+    ----------
+    suggestion : EpsSuggestion
+        What `suggest_eps` returned.
+    ax : Axes, optional
+        Where to draw; by default in a new figure, beside the `sweep`.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
+
+    Examples
+    --------
     >>> from periclust import suggest_eps
     >>> knee(suggest_eps([[0], [1], [2], [3], [9]], 2)).axes[0].get_ylabel()
     'k-distance (min_samples 2)'
@@ -51,7 +65,26 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
 
 
 def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
-    """Draw what DBSCAN finds at each eps: the clusters, the largest one's share, and the noise."""
+    """Draw what DBSCAN finds at each eps: the clusters, the largest one's share, and the noise.
+
+    Parameters
+    ----------
+    suggestion : EpsSuggestion
+        What `suggest_eps` returned.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
+
+    Examples
+    --------
+    >>> from periclust import suggest_eps
+    >>> sweep(suggest_eps([[0], [1], [2], [3], [9]], 2)).axes[0].get_xlabel()
+    'eps'
+    """
     ax = ax or canvas.Figure(figsize=(7, 4), layout="constrained").add_subplot()
     found, counts = suggestion.sweep, ax.twinx()
     style: dict[str, Any] = {"drawstyle": "steps-post", "marker": "." * (len(found.eps) < 20)}
@@ -78,7 +111,25 @@ def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
 
 
 def scores(suggestion: "KSuggestion") -> Figure:
-    """Draw the silhouette and the inertia of each k of `suggest_k`, with a line at its choice."""
+    """Draw the silhouette and the inertia of each k of `suggest_k`, with a line at its choice.
+
+    Parameters
+    ----------
+    suggestion : KSuggestion
+        What `suggest_k` returned.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
+
+    Examples
+    --------
+    >>> from periclust import suggest_k
+    >>> figure = scores(suggest_k([[23], [0], [1], [7], [8], [15], [16]], box=24))
+    >>> [ax.get_ylabel() for ax in figure.axes]
+    ['Silhouette', 'Inertia']
+    """
     figure = canvas.Figure(figsize=(9, 3.6), layout="constrained")
     panels = {"Silhouette": suggestion.silhouette, "Inertia": suggestion.inertia}
     for ax, (name, values) in zip(figure.subplots(1, 2), panels.items(), strict=True):

@@ -32,10 +32,12 @@ def hierarchy(model: Any, *, ax: Axes | None = None) -> Figure:
     model : HDBSCAN
         Fitted.
     ax : Axes, optional
+        Where to draw; by default in a new figure.
 
     Returns
     -------
-    Figure
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
 
     Examples
     --------

@@ -53,18 +53,23 @@ def clusters(
 
     Parameters
     ----------
-    X : array or data frame of shape (n_rows, n_columns)
-    labels : integers of shape (n_rows,)
-        Negative ones are noise.
-    box, within
-        As in :class:`periclust.DBSCAN`.
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : integers of shape (n_samples,)
+        The cluster of each row. Negative ones are noise.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    within : mapping, optional
+        That of the `DBSCAN`. A map leaves these columns out.
     metric : str, optional
         "great_circle" and "haversine" give a map, north up, with each cluster in one piece. So
         do columns named latitude and longitude, if there is no other and no box.
     names : sequence of str, optional
         The labels of the columns; by default a data frame's.
-    centers : array of shape (n_clusters, n_columns), optional
+    centers : array of shape (n_clusters, n_features), optional
+        They are marked with crosses.
     title : str, optional
+        Above the picture.
     ax : Axes, optional
         With the projection "3d" for three columns and "polar" for a rose.
     rose : bool, default=False
@@ -72,10 +77,12 @@ def clusters(
     move_seam : bool, default=False
         Whether each periodic axis is cut where it splits the fewest clustered points.
     legend : bool, default=True
+        Whether the clusters and their sizes are listed.
 
     Returns
     -------
-    Figure
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
 
     Examples
     --------
@@ -144,7 +151,23 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def save(figure: Figure, path: str | PathLike[str]) -> None:
-    """Write `figure` as PNG, SVG or PDF, by the extension of `path`, whole or not at all."""
+    """Write a picture to a file, whole or not at all.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        Any figure.
+    path : str or path
+        Its extension chooses the format: .png, .svg or .pdf.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(clusters([[23.5], [0.5]], [0, 0], box=24), path := Path(folder, "hours.pdf"))
+    ...     path.read_bytes()[:4]
+    b'%PDF'
+    """
     path = Path(path)
     if path.suffix.lower() not in PICTURE_FORMATS:
         raise InputError(

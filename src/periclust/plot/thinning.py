@@ -58,6 +58,24 @@ def reduction(
     Two maps of the first two columns share one logarithmic colour scale. Below them, the first
     six columns get a histogram each. Missing values are left out.
 
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The table before its reduction.
+    indices : integers
+        The rows that were kept, such as a `TwoStepReducer`'s `indices_`.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    names : sequence of str, optional
+        The labels of the columns; by default a data frame's.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
+
+    Examples
+    --------
     >>> figure = reduction([[23.5], [0.5], [12.0]], [1, 2], box=24, names=["hour"])
     >>> figure.axes[0].get_xlabel()
     'hour'

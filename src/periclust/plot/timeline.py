@@ -28,17 +28,27 @@ def history(
 
     Parameters
     ----------
-    times, n_clusters, largest : arrays with an entry per frame
-    sizes, per_frame : arrays
-        Each size, and how many clusters of it a frame has on average.
-    radii : array, optional
-        The mean radius of gyration at each size; NaN where there is none.
-    time_label, members : str
-        For the axes.
+    times : array of shape (n_frames,)
+        The time or the number of each frame.
+    n_clusters : array of shape (n_frames,)
+        How many clusters it has.
+    largest : array of shape (n_frames,)
+        The size of its largest.
+    sizes : array of shape (n_sizes,)
+        Each size that occurs.
+    per_frame : array of shape (n_sizes,)
+        How many clusters of that size a frame has on average.
+    radii : array of shape (n_sizes,), optional
+        The mean radius of gyration at that size; NaN where there is none.
+    time_label : str, default="frame"
+        The label of the axis of time.
+    members : str, default="points"
+        What sizes count.
 
     Returns
     -------
     figure : matplotlib.figure.Figure
+        The picture, for `save` or a notebook.
 
     Examples
     --------

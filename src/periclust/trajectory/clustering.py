@@ -30,17 +30,52 @@ Names: TypeAlias = str | Sequence[str]
 
 
 class Clustered(NamedTuple):
+    """The clusters of one frame.
+
+    Attributes
+    ----------
+    number : int
+        That of the frame.
+    time : float
+        Its time, or else its number.
+    units : Units
+        The frame's `length`, `time`, `masses` and `members` in words, and `notes` on what had to be
+        assumed.
+    ids : ndarray of shape (n_atoms,) or None
+        Which atom each row is.
+    labels : ndarray of shape (n_atoms,)
+        The cluster of each row. Noise is -1.
+    sizes : ndarray of shape (n_clusters,)
+        A cluster's groups if the frame has groups, or else its rows.
+    shapes : Shapes
+        Each cluster's centre, gyration and percolation.
+    unwrapped : Frame or None
+        With `unwrap`, the frame with each cluster whole.
+    rows_in_all : int or None
+        As in `Frame`.
+    extras : mapping
+        The means, sums and principal axes that were asked for, with an entry per cluster.
+    system : tuple or None
+        With `assemble`, a `frame` of all atoms and their `labels`.
+
+    Examples
+    --------
+    >>> found = cluster_frame(Frame([[0.5], [5.0], [9.5]], box=10), eps=1.5)
+    >>> found.sizes.tolist(), found.shapes.center.tolist()
+    ([2, 1], [[0.0], [5.0]])
+    """
+
     number: int
     time: float
     units: Units
-    ids: Integers | None  # per row
-    labels: Integers  # per row
-    sizes: Integers  # per cluster: its groups if the frame has groups, or else its rows
+    ids: Integers | None
+    labels: Integers
+    sizes: Integers
     shapes: Shapes
-    unwrapped: Frame | None  # the frame with each cluster whole, if that was asked for
-    rows_in_all: int | None = None  # as in the frame
-    extras: Mapping[str, Any] | None = None  # per cluster: the means, sums and axes asked for
-    system: Assembled | None = None  # all atoms, if that was asked for
+    unwrapped: Frame | None
+    rows_in_all: int | None = None
+    extras: Mapping[str, Any] | None = None
+    system: Assembled | None = None
 
 
 def cluster_frame(
@@ -65,27 +100,33 @@ def cluster_frame(
     Parameters
     ----------
     frame : Frame
+        The atoms and their cell.
     eps : float or mapping, optional
-        The `cutoff` of :func:`periclust.connected`, with the frame's `types` and `radii`.
+        The `cutoff` of `connected`, with the frame's `types` and `radii`.
     linking_length : float, optional
         In place of `eps`, its share of the mean separation of the rows in the cell.
     min_samples : int, default=1
         Above 1 this is DBSCAN, and a border point goes to its nearest core point.
     min_cluster_size : int, default=1
+        Smaller clusters are noise. With groups, sizes count those.
     bonds : bool, default=False
         Whether the frame's bonds link too.
     sort_by_size : bool, default=False
         Whether cluster 0 is the largest.
-    mean, sum : names among the frame's `values`
+    mean : str or sequence of str, optional
+        Names among the frame's `values`, whose means by mass go into `extras`.
+    sum : str or sequence of str, optional
+        Likewise, for sums.
     principal_axes : bool, default=False
-        These three fill `extras`.
+        Whether the principal moments and axes go into `extras`.
     unwrap : bool, default=False
         Whether `unwrapped` holds the frame with each cluster whole.
     assemble : bool, default=False
         Whether `system` holds all atoms, selected or not, with molecules whole too.
     center : bool, default=False
         Whether in both the largest cluster is moved to the middle of the cell.
-    n_jobs : int, optional
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------

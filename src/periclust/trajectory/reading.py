@@ -39,7 +39,7 @@ def read(
 
     Parameters
     ----------
-    files
+    *files : str or path
         Read one after another. A first file of another format than the second is the topology.
     select : str, optional
         In MDAnalysis's selection language. It is made again when atoms move or change.
@@ -51,9 +51,9 @@ def read(
         "file" takes the file's masses, or else those of its elements, or else equal ones.
     mass : str, optional
         The per-atom column that weighs centres and shapes, in place of `masses`.
-    box : optional
+    box : Box or whatever Box takes, optional
         The cell of a file that has none.
-    same_order : bool
+    same_order : bool, default=False
         Vouch that a dump without ids lists its atoms in the same order in every frame, which
         with a topology is that of its ids.
     where : str or sequence of str, optional
@@ -67,6 +67,7 @@ def read(
     Returns
     -------
     frames : iterator of Frame
+        Each is read when it is asked for.
 
     Examples
     --------

@@ -25,9 +25,31 @@ from periclust.trajectory.tracks import KINDS, Step, Tracker
 
 
 class Summary(NamedTuple):
+    """What a `run` found.
+
+    Attributes
+    ----------
+    n_frames : int
+        How many frames were clustered.
+    last : Step
+        The last of them.
+    size_counts : dict
+        How many clusters of each size all frames hold together.
+    event_counts : dict
+        How many events there were of each kind.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> frames = [([[0.25], [9.5]], 10), ([[0.25], [9.5]], 12)]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run(frames, 1, folder, plot=False).event_counts
+    {'death': 0, 'merge': 0, 'birth': 0, 'split': 1}
+    """
+
     n_frames: int
     last: Step
-    size_counts: dict[int, int]  # how many clusters of each size all frames hold together
+    size_counts: dict[int, int]
     event_counts: dict[str, int]
 
 
@@ -45,11 +67,12 @@ def follow(
 
     Parameters
     ----------
-    frames
+    frames : iterable
         What `read` returns, an MDAnalysis Universe or AtomGroup, or any iterable of
         `(positions, box)`, `Frame` or `ase.Atoms`.
-    eps, **options
-        As in `cluster_frame`. `mean` and `sum` name any column of the source.
+    eps : float or mapping, optional
+        The distance within which atoms are linked, or one for each pair of types, as in
+        `cluster_frame`.
     by : "residue" or "molecule", optional
         Keep each of these in one cluster, and count sizes in them.
     radius : str, optional
@@ -58,10 +81,13 @@ def follow(
         The frames for which a track may vanish and still go on.
     client : distributed.Client, optional
         Its workers share the frames.
+    **options
+        Those of `cluster_frame`. `mean` and `sum` name any column of the source.
 
     Returns
     -------
     steps : iterator of Step
+        One for each frame, made when it is asked for.
 
     Examples
     --------
@@ -101,21 +127,29 @@ def run(
 
     Parameters
     ----------
-    frames, eps, **options
+    frames : iterable
         As in `follow`.
+    eps : float, mapping or None
+        The distance within which atoms are linked, or one for each pair of types, as in
+        `cluster_frame`.
     output : path
         Earlier results there are replaced only by a run that reaches its end, other files never.
-    xyz, plot : bool
-        Whether to add the clustered atoms of every frame, unwrapped, and a picture of the run.
+    xyz : bool, default=False
+        Whether to add the clustered atoms of every frame, unwrapped.
+    plot : bool, default=True
+        Whether to add a picture of the run.
     write : path, optional
         A trajectory of all atoms with whole clusters and molecules: .extxyz, .gro, .xtc or
         .lammpstrj.
     index : path, optional
         A .ndx file with a group for each cluster of the last frame.
+    **options
+        Those of `follow` and `cluster_frame`.
 
     Returns
     -------
     summary : Summary
+        The counts of frames, sizes and events, and the last step.
 
     Examples
     --------

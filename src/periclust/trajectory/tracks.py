@@ -14,21 +14,60 @@ KINDS = ("death", "merge", "birth", "split")
 
 
 class Event(NamedTuple):
+    """A track ends or starts.
+
+    Attributes
+    ----------
+    kind : str
+        "death" or "merge" for one that ends; "birth" or "split" for one that starts.
+    track : int
+        That track.
+    other : int
+        The track that it merges into or splits from, or -1.
+    size : int
+        The last size of a track that ends, or the first of one that starts.
+
+    Examples
+    --------
+    >>> from periclust.trajectory import follow
+    >>> *_, step = follow([([[0.25], [9.5]], 12), ([[0.25], [9.5]], 10)], eps=1)
+    >>> step.events
+    [Event(kind='merge', track=1, other=0, size=1)]
+    """
+
     kind: str
-    track: int  # the one that ends (death, merge) or starts (birth, split)
-    other: int  # the track that it merges into or splits from, or -1
-    size: int  # the last size of a track that ends, or the first of one that starts
+    track: int
+    other: int
+    size: int
 
 
 class Step(NamedTuple):
-    """A clustered frame and its place in the run."""
+    """A clustered frame and its place in the run.
+
+    Attributes
+    ----------
+    clusters : Clustered
+        The frame's labels, sizes and shapes.
+    tracks : ndarray of shape (n_clusters,)
+        The track of each cluster, which stays its own from frame to frame.
+    changes : ndarray of shape (n_events, 4)
+        The `events` as rows, with the kinds death, merge, birth and split as 0 to 3.
+
+    Examples
+    --------
+    >>> from periclust.trajectory import follow
+    >>> *_, step = follow([([[0.25], [9.5]], 12), ([[0.25], [9.5]], 10)], eps=1)
+    >>> step.clusters.sizes.tolist(), step.tracks.tolist()
+    ([2], [0])
+    """
 
     clusters: Clustered
-    tracks: Integers  # per cluster
-    changes: Integers  # a row per event, whose kind is an index into KINDS
+    tracks: Integers
+    changes: Integers
 
     @property
     def events(self) -> Sequence[Event]:
+        """What has happened since the frame before."""
         return [Event(KINDS[kind], *rest) for kind, *rest in self.changes.tolist()]
 
 
@@ -84,6 +123,18 @@ class Tracker:
         self._tracks = self._absences = np.empty(0, np.int64)  # per known cluster
 
     def follow(self, clusters: Clustered) -> Step:
+        """Take the next frame.
+
+        Parameters
+        ----------
+        clusters : Clustered
+            What `cluster_frame` returned.
+
+        Returns
+        -------
+        step : Step
+            Those clusters with their tracks, and the events since the frame before.
+        """
         n_new, before, known = len(clusters.sizes), self._known, _Known.of(clusters)
         old_tracks, absences = self._tracks, self._absences
         self._known, self._absences = known, np.zeros(n_new, np.int64)

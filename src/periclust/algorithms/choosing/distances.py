@@ -28,13 +28,30 @@ def k_distances(
 
     Parameters
     ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
     min_samples : int
+        DBSCAN's: how many neighbours count.
     statistic : {"kth", "mean"}, default="kth"
         "kth" is the distance to the `min_samples`-th nearest row, the row itself being the first:
         DBSCAN finds a row core exactly when this is at most eps. "mean" is the mean distance to
         the `min_samples` nearest other rows.
-    box, scale, metric, p, n_jobs
-        As in :class:`periclust.DBSCAN`, with the metrics that run on the tree.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in `DBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_samples,)
+        In the order of the rows.
 
     Examples
     --------

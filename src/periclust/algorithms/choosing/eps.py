@@ -37,15 +37,40 @@ class _Sweeper:
 
 
 class EpsSuggestion(NamedTuple):
-    """An eps and the evidence for it."""
+    """An eps and the evidence for it.
+
+    Attributes
+    ----------
+    eps : float
+        For DBSCAN, in scaled units.
+    min_samples : int
+        The one that goes with it, whether given or chosen.
+    curve : ndarray
+        The k-distances in ascending order; of a sample, if there are many rows.
+    clear : bool
+        Whether the clusters last longer than chance would have them. If not, eps is a guess.
+    eps_by_column : ndarray of shape (n_features,)
+        eps in each column's own units.
+    steps : ndarray of shape (n_features,)
+        The step in which each column is recorded, in its own units; 0 if in none.
+    knee : float
+        The distance at which `curve` bends.
+    sweeper : object
+        What computes `sweep`, when that is first read.
+
+    Examples
+    --------
+    >>> suggest_eps([[hour] for hour in range(12)], 3, box=12).eps_by_column.tolist()
+    [1.0]
+    """
 
     eps: float
     min_samples: int
-    curve: Floats  # the k-distances in ascending order
-    clear: bool  # whether the clusters last longer than chance would have them
-    eps_by_column: Floats  # eps in each column's own units
-    steps: Floats  # in which each column is recorded, in its own units; 0 if in none
-    knee: float  # of the curve
+    curve: Floats
+    clear: bool
+    eps_by_column: Floats
+    steps: Floats
+    knee: float
     sweeper: _Sweeper
 
     @property
@@ -75,16 +100,33 @@ def suggest_eps(
     sample_weight: Any = None,
     n_jobs: int | None = None,
 ) -> EpsSuggestion:
-    """The eps whose clusters last longest as eps shrinks and grows.
+    """The eps for DBSCAN whose clusters last longest as eps shrinks and grows.
 
-    The arguments are those of :class:`periclust.DBSCAN`. Without `min_samples`, that is chosen too.
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    min_samples : int, optional
+        DBSCAN's. By default it is chosen too.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in `DBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    sample_weight : array of shape (n_samples,), optional
+        How many rows each stands for.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
-    EpsSuggestion
-        `eps` and `min_samples` for DBSCAN; `clear`, which is false when no clusters last, so that
-        eps is a guess; `eps_by_column`; and the evidence: the `sweep` over eps, the sorted `curve`
-        of k-distances with its `knee`, and the `steps` in which the columns are recorded.
+    suggestion : EpsSuggestion
+        `eps` and `min_samples`; `clear`, which is false if eps is only a guess; and the evidence,
+        which `plot.knee` draws.
 
     Examples
     --------

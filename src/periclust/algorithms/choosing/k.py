@@ -25,14 +25,36 @@ _STRAY_SHARE = 0.01  # of the rows, which may lie in clusters that no valley par
 
 
 class KSuggestion(NamedTuple):
-    """A number of clusters, and the scores of all that were tried."""
+    """A number of clusters, and the scores of all that were tried.
+
+    Attributes
+    ----------
+    k : int
+        The chosen number.
+    ks : ndarray
+        All that were tried, ascending.
+    inertia : ndarray
+        That of k-means for each of `ks`.
+    silhouette : ndarray
+        That of each of `ks`; NaN where it has no meaning, as for k = 1.
+    clear : bool
+        Whether valleys part the clusters. If not, k is a guess.
+    centers : ndarray of shape (k, n_features)
+        Those that were scored for `k`; they can be the `init` of `KMeans`.
+
+    Examples
+    --------
+    >>> found = suggest_k([[23], [0], [1], [7], [8], [15], [16]], [2, 3], box=24)
+    >>> found.ks.tolist(), sorted(found.centers.ravel().tolist())
+    ([2, 3], [0.0, 7.5, 15.5])
+    """
 
     k: int
     ks: Integers
     inertia: Floats
-    silhouette: Floats  # NaN where it has no meaning, as for k = 1
-    clear: bool  # whether valleys part the clusters
-    centers: Floats  # those that were scored for k
+    silhouette: Floats
+    clear: bool
+    centers: Floats
 
 
 def suggest_k(
@@ -49,16 +71,33 @@ def suggest_k(
 ) -> KSuggestion:
     """Run k-means for each of `ks`, and choose by the silhouette and the valleys between clusters.
 
-    The arguments are those of :class:`periclust.KMeans`. By default `ks` start at 2 and grow as
-    far as the data give cause, up to 300. A k above the number of rows is left out. Places on a
-    sphere are scored by the straight lines between them.
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    ks : iterable of int, optional
+        The numbers to try; one above the number of rows is left out. By default they start at 2 and
+        grow as far as the data give cause, up to 300.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : {"euclidean", "great_circle", "haversine"}, default="euclidean"
+        As in `KMeans`. Places on a sphere are scored by the straight lines between them.
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts. Integer weights act like repeated rows.
+    n_init : int, default=1
+        How many starts to try for each k.
+    random_state : int, RandomState, Generator or None, default=None
+        One seed gives one result.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
-    KSuggestion
-        The chosen `k` and its `centers`; `clear`, which is false when the data show no such
-        groups, so that k is a guess; and the ascending `ks` with the `inertia` and `silhouette`
-        of each.
+    suggestion : KSuggestion
+        `k` and its `centers`; `clear`, which is false if k is only a guess; and the scores, which
+        `plot.scores` draws.
 
     Examples
     --------

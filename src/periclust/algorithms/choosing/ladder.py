@@ -23,7 +23,26 @@ _THREE_DIGITS = Context(3, ROUND_CEILING)
 
 
 class Sweep(NamedTuple):
-    """What DBSCAN finds as eps grows. Shares are of all rows."""
+    """What DBSCAN finds as eps grows. Each field has an entry for each eps.
+
+    Attributes
+    ----------
+    eps : ndarray
+        Ascending.
+    clusters : ndarray
+        The number of clusters.
+    largest_share : ndarray
+        The share of all rows that is in the largest cluster.
+    noise_share : ndarray
+        The share of all rows that is noise.
+
+    Examples
+    --------
+    >>> from periclust import suggest_eps
+    >>> sweep = suggest_eps([[hour] for hour in range(12)], 3, box=12).sweep
+    >>> sweep.eps.tolist(), sweep.largest_share.tolist()
+    ([1.0], [1.0])
+    """
 
     eps: Floats
     clusters: Integers  # how many

@@ -41,10 +41,51 @@ def dbscan(
     leaf_size: int = 30,
     n_jobs: int | None = None,
 ) -> tuple[Integers, Integers]:
-    """Cluster the rows of `X`; return the core rows and every row's label, with -1 for noise.
+    """Cluster the rows of `X` by density, as `DBSCAN` does, without an estimator.
 
-    The arguments are those of :class:`periclust.DBSCAN`. As in scikit-learn's function, the
-    default metric is Minkowski, which is Euclidean unless `p` is given.
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    eps : float or "auto", default=0.5
+        Points at a distance of at most `eps` are neighbours. It is in scaled units.
+        "auto" takes it from `suggest_eps`.
+    min_samples : int, default=5
+        A point is *core* if its neighbours, itself included, weigh this much.
+        With 1, the clusters are friends-of-friends groups.
+        With ``eps="auto"``, None chooses it too, which is better against a heavy background.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str or callable, default="minkowski"
+        As in `DBSCAN`. The default is Euclidean unless `p` is given, as in scikit-learn's function.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    within : mapping, default=None
+        Columns that take no part in the distance, with the most by which neighbours may differ in
+        each, as in `DBSCAN`.
+    border : {"first", "nearest", "noise"}, default="first"
+        Where a point goes that is near a core point but is not core, as in `DBSCAN`.
+    min_cluster_size : float, default=None
+        Clusters that weigh less become noise.
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts. Integer weights act like repeated rows.
+    metric_params : dict, default=None
+        Further arguments of the metric.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Passed to scikit-learn's neighbour search where that is used. It never changes the result.
+    leaf_size : int, default=30
+        Likewise.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Returns
+    -------
+    core_rows : ndarray of shape (n_core_samples,)
+        The rows of the clusters' core points.
+    labels : ndarray of shape (n_samples,)
+        Clusters are numbered by their lowest core row. Noise is -1.
 
     Examples
     --------

@@ -30,18 +30,22 @@ def describe_grid(
     spacing: Any = 1.0,
     n_jobs: int | None = None,
 ) -> Shapes:
-    """The table of :func:`describe` for the components of a grid.
+    """The table of `describe` for the components of a grid.
 
     Parameters
     ----------
     labels : array of 1 to 3 dimensions
-        As :func:`label_grid` gives them; 0 is the background.
-    periodic, connectivity, n_jobs
-        As in :func:`label_grid`.
+        As `label_grid` gives them; 0 is the background.
+    periodic : bool or a bool per axis, default=True
+        Which axes wrap around.
+    connectivity : int, default=1
+        That with which the grid was labelled.
     weights : array of the same shape, optional
         The mass of each cell.
     spacing : float or a float per axis, default=1.0
         A cell lies at its index times this.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------

@@ -43,17 +43,19 @@ def label_grid(
     mask : array of 1 to 3 dimensions
         Cells that are not 0 are set.
     periodic : bool or a bool per axis, default=True
+        Which axes wrap around.
     connectivity : int, default=1
         Along how many axes neighbours may differ: 1 joins across faces only, and ``mask.ndim``
         across edges and corners too.
-    n_jobs : int, optional
-        Threads; by default, all cores.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
     labels : ndarray of the mask's shape
         0 for the background. Components count from 1, in the order of their first cell.
     count : int
+        The number of components.
 
     Examples
     --------

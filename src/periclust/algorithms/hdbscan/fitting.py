@@ -48,7 +48,7 @@ def fit(
     sample_weight: Any = None,
     n_jobs: int | None = None,
 ) -> Fit:
-    """The arguments are those of :class:`periclust.HDBSCAN`."""
+    """The arguments are those of `HDBSCAN`."""
     min_cluster_size = checks.positive_integer(min_cluster_size, "min_cluster_size")
     if min_cluster_size < 2:
         raise InputError("min_cluster_size must be at least 2, not 1.")

@@ -73,8 +73,10 @@ class Pairs:
 
     Attributes
     ----------
-    i, j : ndarray of shape (n_pairs,)
-        The row of `X`, and the row of `Y` or of `X`; read-only.
+    i : ndarray of shape (n_pairs,)
+        The row of `X`; read-only.
+    j : ndarray of shape (n_pairs,)
+        The row of `Y`, or without it of `X`; read-only.
     distance : ndarray of shape (n_pairs,)
         In the metric, after scaling.
     shift : ndarray of shape (n_pairs, n_columns)
@@ -83,6 +85,13 @@ class Pairs:
         ``Y[j] - X[i] + shift @ vectors``, with the rows as given.
     vectors : ndarray of shape (n_columns, n_columns)
         The cell's periodic vectors, as rows; zeros on open axes.
+
+    Examples
+    --------
+    >>> from periclust import neighbor_pairs
+    >>> pairs = neighbor_pairs([[0.5], [9.5]], 1.5, box=10)
+    >>> len(pairs), pairs.displacement.tolist(), pairs.to_sparse().toarray().tolist()
+    (1, [[-1.0]], [[0.0, 1.0], [0.0, 0.0]])
     """
 
     def __init__(
@@ -150,9 +159,13 @@ class Pairs:
         return self._per_axis("displacements", np.float64)
 
     def to_sparse(self) -> Any:
-        """A SciPy CSR array with each listed pair's distance at (i, j), zeros included.
+        """The pairs as a sparse graph. For a symmetric one, search with `half=False`.
 
-        Of several images, the nearest counts. For a symmetric one, search with ``half=False``.
+        Returns
+        -------
+        graph : scipy.sparse.csr_array
+            Each listed pair's distance at (i, j), zeros included. Of several images, the nearest
+            counts.
         """
         from scipy import sparse
 
@@ -169,7 +182,13 @@ class Pairs:
         return sparse.csr_array(entries, shape=(len(starts), len(ends)))
 
     def detached(self) -> Self:
-        """Copy the rows, which their owner may change before a field is read."""
+        """Copy the rows, which their owner may change before a field is read.
+
+        Returns
+        -------
+        self : Pairs
+            As `neighbor_pairs` already returns them.
+        """
         workers = Workers(self._setting.n_jobs, self._setting.given.ends.size)
 
         def copy(rows: Floats) -> Floats:

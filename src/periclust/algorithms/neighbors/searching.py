@@ -44,7 +44,8 @@ def neighbor_pairs(
 
     Parameters
     ----------
-    X : array or data frame of shape (n_rows, n_columns)
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
     cutoff : float, optional
         The longest distance of a pair, in scaled units.
     Y : array or data frame, optional
@@ -52,15 +53,26 @@ def neighbor_pairs(
     k : int, optional
         In place of a cutoff: each row's `k` nearest, or all if there are fewer. They come row by
         row, nearest first. A row is not its own neighbour.
-    box, scale, metric, p, within, n_jobs
-        As in :class:`periclust.DBSCAN`, with the Minkowski metrics, "cosine", "great_circle" and
-        "haversine". With `within`, a row may have fewer than `k` neighbours.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in `DBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    within : mapping, default=None
+        Columns that take no part in the distance, with the most by which a pair may differ in each,
+        as in `DBSCAN`. A row may then have fewer than `k` neighbours.
     images : bool, default=False
         Whether every periodic image in reach makes a pair, a point's own included, rather than
         only the nearest.
     half : bool, default=True
         Whether only one of (i, j) and (j, i) is listed, with ``i <= j``. It has no effect with `Y`
         or `k`.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------

@@ -23,9 +23,12 @@ class Schedule:
     ----------
     eps0 : float
         The radius of the first pass, whose noise is discarded. Radii are in scaled units.
-    eps1, eps_step, eps_min : float
-        The radius of the second pass, what each further pass takes off it, and the radius of the
-        last pass, which reduces whatever is left.
+    eps1 : float
+        The radius of the second pass.
+    eps_step : float
+        What each further pass takes off it.
+    eps_min : float
+        The radius of the last pass, which reduces whatever is left.
     min_samples : int
         DBSCAN's, in every pass.
     ratio : float
@@ -36,8 +39,17 @@ class Schedule:
         From 0, where every cluster keeps `ratio`, to 1, where its density alone decides.
     tau : float
         How quickly a cluster's rows fall to one as its density grows.
-    n_min, n_max : int
-        Clusters below `n_min` rows are kept whole; those above `n_max` go on to the next pass.
+    n_min : int
+        Clusters of fewer rows are kept whole.
+    n_max : int
+        Clusters of more rows go on to the next pass.
+
+    Examples
+    --------
+    >>> radii = {"eps0": 1.0, "eps1": 0.75, "eps_step": 0.25, "eps_min": 0.25}
+    >>> shares = {"ratio": 0.1, "noise_ratio": 0.5, "zeta": 0, "tau": 0}
+    >>> Schedule(**radii, min_samples=5, **shares, n_min=5, n_max=1000).radii
+    [1.0, 0.75, 0.5, 0.25]
     """
 
     eps0: float
@@ -77,9 +89,24 @@ class Schedule:
 
     @property
     def needs_density(self) -> bool:
+        """Whether a cluster's density changes how many of its rows are kept."""
         return self.zeta > 0 and self.tau > 0
 
     def k_of_clusters(self, sizes: Floats, log_densities: Floats | None) -> Floats:
+        """How many rows each cluster keeps.
+
+        Parameters
+        ----------
+        sizes : ndarray
+            The rows of each cluster.
+        log_densities : ndarray or None
+            The logarithm of each one's density; None unless `needs_density`.
+
+        Returns
+        -------
+        counts : ndarray
+            Whole numbers, at least 1 each.
+        """
         uniform = self.ratio * sizes
         if log_densities is None:
             return _whole(uniform)
@@ -88,6 +115,18 @@ class Schedule:
         return _whole(uniform * (1 - self.zeta * lost) + self.zeta * lost)
 
     def k_of_noise(self, sizes: Floats) -> Floats:
+        """How many rows a later pass's noise keeps.
+
+        Parameters
+        ----------
+        sizes : ndarray
+            The rows of each group of noise.
+
+        Returns
+        -------
+        counts : ndarray
+            Whole numbers, at least 1 each.
+        """
         return _whole(self.noise_ratio * sizes)
 
 

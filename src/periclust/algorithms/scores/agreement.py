@@ -10,7 +10,30 @@ from periclust.runtime.arrays import Integers
 
 
 class Agreement(NamedTuple):
-    """All are 1 for identical partitions, but for `arabie_boorman`, which is then 0."""
+    """How alike two partitions are, by the pairs of rows that each puts together.
+
+    All are 1 for identical partitions, but for `arabie_boorman`, which is then 0.
+
+    Attributes
+    ----------
+    rand : float
+        The share of all pairs on which the two agree.
+    adjusted_rand : float
+        The same, corrected so that chance gives 0.
+    arabie_boorman : float
+        The share of all pairs on which they disagree.
+    hubert : float
+        `rand` less `arabie_boorman`, from -1 to 1.
+    fowlkes_mallows : float
+        The pairs that both put together, over the geometric mean of those that each does.
+    jaccard : float
+        The pairs that both put together, over those that either does.
+
+    Examples
+    --------
+    >>> compare([0, 0, 1], [1, 1, 0])._asdict()["adjusted_rand"]
+    1.0
+    """
 
     rand: float
     adjusted_rand: float
@@ -23,7 +46,17 @@ class Agreement(NamedTuple):
 def compare(labels_a: Any, labels_b: Any) -> Agreement:
     """Six indices of how alike two labellings of the same rows are.
 
-    Labels may be numbers or text, and only the partition counts. Noise (-1) is one more group.
+    Parameters
+    ----------
+    labels_a : array of shape (n_samples,)
+        Numbers or text; only the partition counts. Noise (-1) is one more group.
+    labels_b : array of shape (n_samples,)
+        Likewise.
+
+    Returns
+    -------
+    indices : Agreement
+        `rand`, `adjusted_rand`, `arabie_boorman`, `hubert`, `fowlkes_mallows` and `jaccard`.
 
     Examples
     --------

@@ -29,15 +29,24 @@ def wcss(
 
     Parameters
     ----------
-    X : array or data frame of shape (n_rows, n_columns)
-    labels : array of shape (n_rows,)
-        Every distinct label is a cluster, -1 included.
-    box, scale, metric, sample_weight, n_jobs
-        As in :class:`periclust.KMeans`.
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : array of shape (n_samples,)
+        The cluster of each row. Every distinct label is one, -1 included.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : {"euclidean", "great_circle", "haversine"}, default="euclidean"
+        As in `KMeans`.
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts. Integer weights act like repeated rows.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
-    float
+    total : float
         In scaled units, or with "great_circle" in square kilometres.
 
     Examples

@@ -34,7 +34,29 @@ def silhouette_samples(
 
     The value is ``(b - a) / max(a, b)``, where `a` is the mean distance to the rest of the row's
     cluster and `b` the least mean distance to another. A row alone in its cluster gets 0.
-    `box`, `scale`, `metric` and `p` are those of :class:`periclust.KMedoids`.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : array of shape (n_samples,)
+        The cluster of each row. Every distinct label is one, -1 included.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in `DBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+        From -1 to 1; higher is better.
 
     Examples
     --------
@@ -57,7 +79,34 @@ def silhouette_score(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> float:
-    """The mean of `silhouette_samples`; with `sample_size`, among so many random rows.
+    """The mean of `silhouette_samples`.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : array of shape (n_samples,)
+        The cluster of each row. Every distinct label is one, -1 included.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    scale : None, "auto", sequence or mapping, default=None
+        A divisor per column; "auto" takes each column's spread.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "chebyshev" and "minkowski" work in any box. "great_circle",
+        "haversine" and "cosine" are as in `DBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric; None is 2.
+    sample_size : int, optional
+        Measure only among so many random rows.
+    random_state : int, RandomState, Generator or None, default=None
+        Draws those rows.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
+
+    Returns
+    -------
+    score : float
+        From -1 to 1; higher is better.
 
     Examples
     --------

@@ -33,26 +33,27 @@ def connected(
 
     Parameters
     ----------
-    X : array or data frame of shape (n_rows, n_columns)
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
     cutoff : float or mapping, optional
         Rows this close are linked. With `types`, a distance for each pair of types, in either
         order, as in ``{("O", "H"): 1.2}``. A pair that is not listed never links.
-    box : optional
-        As in :class:`periclust.DBSCAN`.
-    types : array of shape (n_rows,), optional
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
+    types : array of shape (n_samples,), optional
         Names or numbers.
-    radii : array of shape (n_rows,), optional
+    radii : array of shape (n_samples,), optional
         Rows are linked within the sum of their radii, plus any `cutoff`.
     bonds : array of shape (n_bonds, 2), optional
         Rows that are linked whatever their distance, besides those of the other rules.
     min_cluster_size : int, default=1
         Smaller clusters are noise.
-    n_jobs : int, optional
-        Threads; by default, all cores.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
-    labels : ndarray of shape (n_rows,)
+    labels : ndarray of shape (n_samples,)
         Clusters are numbered by their lowest row, and noise is -1.
 
     Examples

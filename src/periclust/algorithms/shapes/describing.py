@@ -58,23 +58,31 @@ def describe(
 
     Parameters
     ----------
-    X, labels
-        The points and their clusters. Negative labels are noise.
-    box : optional
-        As in :class:`periclust.DBSCAN`.
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : integers of shape (n_samples,)
+        The cluster of each row. Negative ones are noise.
+    box : Box or whatever Box takes, default=None
+        Which columns wrap around. None leaves all open.
     metric : {"euclidean", "great_circle", "haversine"}, default="euclidean"
         With "great_circle", rows and centres are latitude and longitude in degrees. Shapes are then
         in kilometres north and east of each centre, and links make no difference.
-    cutoff, types, radii, bonds : optional
-        What links members, as in :func:`connected`; a cluster is unwrapped along its links. With
-        none of them, members are taken at their images nearest to the least-squares mean, and
-        percolation is not measured: it is NaN, unless no axis wraps.
-    weights : array, optional
+    cutoff : float or mapping, optional
+        What links members, as in `connected`; a cluster is unwrapped along its links. With no
+        cutoff, radii or bonds, members are taken at their images nearest to the least-squares mean,
+        and percolation is not measured: it is NaN, unless no axis wraps.
+    weights : array of shape (n_samples,), optional
         The mass of each row.
     core : row numbers or booleans, optional
         Only these rows link. Any other goes with the nearest of them in its cluster.
-    n_jobs : int, optional
-        Threads; by default, all cores.
+    types : array of shape (n_samples,), optional
+        The type of each row, for a `cutoff` by pair.
+    radii : array of shape (n_samples,), optional
+        Members are linked within the sum of their radii, plus any `cutoff`.
+    bonds : array of shape (n_bonds, 2), optional
+        Rows that are linked whatever their distance.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
@@ -120,12 +128,32 @@ def unwrap(
 
     Parameters
     ----------
-    X, labels, box, cutoff, weights, core, types, radii, bonds, n_jobs
-        As in :func:`describe`.
+    X : array or data frame of shape (n_samples, n_features)
+        The points, one a row.
+    labels : integers of shape (n_samples,)
+        The cluster of each row. Negative ones are noise.
+    box : Box or whatever Box takes
+        Which columns wrap around.
+    cutoff : float or mapping, optional
+        What links members, as in `describe`. Without links, a cluster that is longer than half the
+        box may be cut.
+    weights : array of shape (n_samples,), optional
+        The mass of each row, for the centres.
+    core : row numbers or booleans, optional
+        Only these rows link. Any other goes with the nearest of them in its cluster.
+    types : array of shape (n_samples,), optional
+        The type of each row, for a `cutoff` by pair.
+    radii : array of shape (n_samples,), optional
+        Members are linked within the sum of their radii, plus any `cutoff`.
+    bonds : array of shape (n_bonds, 2), optional
+        Rows that are linked whatever their distance.
+    n_jobs : int, default=None
+        The number of threads: by default all cores, or one inside a joblib or Dask worker.
 
     Returns
     -------
-    positions : ndarray of shape (n_rows, n_columns)
+    positions : ndarray of shape (n_samples, n_features)
+        An image of each row, which may lie outside the box.
 
     Examples
     --------

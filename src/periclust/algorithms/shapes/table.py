@@ -58,19 +58,28 @@ class Shapes:
 
     Attributes
     ----------
-    label, size, weight : ndarray of shape (n_clusters,)
-    center : ndarray of shape (n_clusters, n_columns)
+    label : ndarray of shape (n_clusters,)
+        The cluster.
+    size : ndarray of shape (n_clusters,)
+        How many rows it has.
+    weight : ndarray of shape (n_clusters,)
+        The sum of their weights.
+    center : ndarray of shape (n_clusters, n_features)
         Inside the box.
     radius_of_gyration : ndarray of shape (n_clusters,)
+        The root mean square distance from the centre, by weight.
     percolation : ndarray of shape (n_clusters,)
         The number of independent directions without end; NaN if it was not measured.
-    gyration_tensor : ndarray of shape (n_clusters, n_columns, n_columns)
+    gyration_tensor : ndarray of shape (n_clusters, n_features, n_features)
+        The covariance of the unwrapped members, by weight.
     asphericity : ndarray of shape (n_clusters,)
         From 0 for a ball or a point to 1 for a rod.
-    principal_moments : ndarray of shape (n_clusters, n_columns)
+    principal_moments : ndarray of shape (n_clusters, n_features)
         The tensor's eigenvalues, largest first.
-    principal_axes : ndarray of shape (n_clusters, n_columns, n_columns)
+    principal_axes : ndarray of shape (n_clusters, n_features, n_features)
         Its unit eigenvectors as rows, in that order.
+    names : sequence or None
+        Those of the columns, if they have any.
 
     Examples
     --------
@@ -80,6 +89,8 @@ class Shapes:
     ([1.0], [1.0, 0.0])
     >>> rod.sum([1, 2, 4]).tolist(), rod.mean([1, 2, 4]).tolist()
     ([7], [2.0])
+    >>> list(rod.columns())[:6]
+    ['cluster', 'size', 'percolation', 'weight', 'center_x', 'center_y']
     """
 
     label: Integers
@@ -88,7 +99,7 @@ class Shapes:
     center: Floats
     radius_of_gyration: Floats
     percolation: Integers | Floats
-    names: Sequence[Any] | None  # of the columns
+    names: Sequence[Any] | None
     _tensors: Floats | Callable[[], Floats] = field(repr=False)
     _tally: Tally = field(repr=False)
 
@@ -129,16 +140,49 @@ class Shapes:
         return moments, axes
 
     def sum(self, values: Any) -> Any:
-        """The sum over each cluster of a number or a vector for each row, without weights."""
+        """Add up values over each cluster, without weights.
+
+        Parameters
+        ----------
+        values : array of shape (n_samples, ...)
+            A number or a vector for each row, or for each cell of a grid.
+
+        Returns
+        -------
+        sums : ndarray of shape (n_clusters, ...)
+            Integers, if the values are.
+        """
         return self._tally.sums(values, is_weighted=False)
 
     def mean(self, values: Any) -> Floats:
-        """The mean over each cluster of a number or a vector for each row, by weight."""
+        """Average values over each cluster, by weight.
+
+        Parameters
+        ----------
+        values : array of shape (n_samples, ...)
+            A number or a vector for each row, or for each cell of a grid.
+
+        Returns
+        -------
+        means : ndarray of shape (n_clusters, ...)
+            NaN for a cluster that weighs nothing.
+        """
         with np.errstate(invalid="ignore"):
             return np.asarray((self._tally.sums(values, is_weighted=True).T / self.weight).T)
 
     def columns(self, principal_axes: bool = False) -> dict[str, Any]:
-        """The table as flat arrays by name, with the upper triangle of each tensor."""
+        """The table as flat arrays by name, with the upper triangle of each tensor.
+
+        Parameters
+        ----------
+        principal_axes : bool, default=False
+            Whether `principal_columns` are added.
+
+        Returns
+        -------
+        columns : dict of ndarray
+            Each has an entry per cluster.
+        """
         axes = range(self.center.shape[1])
         names = self._axis_names()
         table = {
@@ -156,7 +200,13 @@ class Shapes:
         return table | self.principal_columns() if principal_axes else table
 
     def principal_columns(self) -> dict[str, Any]:
-        """`moment_1`, `axis_1_x` and so on, from the longest axis down."""
+        """The principal moments and axes as flat arrays by name.
+
+        Returns
+        -------
+        columns : dict of ndarray
+            `moment_1`, `axis_1_x` and so on, from the longest axis down.
+        """
         table, names = {}, self._axis_names()
         for rank in range(len(names)):
             table[f"moment_{rank + 1}"] = self.principal_moments[:, rank]
@@ -170,7 +220,18 @@ class Shapes:
         return names if len(set(map(str, names))) == len(names) else axes
 
     def to_frame(self, principal_axes: bool = False) -> Any:
-        """`columns()` as a pandas data frame."""
+        """`columns()` as a data frame. This needs pandas.
+
+        Parameters
+        ----------
+        principal_axes : bool, default=False
+            Whether `principal_columns` are added.
+
+        Returns
+        -------
+        table : pandas.DataFrame
+            With a row per cluster.
+        """
         import pandas
 
         return pandas.DataFrame(self.columns(principal_axes))
