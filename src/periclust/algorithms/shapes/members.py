@@ -55,8 +55,9 @@ def _runs(starts: Integers, sizes: Integers) -> list[Run]:
         return [Run(slice(0, len(sizes)), starts, False)]
     marks, runs = starts.searchsorted(np.arange(0, starts[-1], CHUNK), "right") - 1, []
     after_large = marks[sizes[marks] > CHUNK] + 1
-    for first, stop in pairwise(sorted({*marks.tolist(), *after_large.tolist(), len(sizes)})):
-        if sizes[first] <= CHUNK:
+    cuts = sorted({*marks.tolist(), *after_large.tolist(), len(sizes)})
+    for (first, stop), size in zip(pairwise(cuts), sizes[cuts[:-1]].tolist(), strict=True):
+        if size <= CHUNK:
             runs.append(Run(slice(first, stop), starts[first : stop + 1], False))
             continue
         edges = np.array([*range(starts[first], starts[stop], CHUNK), starts[stop]])
@@ -65,7 +66,11 @@ def _runs(starts: Integers, sizes: Integers) -> list[Run]:
 
 
 def over_runs(task: Callable[[Run], T], runs: Sequence[Run], workers: Workers) -> list[T]:
-    return workers.map("Measuring clusters", lambda index, _: task(runs[index]), len(runs), 1)
+    def some(start: int, stop: int) -> list[T]:
+        return [task(run) for run in runs[start:stop]]
+
+    done = workers.map("Measuring clusters", some, len(runs), workers.share(len(runs)))
+    return [result for results in done for result in results]
 
 
 def by_large_cluster(runs: Sequence[Run], results: Sequence[T]) -> dict[int, list[T]]:

@@ -7,7 +7,7 @@ from periclust.runtime.jit import kernel
 from periclust.runtime.workers import Workers
 
 _FEW_ROWS, _LEAST_CHUNK = 1 << 16, 1 << 14
-_BUCKET_BITS, _ROW_BITS = 7, 32
+_BUCKET_BITS, _ROW_BITS = 6, 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
 
 
