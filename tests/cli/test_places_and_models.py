@@ -61,6 +61,34 @@ def test_each_command_finds_the_clumps_and_saves_them_by_size(run, quakes, comma
     )
 
 
+@pytest.mark.parametrize("command", ["kmeans -k 6", "kmedoids -k 6", "hdbscan", "dbscan"])
+def test_plain_names_alone_select_the_sphere(run, quakes, command):
+    marked = run(command, f"quakes.csv {PLACES} -o marked.csv --json").json
+    plain = run(command, "quakes.csv --col Longitude --col Latitude -o plain.csv --json").json
+    assert_array_equal(labels_in("plain.csv"), labels_in("marked.csv"))
+    assert plain | {"notes": []} == marked | {"notes": []}
+
+
+@pytest.mark.parametrize(
+    ("names", "factor", "options", "metric"),
+    [
+        ("pickupLng,Lat (deg N)", 1, "", "great_circle"),
+        ("long_accel,lat_accel", 1, "", "euclidean"),
+        ("lon,lat", np.pi / 180, "", "euclidean"),
+        ("lon,lat", 1000, "", "euclidean"),
+        ("lon,lat", 1, "--metric euclidean", "euclidean"),
+        ("lon,lat", 1, "--scale none", "euclidean"),
+        ("lon,lat", 1, "--col lon:open --col lat", "euclidean"),
+        ("lon,lat", 1, "--eps 1.5", "euclidean"),
+    ],
+)
+def test_what_counts_as_plainly_places(run, quakes, names, factor, options, metric):
+    places = np.fmod(quakes[0][:, ::-1], 360) * factor
+    pd.DataFrame(places, columns=names.split(",")).to_csv("p.csv", index=False)
+    assert run(f"dbscan p.csv {options} --save m.npz").status == 0
+    assert periclust.load("m.npz").metric == metric
+
+
 def test_plain_names_are_pointed_out_and_eps_comes_in_kilometres(run, quakes):
     notes = run("dbscan quakes.csv --col Latitude --col Longitude --eps 1 --json").json["notes"]
     assert any("--col Latitude:lat --col Longitude:lon" in note for note in notes)

@@ -73,8 +73,8 @@ def kmeans(
         raise InputError("--plot-scores needs -k auto")
     if k == "auto" and scheduling.uses_dask:
         raise InputError("-k auto needs all points in one process, not on workers")
-    metric = metric_for(source.col, "euclidean")
-    if metric != "euclidean" and scheduling.uses_dask:
+    metric = metric_for(source.col, None)
+    if metric and scheduling.uses_dask:
         raise InputError("k-means on the globe needs all points in one process, not on workers")
     options: dict[str, Any] = {"max_iter": max_iter, "tol": tol, "algorithm": algorithm}
     options |= {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
@@ -83,7 +83,7 @@ def kmeans(
             if k == "auto":
                 found = fit_with_chosen_k(job, plot_scores, **options)
             else:
-                found = fit(job.points.X, int(k), metric=metric, **options, **job.arguments)
+                found = fit(job.points.X, int(k), metric=job.metric, **options, **job.arguments)
             sizes = cluster_sizes(found.labels)
         else:
             from periclust.distributed import kmeans
@@ -112,13 +112,15 @@ def kmedoids(
             "cosine",
             "great_circle",
             "haversine",
-        ],
+        ]
+        | None,
         Option(
             metavar="NAME",
             help="euclidean, manhattan, chebyshev, minkowski, cosine, great_circle (as :lat and "
-            ":lon select), or haversine in radians.",
+            ":lon select), or haversine in radians.  [default: euclidean, or great_circle for "
+            "places]",
         ),
-    ] = "euclidean",
+    ] = None,
     p: Power = None,
     n_init: Starts = 2,
     seed: Seed = 0,

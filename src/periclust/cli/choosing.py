@@ -30,7 +30,7 @@ def eps(
         Path | None,
         Option(metavar="FILE", help="Save the k-distances and the sweep as .png, .svg or .pdf."),
     ] = None,
-    metric: MetricName = "euclidean",
+    metric: MetricName = None,
     p: Power = None,
     jobs: Jobs = None,
     reading: Reading,
@@ -48,7 +48,7 @@ def eps(
 
     metric = metric_for(source.col, metric)
     with read_to_cluster(source, reading, Results(plot=plot), metric) as job:
-        found = choose_eps(job, min_samples, metric=metric, p=p, n_jobs=jobs)
+        found = choose_eps(job, min_samples, metric=job.metric, p=p, n_jobs=jobs)
         if plot:
             from periclust.plot import knee, save
 
@@ -82,11 +82,12 @@ def choose_eps(job: "Job", min_samples: int | None, **options: Any) -> "EpsSugge
 
     points, notes = job.points, job.notes
     found = suggest_eps(points.X, min_samples, **job.arguments, **options)
+    shown = f"{found.eps:g}{'km' * points.are_places}"
     if found.clear:
-        notes.append(f"eps {found.eps:g} was chosen because its clusters last as eps changes.")
+        notes.append(f"eps {shown} was chosen because its clusters last as eps changes.")
     else:
         notes.append(
-            f"No clusters last as eps changes, so eps {found.eps:g} is only a guess: no density "
+            f"No clusters last as eps changes, so eps {shown} is only a guess: no density "
             "clearly parts clusters from each other or from noise."
         )
     for name, step, reach in zip(points.names, found.steps, found.eps_by_column, strict=True):

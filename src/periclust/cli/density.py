@@ -47,7 +47,7 @@ def dbscan(
     linking: Linking,
     source: Source,
     results: Results,
-    metric: MetricName = "euclidean",
+    metric: MetricName = None,
     p: Power = None,
     border: Annotated[
         Literal["first", "nearest", "noise"],
@@ -86,7 +86,7 @@ def dbscan(
         if radius is not None or not 0 < linking_length < math.inf:
             raise InputError("--linking-length takes a number above 0, in the place of --eps")
         min_samples = 1 if min_samples is None else min_samples
-    is_plain = min_samples in (None, 1) and metric == "euclidean" and not source.weight
+    is_plain = min_samples in (None, 1) and metric in (None, "euclidean") and not source.weight
     if linking and not is_plain:
         raise InputError(
             "--pair, --radius and --bonds join whatever they link, by Euclidean distance; leave "
@@ -96,10 +96,10 @@ def dbscan(
     is_given = radius is not None or linking_length is not None or bool(linking)
     if not is_given and scheduling.uses_dask:
         raise InputError("on workers, give --eps; periclust eps suggests one for a region")
-    options: dict[str, Any] = {"metric": metric, "p": p, "n_jobs": jobs}
     with read_to_cluster(
         source, reading, results, metric, is_given, scheduling, linking, within or ()
     ) as job:
+        options: dict[str, Any] = {"metric": job.metric, "p": p, "n_jobs": jobs}
         job.notes += check_counts(job.points, source.weight, min_samples, min_cluster_size)
         if linking_length is not None:
             from periclust.algorithms.shapes.connecting import mean_separation
@@ -211,7 +211,7 @@ def hdbscan(
     plot_hierarchy: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture of how the clusters split.")
     ] = None,
-    metric: MetricName = "euclidean",
+    metric: MetricName = None,
     p: Power = None,
     jobs: Jobs = None,
     reading: Reading,
@@ -249,7 +249,7 @@ def hdbscan(
     }
     with read_to_cluster(source, reading, results, metric, has_distance=merge_below > 0) as job:
         job.notes += check_counts(job.points, source.weight)
-        found = fit(job.points.X, metric=metric, p=p, n_jobs=jobs, **options, **job.arguments)
+        found = fit(job.points.X, metric=job.metric, p=p, n_jobs=jobs, **options, **job.arguments)
         if not found.n_clusters:
             job.notes.append(
                 "All is noise: try a smaller --min-cluster-size, or --allow-single-cluster."

@@ -11,8 +11,10 @@ from periclust.cli.options import Reading, Results, Source
 from periclust.cli.other_columns import OtherColumns
 from periclust.cli.places import (
     GREAT_CIRCLE,
+    as_places,
     check_latitudes,
     note_on_flat_places,
+    note_on_places,
     place_columns,
     read_gates,
 )
@@ -93,6 +95,7 @@ class ClusterPicker(Picker):
     results: Results
     metric: str
     within: Sequence[str] = ()
+    finds_places: bool = False  # whether plain names may select the sphere
 
     def tallied(self) -> Sequence[str]:
         return self.results.tallied
@@ -100,17 +103,18 @@ class ClusterPicker(Picker):
     def __call__(self, table: Table, **options: Any) -> Points:
         columns, spelling = self.source.col or (), self.others(table).spelling
         gates = read_gates(table, self.within, columns, spelling) if self.within else []
+        has_box = self.source.box or self.source.cell or self.source.vector
         if self.metric != GREAT_CIRCLE:
             points = self._select(table, gates=gates)
-            if self.metric == "euclidean":
-                table.notes += note_on_flat_places(points)
+            if self.metric != "euclidean":
+                return points
+            is_said = has_box or self.source.scale or any(":" in text for text in columns)
+            if self.finds_places and not is_said and (places := as_places(points)):
+                table.notes.append(note_on_places(places))
+                return places
+            table.notes += note_on_flat_places(points)
             return points
-        if (
-            self.source.box
-            or self.source.cell
-            or self.source.vector
-            or self.source.scale not in (None, "none")
-        ):
+        if has_box or self.source.scale not in (None, "none"):
             raise InputError("places on the globe take neither a box nor a --scale")
         points = self._select(table, gates=gates, columns=place_columns(table, columns, gates))
         check_latitudes(points)

@@ -18,6 +18,7 @@ from periclust.cli.inputs import ClusterPicker, Picker
 from periclust.cli.linking import BY_DISTANCE, Linking
 from periclust.cli.options import Reading, Results, Source
 from periclust.cli.other_columns import OtherColumns
+from periclust.cli.places import GREAT_CIRCLE
 from periclust.cli.scaling import default_scale, given_scale
 from periclust.cli.scheduling import IN_PROCESS, Scheduling
 from periclust.cli.space import is_skewed
@@ -153,13 +154,16 @@ def read_to_cluster(
     source: Source,
     reading: Reading,
     results: Results,
-    metric: str = "euclidean",
+    metric: str | None = "euclidean",
     has_distance: bool = False,
     scheduling: Scheduling = IN_PROCESS,
     linking: Linking = BY_DISTANCE,
     within: Sequence[str] = (),
 ) -> Iterator[Job]:
-    """Also scale the points. A command that `has_distance` was given one, in the file's units."""
+    """Also scale the points. A command that `has_distance` was given one, in the file's units.
+
+    Without a `metric`, the job's is Euclidean, or the great circle for what are plainly places.
+    """
     if scheduling.uses_dask and (results.plot or results.clusters or results.mass):
         raise InputError(
             "--plot, --clusters and --mass need all points in one process, not on workers"
@@ -173,8 +177,11 @@ def read_to_cluster(
         raise InputError("--save needs clusters that coordinates and a metric alone decide")
     if metric == "precomputed":  # every cell is a distance, however it looks
         reading = replace(reading, keep_codes=True)
-    pick = ClusterPicker(source, reading, results, metric, within, linking=linking)
+    finds_places = metric is None and not (has_distance or scheduling.uses_dask)
+    metric = "euclidean" if metric is None else metric
+    pick = ClusterPicker(source, reading, results, metric, within, finds_places, linking=linking)
     with read_job(pick, results, scheduling) as job:
+        metric = GREAT_CIRCLE if job.points.are_places else metric
         data, rule, job.metric = job.data, source.scale, metric
         if results.mass and not results.clusters:
             job.notes.append(

@@ -20,12 +20,12 @@ Clusters = Annotated[
     int, Option("-k", "--n-clusters", min=1, metavar="N", help="The number of clusters.")
 ]
 MetricName = Annotated[
-    str,
+    str | None,
     Option(
         metavar="NAME",
         help="euclidean, manhattan, chebyshev, minkowski, cosine, great_circle (as :lat and :lon "
         "select), or haversine in radians. Without periods, dbscan with a given eps takes any "
-        "metric of scikit-learn.",
+        "metric of scikit-learn.  [default: euclidean, or great_circle for places]",
     ),
 ]
 Power = Annotated[float | None, Option(metavar="POWER", help="The Minkowski power.")]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from periclust.errors import InputError
 from periclust.io.cells import Spelling
 from periclust.io.columns import named_columns
 from periclust.io.gates import Gate
-from periclust.io.places import ROLES, places_among, role_in
+from periclust.io.places import ROLES, is_named_as_degrees, places_among, role_in
 from periclust.io.points import Points, cells_of
 from periclust.io.table import Table
 
@@ -28,10 +30,13 @@ def parse_eps(text: str) -> tuple[float | None, bool]:
         raise InputError(f"--eps takes a distance or auto, not {text!r}") from None
 
 
-def metric_for(columns: Sequence[str] | None, metric: str, has_unit: bool = False) -> str:
+def metric_for(
+    columns: Sequence[str] | None, metric: str | None, has_unit: bool = False
+) -> str | None:
+    """None leaves the choice to the columns' names."""
     if not (has_unit or any(map(role_in, columns or ()))):
         return metric
-    if metric not in ("euclidean", GREAT_CIRCLE):
+    if metric not in (None, "euclidean", GREAT_CIRCLE):
         raise InputError(f":lat, :lon and km select the great circle; leave out --metric {metric}")
     return GREAT_CIRCLE
 
@@ -88,6 +93,30 @@ def check_latitudes(points: Points, n_before: int = 0) -> None:
             f"{points.X[beyond[0], 0]:g}, which is no latitude; are :lat and :lon swapped? If it "
             "marks a missing value, give --na"
         )
+
+
+def as_places(points: Points) -> Points | None:
+    """Latitude first, if the points are plainly places in degrees and nothing else."""
+    order = places_among(points.names)
+    if len(points.names) != 2 or not order or any(points.cycles):
+        return None
+    if not all(map(is_named_as_degrees, points.names)):
+        return None
+    largest = np.abs(points.X).max(axis=0)[order]
+    if largest[0] > 90 or (largest <= (1.5708, 6.2832)).all():  # or in radians
+        return None
+    ordered: dict[str, Any] = {
+        name: [getattr(points, name)[i] for i in order] for name in ("names", "columns", "units")
+    }
+    return replace(points, X=points.X.take(order, axis=1), are_places=True, **ordered)
+
+
+def note_on_places(points: Points) -> str:
+    latitude, longitude = points.names
+    return (
+        f"These are places, measured on the globe as by --col {latitude}:lat --col "
+        f"{longitude}:lon; --scale none measures them as on a flat map."
+    )
 
 
 def note_on_flat_places(points: Points) -> list[str]:
