@@ -120,3 +120,11 @@ def test_cosine_neighbours_and_hierarchy_equal_scikit_learns(embeddings):
     assert_array_equal(HDBSCAN(8, metric="cosine").fit_predict(embeddings), expected)
     with pytest.raises(InputError, match="Row 0 of X is all zeros"):
         periclust.k_distances(embeddings, 3, metric="cosine")
+
+
+@pytest.mark.parametrize(("place", "antipode"), [([0, 0], [0, 180]), ([37, 11], [-37, -169])])
+def test_a_mean_moves_towards_an_antipode(place, antipode):
+    places, third = [place, place, antipode], np.pi * RADIUS / 3
+    assert KMeans(1, metric="great_circle").fit(places).inertia_ == pytest.approx(6 * third**2)
+    shapes = periclust.describe(places, [0, 0, 0], metric="great_circle")
+    assert shapes.radius_of_gyration[0] == pytest.approx(np.sqrt(2) * third)

@@ -16,6 +16,10 @@ def steps_between(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
     steps -= drop[:, None] * starts
     sines = np.sqrt(np.einsum("ij,ij->i", steps, steps))
     arcs = np.arctan2(sines, 1 + drop)
+    # Every way leads to the antipode, and rounding leaves no tangent to tell one.
+    opposite = np.flatnonzero((sines < _LEAST_STEP) & (drop < -1))
+    axes = np.eye(3)[np.abs(starts[opposite]).argmin(axis=1)]
+    steps[opposite], sines[opposite] = on_surface(np.cross(starts[opposite], axes)), 1
     steps *= np.divide(arcs, sines, out=np.zeros_like(arcs), where=sines > 0)[:, None]
     return steps, arcs
 
