@@ -38,6 +38,14 @@ def test_a_wide_table_shows_the_columns_that_part_the_clusters(rng):
     assert shown == {f"column {i}" for i in (5, 7, 8, 9, 11)}
 
 
+def test_a_column_that_wraps_is_judged_like_the_others(rng):
+    hours = rng.uniform(0, 24, 2000)
+    labels = (hours // 12).astype(int)  # they explain 75% of its variance, and 50% of the others'
+    X = np.column_stack([rng.normal(2 * labels, 1, (5, 2000)).T, hours])
+    panels = plot.clusters(X, labels, box={5: 24}).axes[0].child_axes
+    assert "column 5" in {panel.get_ylabel() for panel in panels}
+
+
 def test_a_notebook_is_given_a_picture():
     for figure in plot.clusters([[0, 1]], [0]), plot.reduction([[0], [1]], [0]):
         assert figure._repr_png_().startswith(b"\x89PNG")

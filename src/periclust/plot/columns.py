@@ -9,6 +9,7 @@ from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names, as_points
+from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.wrapping import wrap
 from periclust.plot.groups import NOISE, thin
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -42,7 +43,7 @@ def some_columns(X: Floats, cell: Cell, columns: list[int]) -> tuple[Floats, Cel
 def most_telling(X: Floats, cell: Cell, groups: Integers, count: int) -> list[int]:
     """The columns, in their own order, with the most of their variance between the groups.
 
-    A column that wraps is judged as points on a circle. Noise counts only beside a lone cluster.
+    A column that wraps is judged the shorter way round. Noise counts only beside a lone cluster.
     """
     if X.shape[1] <= count:
         return list(range(X.shape[1]))
@@ -50,13 +51,14 @@ def most_telling(X: Floats, cell: Cell, groups: Integers, count: int) -> list[in
     if len(np.setdiff1d(groups[rows], NOISE)) > 1:
         rows = rows[groups[rows] != NOISE]
     values = X[rows] / np.maximum(np.abs(X[rows]).max(axis=0), 1e-300)
-    turns = X[rows][:, cell.periodic] % cell.periods[cell.periodic] / cell.periods[cell.periodic]
-    if turns.size:
-        values = values.astype(complex)
-        values[:, cell.periodic] = np.exp(2j * np.pi * turns)
     values -= values[0].copy()  # a constant column is then exactly 0
     values -= values.mean(axis=0)
     members = groups[rows] == np.unique(groups[rows])[:, None]
-    between = (np.abs(members @ values) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
-    shares = between / np.maximum((np.abs(values) ** 2).sum(axis=0), 1e-300)
+    between = ((members @ values) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
+    shares = between / np.maximum((values**2).sum(axis=0), 1e-300)
+    for column in np.flatnonzero(cell.periodic):
+        turns = X[rows, column] % cell.periods[column] / cell.periods[column]
+        whole = mean_and_variance(turns, 1.0, None)[1]
+        inside = sum(mean_and_variance(turns[own], 1.0, None)[1] * own.mean() for own in members)
+        shares[column] = 1 - inside / whole if whole else 0
     return sorted(np.argsort(-shares.round(9), kind="stable")[:count].tolist())
