@@ -102,6 +102,7 @@ def rewritten(path, arrays=(), **changes):
         ({"method": "os.system"}, "damaged.*method"),
         ({"metric": "none"}, "damaged.*metric"),
         ({"fitted": {}}, "damaged.*lacks 'min_samples'"),
+        ({"method": "KMeans", "fitted": None}, "damaged.*fitted"),
         ({"columns": 3}, "damaged"),
         ({"arrays": {"description": "{"}}, "damaged"),
         ({"arrays": {"points": np.zeros((6, 3))}}, "damaged.*points"),

@@ -63,7 +63,7 @@ def read_model(path: Path) -> Model:
             with parsing(), np.load(path, allow_pickle=False) as archive:
                 arrays = dict(archive) if "description" in archive else {"description": "{}"}
                 description = dict(json.loads(str(arrays.pop("description"))))
-        except InputError as error:
+        except (InputError, OSError) as error:  # a damaged offset fails as a seek
             raise InputError(f"it is damaged ({error})") from None
         if description.get("format") != FORMAT:
             raise InputError("it is not a model that periclust has saved")
@@ -97,10 +97,12 @@ def _checked(description: dict[str, Any], arrays: dict[str, Any]) -> Model:
     ]
     for column in columns:
         _require(isinstance(column.name, str | None), "names")
+        _require(column.cycle is None or bool(column.cycle), "cycles")
         _require(all(isinstance(code, str) for code in column.missing), "codes")
     for name, value in description["reading"].items():
         _require(isinstance(value, _READING.get(name, ())), "reading")
-    _require(isinstance(description["parameters"], dict), "parameters")
+    for name in "fitted", "parameters":
+        _require(isinstance(description[name], dict), name)
     forms, lengths = _ARRAYS[description["method"]], {"d": len(columns), "2": 2}
     may_lack = (*_OPTIONAL, "points" * (description["method"] == "DBSCAN"))
     arrays = {name: arrays[name] for name in forms if name in arrays or name not in may_lack}
