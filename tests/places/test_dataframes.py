@@ -91,3 +91,9 @@ def test_refusals_name_the_cell_and_no_option_of_the_command(changes, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         KMeans(2, box=BOX).fit(FRAME.assign(**changes))
     assert "--" not in str(refusal.value)
+
+
+def test_connected_reads_times_and_compass_points():
+    times = pd.to_datetime(["2024-01-01 23:30", "2024-02-05 00:15", "2024-01-01 23:30"])
+    frame = pd.DataFrame({"time": times, "wdir": ["N", "N", "S"]})
+    assert periclust.connected(frame, 1, box={"time": "day"}).tolist() == [0, 0, 1]

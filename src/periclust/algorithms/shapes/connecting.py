@@ -11,6 +11,7 @@ from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
 from periclust.geometry.particle_types import is_of_type, types_in, unknown_type
+from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
 from periclust.spatial.reaches import NEVER, Reaches
@@ -64,6 +65,7 @@ def connected(
     >>> connected(X, radii=[0.1, 0.1, 0.5, 3.0], bonds=[(0, 1)], box=10).tolist()
     [0, 0, 1, 1]
     """
+    X, box, *_ = in_numbers(X, box)
     points, names = checks.as_points(X)
     min_cluster_size = checks.positive_integer(min_cluster_size, "min_cluster_size")
     cell, workers = as_box(box).resolve(points.shape[1], names), Workers(n_jobs, points.size)
