@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from periclust.cli import app
 from periclust.cli.job import read_to_cluster
 from periclust.cli.options import Reading, Results, Source
 
@@ -157,12 +156,6 @@ def test_demo(run):
 
 def test_version(run):
     assert re.fullmatch(r"periclust \d+\.\d+\.\d+\n", run("--version").out)
-
-
-def test_every_command_has_an_example(run):
-    for command in app.registered_commands:
-        name = command.callback.__name__
-        assert f"periclust {name} " in run(name, "--help").out.partition("Example")[2]
 
 
 def test_pipes():

@@ -6,7 +6,7 @@ import io
 import signal
 import sys
 import traceback
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,36 +23,47 @@ from periclust.cli import (
     reduction,
     trajectory,
 )
-from periclust.cli.options import with_option_groups
+from periclust.cli.help_pages import CommandHelp, ProgramHelp
+from periclust.cli.option_groups import with_option_groups
 from periclust.errors import InputError
 
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
+# As the help lists them, each with the parameters that its own help shows first.
+_COMMANDS: dict[str, dict[Any, str]] = {
+    "Cluster by density": {
+        density.dbscan: "eps min_samples col box output clusters plot",
+        density.hdbscan: "min_cluster_size min_samples col box output plot",
+        choosing.eps: "min_samples col box plot",
+    },
+    "Cluster around centres": {
+        centroids.kmeans: "k col box scale output plot",
+        centroids.kmedoids: "k col box scale output plot",
+        centroids.cmeans: "k col box scale output memberships",
+    },
+    "Simulations": {
+        trajectory.trajectory: "eps select by frames output",
+        grid.grid: "above below periodic output clusters",
+    },
+    "Thin a data set": {reduction.reduce: "keep target col output plot"},
+    "Use the results": {predict.predict: "output col", compare.compare: "col"},
+    "Get started": {demo.demo: "plot", compiling.compile: "skewed"},
+}
+
 app = typer.Typer(
-    help="Exact, fast clustering for data that wraps around: boxes, angles, times of day.",
-    epilog="Example: periclust demo",
+    cls=ProgramHelp,
+    help="Exact, fast clustering for data that wraps around: boxes, angles, times.",
+    epilog="Start with periclust demo. periclust COMMAND --help shows examples.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    demo.demo,
-    density.dbscan,
-    density.hdbscan,
-    choosing.eps,
-    centroids.kmeans,
-    centroids.kmedoids,
-    centroids.cmeans,
-    predict.predict,
-    reduction.reduce,
-    compare.compare,
-    trajectory.trajectory,
-    grid.grid,
-    compiling.compile,
-):
-    app.command()(with_option_groups(command))
+for heading, commands in _COMMANDS.items():
+    for command, main_options in commands.items():
+        run = with_option_groups(command, main_options.split())
+        app.command(cls=CommandHelp, rich_help_panel=heading)(run)
 
 
 def _print_version(asked: bool) -> None:

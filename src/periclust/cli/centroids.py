@@ -54,12 +54,12 @@ def kmeans(
     scheduling: Scheduling,
     reading: Reading,
 ) -> None:
-    """Find k compact clusters and their true means, across periodic boundaries.
+    """Find k compact clusters and their true means.
 
     \b
     Examples:
-      periclust kmeans wind.csv --col wdir:360 -k 3
-      periclust kmeans wind.csv --col time:day --col wdir:360 --col speed -k auto -o out.csv
+      periclust kmeans wind.csv --col wdir:deg -k 3
+      periclust kmeans wind.csv --col wdir:deg --col speed -k auto -o out.csv
     """
     from periclust.algorithms.kmeans.metrics import fit
     from periclust.cli.in_memory import InMemory
@@ -127,11 +127,11 @@ def kmedoids(
     jobs: Jobs = None,
     reading: Reading,
 ) -> None:
-    """Find k clusters whose centres are rows of the file; outliers move them little.
+    """Find k clusters around real rows; outliers move them little.
 
     \b
     Example:
-      periclust kmedoids wind.csv --col wdir:360 --col speed --scale auto -k 3 -o out.csv
+      periclust kmedoids wind.csv --col wdir:deg --col speed -k 3 -o out.csv
     """
     from periclust.algorithms.medoids.fitting import fit
     from periclust.cli.job import read_to_cluster

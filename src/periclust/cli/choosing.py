@@ -35,12 +35,12 @@ def eps(
     jobs: Jobs = None,
     reading: Reading,
 ) -> None:
-    """Suggest DBSCAN's eps: the one whose clusters last longest as eps changes.
+    """Suggest DBSCAN's eps: the one whose clusters last longest.
 
     \b
     Examples:
       periclust eps bubbles.npy --box 1 --plot eps.png
-      periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20 --json
+      periclust eps wind.csv --col time:day --col wdir:deg --min-samples 20
     """
     from periclust.cli.job import read_to_cluster
     from periclust.cli.places import metric_for

@@ -15,7 +15,7 @@ def compare(
     first: Annotated[Path, Argument(metavar="FILE", help="A table with a column of labels.")],
     second: Annotated[
         Path | None,
-        Argument(metavar="[OTHER]", help="The same rows, in order.  [default: FILE again]"),
+        Argument(metavar="OTHER", help="The same rows, in order.  [default: FILE again]"),
     ] = None,
     col: Annotated[
         list[str] | None,

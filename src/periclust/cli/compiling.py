@@ -89,14 +89,14 @@ def warm_up(method: str, is_skewed: bool) -> None:
 def compile(
     methods: Annotated[
         list[str] | None,
-        Argument(metavar="[METHOD]...", help=f"Any of {', '.join(_JOBS)}.  [default: all]"),
+        Argument(metavar="METHOD", help=f"Any of {', '.join(_JOBS)}.  [default: all]"),
     ] = None,
     skewed: Annotated[bool, Option("--skewed", help="Compile for skewed cells too.")] = False,
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes to use.  [default: one a core]")
     ] = None,
 ) -> None:
-    """Compile ahead of time, for a container or for jobs that start together.
+    """Compile ahead of time, for a container or a batch of jobs.
 
     \b
     Example:

@@ -64,12 +64,13 @@ def dbscan(
 
     \b
     Examples:
-      periclust dbscan bubbles.npy --box 1 --eps 0.009 --min-samples 10 -o labels.csv
-      periclust dbscan wind.csv --col time:day --col wdir:deg --eps 0.2 --plot wind.png
-      periclust dbscan quakes.csv --col lat:lat --col lon:lon --eps 50km --within time=3D
-      periclust dbscan snapshot/ --box 500 --eps 0.1 --min-samples 1 --workers 8 -o groups/
-      periclust dbscan snap_050.hdf5 --linking-length 0.2 --mean Velocities --clusters halos.csv
-      periclust dbscan salt.extxyz --pair Na,Cl=3.4 --sort-by-size --clusters ions.csv
+      periclust dbscan bubbles.npy --box 1 --eps 0.009 --min-samples 10 -o out.csv
+      periclust dbscan wind.csv --col time:day --col wdir:deg --plot wind.png
+      periclust dbscan quakes.csv --col lat:lat --col lon:lon --eps 50km \\
+          --within time=3D
+      periclust dbscan snap_050.hdf5 --linking-length 0.2 --clusters halos.csv
+      periclust dbscan salt.extxyz --pair Na,Cl=3.4 --clusters ions.csv
+      periclust dbscan snapshot/ --box 500 --eps 0.1 --workers 8 -o groups/
     """
     from periclust.cli.in_memory import InMemory
     from periclust.cli.job import read_to_cluster
@@ -220,8 +221,9 @@ def hdbscan(
 
     \b
     Examples:
-      periclust hdbscan bubbles.npy --box 1 --min-cluster-size 100 --min-samples 10 -o labels.csv
-      periclust hdbscan wind.csv --col time:day --col wdir:deg --min-cluster-size 50 --plot wind.png
+      periclust hdbscan bubbles.npy --box 1 --min-cluster-size 100 -o out.csv
+      periclust hdbscan wind.csv --col time:day --col wdir:deg \\
+          --min-cluster-size 50 --plot wind.png
     """
     from periclust.algorithms.hdbscan.fitting import fit
     from periclust.algorithms.hdbscan.predicting import Fitted, state_of

@@ -60,14 +60,15 @@ def grid(
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
-    """Find the connected regions of a field or a mask, across periodic boundaries.
-
-    --mass, --mean and --sum name an array of the file, another file, or the field itself as value.
+    """Find the connected regions of a periodic field or mask.
 
     \b
     Examples:
-      periclust grid vorticity.npy --above 2.5 --clusters vortices.csv -o labels.npy
-      periclust grid run.h5 --array phase --below 0 --periodic 1,1,0 --mean T --clusters drops.csv
+      periclust grid vorticity.npy --above 2.5 --clusters vortices.csv -o out.npy
+      periclust grid run.h5 --array phase --below 0 --periodic 1,1,0 --mean T \\
+          --clusters drops.csv
+
+    --mass, --mean and --sum name an array of the file, another file, or the field itself as value.
     """
     import numpy as np
 

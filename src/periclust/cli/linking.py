@@ -20,6 +20,8 @@ LinkingLength = Annotated[
 class Linking:
     """Links by type, by radius and by bond."""
 
+    heading = "Links by type, radius or bond"
+
     pair: Annotated[
         list[str] | None,
         Option(

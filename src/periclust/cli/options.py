@@ -1,12 +1,9 @@
 """The options that every command on a table shares, as groups that a command takes whole."""
 
 import dataclasses
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from enum import Enum
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -58,6 +55,8 @@ PLOT_HELP = "Save a picture as .png, .svg or .pdf."
 class Source:
     """The file, its columns and the space that they lie in."""
 
+    heading = "Columns, rows and their space"
+
     file: Annotated[
         Path,
         Argument(
@@ -108,6 +107,8 @@ class Source:
 class GivenCell:
     """The cell of a file that has none."""
 
+    heading = "For a file without a cell"
+
     box: Annotated[
         str | None,
         Option(
@@ -129,6 +130,8 @@ class GivenCell:
 @dataclass(frozen=True)
 class Reading:
     """What a file does not show of how it is written."""
+
+    heading = "How to read the file"
 
     na: Annotated[
         list[str] | None,
@@ -179,6 +182,8 @@ class Reading:
 class Measures:
     """What the table of clusters holds, and in which order."""
 
+    heading = "Results"
+
     mean: Annotated[
         list[str] | None,
         Option(
@@ -211,15 +216,9 @@ class Measures:
 class Results(Measures):
     """Where the results go."""
 
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help=OUTPUT_HELP,
-        ),
-    ] = None
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help=OUTPUT_HELP)] = (
+        None
+    )
     clusters: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write a table of each cluster's size, centre and shape."),
@@ -239,37 +238,3 @@ class Results(Measures):
     ] = None
     discarded: Path | None = dataclasses.field(default=None, init=False)  # only for reduce
     has_every_row = True  # of the input, in the output
-
-
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)
-    }
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-    def run(**given: Any) -> None:
-        options = {name: x.value if isinstance(x, Enum) else x for name, x in given.items()}
-        for name, group in groups.items():
-            options[name] = group(**{field: options.pop(field) for field in fields[name]})
-        command(**options)
-
-    flat = [
-        field.replace(kind=field.KEYWORD_ONLY, annotation=_with_enum(field.annotation))
-        for name, parameter in parameters.items()
-        for field in fields.get(name, {name: parameter}).values()
-    ]
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
-    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    run.__annotations__ = {field.name: field.annotation for field in flat}
-    return run
-
-
-def _with_enum(annotation: Any) -> Any:
-    """An Enum in place of a Literal, which Typer takes only from 0.19 on."""
-    kind, option = get_args(annotation)
-    for member in kind, *get_args(kind):
-        if get_origin(member) is Literal:
-            return Annotated[Enum("Choice", {word: word for word in get_args(member)}), option]
-    return annotation

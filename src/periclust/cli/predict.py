@@ -28,12 +28,14 @@ def predict(
     jobs: Jobs = None,
     reading: Reading,
 ) -> None:
-    """Label a table's rows by a saved model, which knows its columns, cycles and missing codes.
+    """Label a table's rows by a saved model.
 
     \b
-    Example:
+    Examples:
       periclust kmeans buoy.txt --col WDIR:deg --col WVHT -k 4 --save regimes.npz
       periclust predict regimes.npz next-month.txt -o labelled.csv
+
+    The model knows its columns, their cycles and their codes for missing values.
     """
     from periclust.cli.labelling import label_table
 

@@ -91,8 +91,8 @@ def reduce(
         str | None,
         Option(
             metavar="NAME=VALUE,...",
-            help="The published procedure, in place of the options above: eps0, eps1, eps_step, "
-            "eps_min, min_samples, ratio, noise_ratio, zeta, tau, n_min and n_max.",
+            help="The published procedure, in place of --keep, --evenness and denoising: eps0, "
+            "eps1, eps_step, eps_min, min_samples, ratio, noise_ratio, zeta, tau, n_min and n_max.",
         ),
     ] = None,
     first_round: Annotated[
@@ -104,13 +104,13 @@ def reduce(
     scheduling: Scheduling,
     reading: Reading,
 ) -> None:
-    """Thin the over-sampled regions of a table, or of a folder of Parquet files.
+    """Thin the over-sampled regions of a table or a Parquet folder.
 
     \b
     Examples:
       periclust reduce runs.parquet --target flux --keep 5% -o small.parquet
-      periclust reduce train.parquet --keep 0.05 -o small.parquet --plot density.png
-      periclust reduce small-and-new.csv --weight weight --keep 5000 -o smaller.csv
+      periclust reduce train.csv --keep 2000 -o small.csv --plot density.png
+      periclust reduce small-and-new.csv --weight weight --keep 5000 -o next.csv
     """
     from periclust.algorithms.reduction.fitting import Options
     from periclust.cli import reduced

@@ -13,6 +13,8 @@ from periclust.errors import InputError
 class Scheduling:
     """Where the work is done."""
 
+    heading = "On Dask"
+
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Run on this many local Dask workers.")
     ] = None

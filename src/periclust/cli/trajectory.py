@@ -25,7 +25,7 @@ def trajectory(
     files: Annotated[
         list[Path],
         Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="GROMACS, LAMMPS, HOOMD, VASP, Amber, DCD, PDB, Gadget or extended XYZ files, in "
             "order. A first file of another format is the topology.",
         ),
@@ -82,36 +82,51 @@ def trajectory(
         Path | None,
         Option(
             metavar="FILE",
+            rich_help_panel=Measures.heading,
             help="Write all atoms, with clusters and molecules whole, as .extxyz, .gro, .xtc or "
             ".lammpstrj.",
         ),
     ] = None,
     center: Annotated[
-        bool, Option("--center", help="Write the largest cluster in the middle of the cell.")
+        bool,
+        Option(
+            "--center",
+            rich_help_panel=Measures.heading,
+            help="Write the largest cluster in the middle of the cell.",
+        ),
     ] = False,
     index: Annotated[
         Path | None,
-        Option(metavar="FILE.ndx", help="Write the last frame's clusters as groups for GROMACS."),
+        Option(
+            metavar="FILE.ndx",
+            rich_help_panel=Measures.heading,
+            help="Write the last frame's clusters as groups for GROMACS.",
+        ),
     ] = None,
     same_order: Annotated[
         bool, Option("--same-order", help="A dump without ids keeps its atoms in one order.")
     ] = False,
     xyz: Annotated[
-        bool, Option("--xyz", help="Also write labelled, unwrapped frames as extended XYZ.")
+        bool,
+        Option(
+            "--xyz",
+            rich_help_panel=Measures.heading,
+            help="Also write labelled, unwrapped frames as extended XYZ.",
+        ),
     ] = False,
-    plot: Annotated[bool, Option(help="Draw the run.")] = True,
+    plot: Annotated[bool, Option(rich_help_panel=Measures.heading, help="Draw the run.")] = True,
     as_json: AsJson = False,
     jobs: Jobs = None,
     scheduling: Scheduling,
 ) -> None:
-    """Find, measure and follow the clusters in each frame of a simulation.
+    """Find, measure and follow the clusters in each frame of a run.
 
     \b
     Examples:
-      periclust trajectory run.gro run.xtc --select "name PO4" --eps 15 -o results/
-      periclust trajectory melt.lammpstrj --by molecule --eps 1.5 --frames 100::10 --xyz
-      periclust trajectory melt.lammpstrj --where "c_q6>0.4" --eps 1.3 --mean c_pe --gap 2
-      periclust trajectory run.tpr run.xtc --pair NA,CL=3.4 --write whole.xtc --center
+      periclust trajectory run.gro run.xtc --select "name PO4" --eps 15 -o out/
+      periclust trajectory melt.lammpstrj --by molecule --eps 1.5 --frames 100::10
+      periclust trajectory melt.lammpstrj --where "c_q6>0.4" --eps 1.3 --mean c_pe
+      periclust trajectory run.tpr run.xtc --pair NA,CL=3.4 --write whole.xtc
     """
     from periclust.cli.terminal import progress_bar
     from periclust.trajectory import read, run
