@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from periclust.estimators.saving import load, save
     from periclust.geometry.box import Box
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
