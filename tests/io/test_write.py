@@ -16,9 +16,10 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
+from periclust.io.destinations import TABLE_FORMATS, check_destination, whole_file
 from periclust.io.points import select_points
 from periclust.io.read import open_table
-from periclust.io.write import TABLE_FORMATS, check_destination, whole_file, write_table
+from periclust.io.write import write_table
 
 AWKWARD = (
     'x,zip,day,"it\'s ""a"" [b]",version,n,Cluster\n'

@@ -108,7 +108,7 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.choosing.scoring import Scorer
     from periclust.algorithms.kmeans.metrics import fit
-    from periclust.io.write import PICTURE_FORMATS, check_destination
+    from periclust.io.destinations import PICTURE_FORMATS, check_destination
 
     if picture:
         check_destination(picture, PICTURE_FORMATS)

@@ -24,7 +24,7 @@ def demo(
     from periclust.algorithms.dbscan import dbscan
     from periclust.cli.terminal import progress_bar
     from periclust.datasets import BUBBLES_EPS, BUBBLES_MIN_SAMPLES, bubbles
-    from periclust.io.write import PICTURE_FORMATS, check_destination
+    from periclust.io.destinations import PICTURE_FORMATS, check_destination
     from periclust.plot import clusters, save
     from periclust.runtime.progress import report
 

@@ -231,7 +231,7 @@ def hdbscan(
     from periclust.cli.places import metric_for
     from periclust.cli.summary import cluster_sizes
     from periclust.cli.weights import check_counts
-    from periclust.io.write import PICTURE_FORMATS, check_destination
+    from periclust.io.destinations import PICTURE_FORMATS, check_destination
 
     if outlier_scores and (results.output is None or results.output.suffix.lower() == ".npy"):
         raise InputError("--outlier-scores needs a table to go into, such as -o out.csv")

@@ -77,9 +77,10 @@ def grid(
     from periclust.algorithms.shapes.table import labels_by_size
     from periclust.cli.space import numbers_of
     from periclust.cli.terminal import progress_bar
+    from periclust.io.destinations import NAMED_FORMATS, check_destination, whole_file
     from periclust.io.fields_on_grids import Fields
     from periclust.io.table import Table
-    from periclust.io.write import NAMED_FORMATS, check_destination, whole_file, write_columns
+    from periclust.io.write import write_columns
 
     measures.require_table(clusters)
     steps, fields = numbers_of(spacing, "--spacing"), Fields(file, array)

@@ -23,10 +23,15 @@ from periclust.io.angles import check_radians_on_sphere
 from periclust.io.cells import Spelling
 from periclust.io.conditions import Condition
 from periclust.io.cycles import parse_periods
+from periclust.io.destinations import (
+    NAMED_FORMATS,
+    PICTURE_FORMATS,
+    TABLE_FORMATS,
+    check_destination,
+)
 from periclust.io.points import Points, select_points
 from periclust.io.read import STANDARD_STREAM, open_table
 from periclust.io.table import Table
-from periclust.io.write import NAMED_FORMATS, PICTURE_FORMATS, TABLE_FORMATS, check_destination
 from periclust.runtime.arrays import Floats
 from periclust.runtime.progress import report
 

@@ -20,10 +20,11 @@ from periclust.distributed.graphs import as_parts, each, fetch, fold
 from periclust.distributed.scaling import divisors_for
 from periclust.errors import InputError
 from periclust.geometry.box import Box
+from periclust.io.destinations import check_destination
 from periclust.io.folders import check_outside, parquet_files, whole_folder
 from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table
-from periclust.io.write import check_destination, check_room, write_table
+from periclust.io.write import check_room, write_table
 from periclust.runtime.arrays import Floats, Integers
 from periclust.runtime.progress import report
 

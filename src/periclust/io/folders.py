@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from periclust.errors import InputError
+from periclust.io.destinations import whole_file
 from periclust.io.read import STANDARD_STREAM, is_parquet
-from periclust.io.write import whole_file
 
 
 def parquet_files(path: Path) -> dict[Path, Path]:

@@ -10,7 +10,7 @@ import numpy as np
 
 import periclust
 from periclust.errors import InputError, parsing, reading
-from periclust.io.write import whole_file
+from periclust.io.destinations import whole_file
 from periclust.models.methods import AROUND_CENTERS, state_of
 from periclust.models.model import Column, Model
 

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from periclust.plot import canvas
-from periclust.plot.figure import figure_of
 
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
@@ -61,7 +60,7 @@ def knee(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(**_ABOVE)
-    return figure_of(ax)
+    return canvas.figure_of(ax)
 
 
 def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
@@ -102,12 +101,9 @@ def sweep(suggestion: "EpsSuggestion", *, ax: Axes | None = None) -> Figure:
     counts.set(yscale="log", ylim=(0.9, 1.2 * max(found.clusters.max(), 3)))
     counts.set_ylabel("Clusters", color=_COUNT)
     for axis in (ax.xaxis, counts.yaxis):
-        is_narrow = np.divide(*axis.get_view_interval()) > 1 / 300
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter(NullFormatter())
+        canvas.plain_log_ticks(axis, is_narrow=np.divide(*axis.get_view_interval()) > 1 / 300)
     ax.legend(handles=lines, **_ABOVE)
-    return figure_of(ax)
+    return canvas.figure_of(ax)
 
 
 def scores(suggestion: "KSuggestion") -> Figure:

@@ -6,12 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from periclust.algorithms.hdbscan.predicting import Fitted
 from periclust.errors import InputError
 from periclust.plot import canvas
-from periclust.plot.figure import figure_of
 from periclust.plot.groups import GREY, colour_of_each
 from periclust.runtime.arrays import Floats, Integers
 
@@ -93,11 +91,9 @@ def draw(fitted: Fitted, ax: Axes | None = None) -> Figure:
     note = "; small branches are left out" * (not is_drawn.all())
     ax.set(ylabel="mutual reachability distance", xticks=[])
     ax.set_xlabel(f"width shows rows, {sizes[-1]:,.0f} in all{note}")
-    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 1000 * lowest else (1,)))
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(NullFormatter())
+    canvas.plain_log_ticks(ax.yaxis, is_narrow=highest < 1000 * lowest)
     ax.spines[["top", "right", "bottom"]].set_visible(False)
-    return figure_of(ax)
+    return canvas.figure_of(ax)
 
 
 def _sizes_and_labels(

@@ -1,9 +1,6 @@
-"""Chooses a view for the data, adds its legend, and writes the result."""
+"""Chooses a view for the data, and adds its legend."""
 
 from collections.abc import Sequence
-from io import BytesIO
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +17,6 @@ from periclust.geometry.fitted import SPHERE_METRICS
 from periclust.geometry.tolerances import amounts_by_column
 from periclust.io.dataframes import in_numbers
 from periclust.io.places import places_among
-from periclust.io.write import PICTURE_FORMATS, whole_file
 from periclust.plot import canvas, maps, views
 from periclust.plot.columns import most_telling, read_columns, some_columns
 from periclust.plot.groups import NOISE, ColourGroups, group_rows, thin
@@ -141,42 +137,7 @@ def clusters(
         ax.set_title(title, parse_math=False)
     if legend:
         _add_legend(ax, groups, scene, 2 if is_map else n_columns)
-    return figure_of(ax)
-
-
-def figure_of(ax: Axes) -> Figure:
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
-
-
-def save(figure: Figure, path: str | PathLike[str]) -> None:
-    """Write a picture to a file, whole or not at all.
-
-    Parameters
-    ----------
-    figure : matplotlib.figure.Figure
-        Any figure.
-    path : str or path
-        Its extension chooses the format: .png, .svg or .pdf.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save(clusters([[23.5], [0.5]], [0, 0], box=24), path := Path(folder, "hours.pdf"))
-    ...     path.read_bytes()[:4]
-    b'%PDF'
-    """
-    path = Path(path)
-    if path.suffix.lower() not in PICTURE_FORMATS:
-        raise InputError(
-            f"a picture's name must end in {', '.join(PICTURE_FORMATS)}, not {path.name!r}"
-        )
-    drawing = BytesIO()  # on a full disk, Matplotlib's PDF writer fails without naming the cause
-    figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
-    with whole_file(path) as draft:
-        draft.write_bytes(drawing.getvalue())
+    return canvas.figure_of(ax)
 
 
 def _axes_for(n_columns: int, rose: bool, ax: Axes | None) -> Axes:

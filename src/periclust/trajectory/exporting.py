@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from periclust.geometry.box import as_box
+from periclust.io.destinations import check_destination, whole_file
 from periclust.io.simulation.elements import UNKNOWN
 from periclust.io.simulation.writing import FRAME_FORMATS, Picture, frame_writer, write_index
-from periclust.io.write import check_destination, whole_file
 from periclust.runtime.arrays import Integers
 from periclust.trajectory.frame import Frame
 from periclust.trajectory.tracks import Step

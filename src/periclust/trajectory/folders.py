@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from periclust.errors import InputError
-from periclust.io.write import check_destination
+from periclust.io.destinations import check_destination
 
 CLUSTERS, EVENTS, FRAMES, SIZES = "clusters.csv", "events.csv", "frames.csv", "sizes.csv"
 TRACKS, PICTURE, XYZ = "tracks.csv", "history.png", "unwrapped.xyz"

@@ -10,8 +10,8 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from periclust.io.destinations import whole_file
 from periclust.io.table import Table, copy_query
-from periclust.io.write import whole_file
 from periclust.trajectory import tables
 from periclust.trajectory.folders import CLUSTERS, EVENTS, FRAMES, SIZES, TRACKS, XYZ
 from periclust.trajectory.lifetimes import COLUMNS, Lifetimes

@@ -11,9 +11,9 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.particle_types import types_in
+from periclust.io.destinations import whole_file
 from periclust.io.simulation.snapshot import Units
 from periclust.io.table import Table
-from periclust.io.write import whole_file
 from periclust.runtime.progress import report, reporting_to
 from periclust.trajectory.clustering import Clustered, Eps, as_names, cluster_frame
 from periclust.trajectory.exporting import Exports
