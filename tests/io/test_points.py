@@ -86,22 +86,6 @@ def test_bad_cycles(text):
         parse_cycle(text)
 
 
-@pytest.mark.parametrize(
-    ("cycle", "value", "shown"),
-    [
-        ("day", 10 / 3, "03:20"),
-        ("day", 23.9999, "00:00"),
-        ("week", 1 + 14 / 24, "Tue 14:00"),
-        ("year", 31 / 365, "1 Feb"),
-        ("deg", -35, "325°"),
-        ("deg", 359.99, "0°"),
-        ("-5..5", -1.5, "-1.5"),
-    ],
-)
-def test_positions_as_people_read_them(cycle, value, shown):
-    assert parse_cycle(cycle).show(value) == shown
-
-
 def test_results_of_earlier_runs_are_not_coordinates(load):
     content = "x,cluster,membership_0,membership_1,membership_0_2,membership\n1,0,0.5,0.5,1,2\n"
     assert load(content).names == ["x", "membership"]

@@ -176,8 +176,8 @@ def cmeans(
     from periclust.cli.job import read_to_cluster
     from periclust.cli.summary import cluster_sizes
 
-    if memberships and (results.output is None or results.output.suffix.lower() == ".npy"):
-        raise InputError("--memberships needs a table to go into, such as -o out.csv")
+    if memberships:
+        results.require_columns("--memberships")
     with read_to_cluster(source, reading, results) as job:
         options: dict[str, Any] = {"n_init": n_init, "random_state": seed, "n_jobs": jobs}
         found = fit(job.points.X, k, m=m, max_iter=max_iter, **options, **job.arguments)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from periclust.cli.options import AsJson, Jobs, MetricName, Power, Reading, Results, Source
-from periclust.errors import InputError
 
 if TYPE_CHECKING:
     from periclust.algorithms.choosing.eps import EpsSuggestion
@@ -44,7 +43,7 @@ def eps(
     """
     from periclust.cli.job import read_to_cluster
     from periclust.cli.places import metric_for
-    from periclust.cli.summary import plain_console, printable
+    from periclust.cli.printing import plain_console, printable
 
     metric = metric_for(source.col, metric)
     with read_to_cluster(source, reading, Results(plot=plot), metric) as job:
@@ -108,12 +107,10 @@ def fit_with_chosen_k(job: "Job", picture: Path | None, n_init: int, **options: 
     from periclust.algorithms.choosing.k import suggest_k
     from periclust.algorithms.choosing.scoring import Scorer
     from periclust.algorithms.kmeans.metrics import fit
-    from periclust.io.destinations import PICTURE_FORMATS, check_destination
+    from periclust.cli.inputs import check_second_picture
 
     if picture:
-        check_destination(picture, PICTURE_FORMATS)
-        if job.results.plot and picture.resolve() == job.results.plot.resolve():
-            raise InputError("--plot and --plot-scores name the same file")
+        check_second_picture(picture, "--plot-scores", job.results)
     X = job.points.X
     shared = job.arguments | {name: options.pop(name) for name in ("random_state", "n_jobs")}
     found = suggest_k(X, n_init=n_init, metric=job.metric, **shared)

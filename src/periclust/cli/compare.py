@@ -37,7 +37,7 @@ def compare(
     """
     from periclust.algorithms.scores import agreement
     from periclust.cli.inputs import read
-    from periclust.cli.summary import printable
+    from periclust.cli.printing import printable
     from periclust.io.labels import read_labels
 
     names = col or [""]

@@ -227,18 +227,16 @@ def hdbscan(
     """
     from periclust.algorithms.hdbscan.fitting import fit
     from periclust.algorithms.hdbscan.predicting import Fitted, state_of
+    from periclust.cli.inputs import check_second_picture
     from periclust.cli.job import read_to_cluster
     from periclust.cli.places import metric_for
     from periclust.cli.summary import cluster_sizes
     from periclust.cli.weights import check_counts
-    from periclust.io.destinations import PICTURE_FORMATS, check_destination
 
-    if outlier_scores and (results.output is None or results.output.suffix.lower() == ".npy"):
-        raise InputError("--outlier-scores needs a table to go into, such as -o out.csv")
+    if outlier_scores:
+        results.require_columns("--outlier-scores")
     if plot_hierarchy:
-        check_destination(plot_hierarchy, PICTURE_FORMATS)
-        if results.plot and results.plot.resolve() == plot_hierarchy.resolve():
-            raise InputError("--plot and --plot-hierarchy name the same file")
+        check_second_picture(plot_hierarchy, "--plot-hierarchy", results)
     min_samples = min_cluster_size if min_samples is None else min_samples
     metric = metric_for(source.col, metric)
     facts = {"min_cluster_size": min_cluster_size, "min_samples": min_samples}

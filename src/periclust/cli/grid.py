@@ -152,7 +152,7 @@ def _mask(fields: "Fields", above: float | None, below: float | None) -> tuple[A
 def _report(
     shape: tuple[int, ...], sizes: Any, periodic: str, notes: list[str], as_json: bool
 ) -> None:
-    from periclust.cli.summary import counted
+    from periclust.cli.printing import counted
 
     n_cells = int(sizes.sum())
     if as_json:

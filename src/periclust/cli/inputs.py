@@ -158,6 +158,12 @@ def check_results(results: Results, source: Path) -> None:
         check_destination(results.plot, PICTURE_FORMATS, source)
 
 
+def check_second_picture(path: Path, option: str, results: Results) -> None:
+    check_destination(path, PICTURE_FORMATS)
+    if results.plot and results.plot.resolve() == path.resolve():
+        raise InputError(f"--plot and {option} name the same file")
+
+
 def read(
     file: Path,
     reading: Reading,

@@ -127,10 +127,7 @@ class Job:
 
     def show(self, summary: Summary) -> None:
         self.working.close()
-        if self.results.json:
-            summary.print_json(self.notes)
-        else:
-            summary.print_tables(self.notes, stderr=self.results.output == STANDARD_STREAM)
+        summary.show(self.results, self.notes)
 
 
 @contextmanager

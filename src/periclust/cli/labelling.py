@@ -22,7 +22,6 @@ from periclust.io.coordinates import coordinates_of, measurements
 from periclust.io.cycles import Cycle
 from periclust.io.gates import Gate
 from periclust.io.points import Points, cells_of
-from periclust.io.read import STANDARD_STREAM
 from periclust.io.table import Table, listed
 from periclust.io.totals import rows_of_totals
 from periclust.io.write import SKIPPED, check_room, write_table
@@ -94,10 +93,7 @@ def label_table(
             labels=found if len(found) == n_points else None,
         )
         notes = list(dict.fromkeys(table.notes))
-    if results.json:
-        summary.print_json(notes)
-    else:
-        summary.print_tables(notes, stderr=results.output == STANDARD_STREAM)
+    summary.show(results, notes)
 
 
 def _spelling(model: Model, reading: Reading) -> Spelling:

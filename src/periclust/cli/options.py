@@ -238,3 +238,8 @@ class Results(Measures):
     ] = None
     discarded: Path | None = dataclasses.field(default=None, init=False)  # only for reduce
     has_every_row = True  # of the input, in the output
+
+    def require_columns(self, option: str) -> None:
+        """For an option that adds columns to the output."""
+        if self.output is None or self.output.suffix.lower() == ".npy":
+            raise InputError(f"{option} needs a table to go into, such as -o out.csv")

@@ -2,30 +2,29 @@
 
 import json
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from periclust.cli.options import Results
+from periclust.cli.printing import counted, plain_console, printable, tables_of
 from periclust.cli.space import is_skewed
-from periclust.cli.terms import as_moment, as_place, center_and_spread, in_own_terms
-from periclust.geometry.arcs import means_on_sphere, towards_means
+from periclust.cli.terms import (
+    as_moment,
+    as_place,
+    center_and_spread,
+    in_own_terms,
+    place_and_spread,
+)
 from periclust.geometry.box import Box
-from periclust.geometry.fitted import Geometry
 from periclust.geometry.scaling import spreads
 from periclust.io.points import Points
+from periclust.io.read import STANDARD_STREAM
 from periclust.runtime.arrays import Floats, Integers
-from periclust.runtime.workers import Workers
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.table import Table
 
 _CLUSTERS_SHOWN, _COLUMNS_SHOWN, _CENTER_COLUMNS_SHOWN = 10, 20, 8
-_LONGEST_NAME = 24
 _ROWS_FOR_SHARES = 100_000
 _ROWS_FOR_CENTERS = 200_000  # of a larger cluster, a sample is described
 
@@ -49,6 +48,12 @@ class Summary:
     @property
     def divisors(self) -> list[float]:
         return [1.0] * len(self.points.names) if self.scale is None else self.scale.tolist()
+
+    def show(self, results: Results, notes: Sequence[str]) -> None:
+        if results.json:
+            self.print_json(notes)
+        else:
+            self.print_tables(notes, stderr=results.output == STANDARD_STREAM)
 
     def print_json(self, notes: Sequence[str]) -> None:
         columns = zip(self.points.names, self.points.cycles, self.divisors, strict=True)
@@ -77,7 +82,7 @@ class Summary:
         if facts:
             console.print(", ".join(facts))
         for rows in self._column_rows(), self._cluster_rows():
-            for table in _tables(rows, console.width) if len(rows) > 1 else ():
+            for table in tables_of(rows, console.width) if len(rows) > 1 else ():
                 console.print("", table)
         if notes:
             console.print("", *map(printable, notes), sep="\n")
@@ -160,7 +165,7 @@ class Summary:
             None if weights is None or not weights.any() else abs(weights) / abs(weights).max()
         )
         if points.are_places:
-            cells = as_place(*_place_and_spread(X, weights, center))
+            cells = as_place(*place_and_spread(X, weights, center))
         else:
             if is_skewed(points, self.box):  # unwrapped, its columns are like open ones
                 center = Box(self.box).mean(X, weights) if center is None else center
@@ -180,62 +185,5 @@ class Summary:
         return cells
 
 
-def _place_and_spread(
-    places: Floats, weights: Floats | None, center: Floats | None
-) -> tuple[Floats, float]:
-    workers, labels = Workers(1, 0), np.zeros(len(places), np.intp)
-    sphere = Geometry.fit(places, None, None, workers, None, None, "great_circle")
-    vectors = sphere.coordinates(places, workers)
-    if center is None:
-        center = sphere.restore(means_on_sphere(vectors, labels, 1, weights, workers)[0], workers)[
-            0
-        ]
-    cost = towards_means(
-        vectors, labels, sphere.coordinates(center[None], workers), weights, workers
-    )[1]
-    return center, sphere.radius * math.sqrt(
-        cost / (len(places) if weights is None else weights.sum())
-    )
-
-
-def _tables(rows: list[list[str]], width: int) -> "Iterator[Table]":
-    """As many as it takes to split no cell. Each repeats the first column; only names fold."""
-    from rich.cells import cell_len
-    from rich.table import Column, Table
-
-    columns = [[*map(printable, cells)] for cells in zip_longest(*rows, fillvalue="")]
-    widths = [
-        max(min(cell_len(head), _LONGEST_NAME), *map(cell_len, cells)) for head, *cells in columns
-    ]
-    widths[0] = min(widths[0], width // 2)
-    groups = [[0]]
-    for i in range(1, len(columns)):
-        if len(groups[-1]) > 1 and sum(widths[j] + 2 for j in [*groups[-1], i]) > width:
-            groups.append([0])
-        groups[-1].append(i)
-    for group in groups:
-        heads = (Column(columns[i][0], width=widths[i], overflow="fold") for i in group)
-        table = Table(*heads, box=None)
-        for cells in zip(*(columns[i][1:] for i in group), strict=True):
-            table.add_row(*cells)
-        yield table
-
-
 def cluster_sizes(labels: Integers) -> Integers:
     return np.bincount(labels + 1)[1:]
-
-
-def plain_console(stderr: bool = False) -> "Console":
-    """A console that reads no markup."""
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def printable(text: str) -> str:
-    """Without the characters that would control a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from periclust.geometry.arcs import means_on_sphere, towards_means
 from periclust.geometry.circles import mean_and_variance
-from periclust.io.cycles import COMPASS, Cycle, show_place
+from periclust.geometry.fitted import Geometry
+from periclust.io.cycles import COMPASS, DAY, YEAR, Cycle, show_place
 from periclust.io.words import words_of
 from periclust.runtime.arrays import Floats
+from periclust.runtime.workers import Workers
 
 _NO_BEARING = re.compile(r"phi|psi|chi\d*|omega|theta|[φψχθω]|hue|phase|dihedral|torsion|ra|lon\w*")
-_DAY, _YEAR = 86_400, 365.25 * 86_400
-_SECONDS_IN_UNIT = {"day": 3600, "week": _DAY, "year": _YEAR}
 
 
 def center_and_spread(
@@ -31,13 +32,26 @@ def center_and_spread(
     return center, math.sqrt(np.average(steps * steps, weights=weights)) * unit
 
 
+def place_and_spread(
+    places: Floats, weights: Floats | None, center: Floats | None
+) -> tuple[Floats, float]:
+    """The same on the globe, with the spread in kilometres."""
+    workers, labels = Workers(1, 0), np.zeros(len(places), np.intp)
+    sphere = Geometry.fit(places, None, None, workers, None, None, "great_circle")
+    vectors = sphere.coordinates(places, workers)
+    if center is None:
+        means, _ = means_on_sphere(vectors, labels, 1, weights, workers)
+        center = sphere.restore(means, workers)[0]
+    centers = sphere.coordinates(center[None], workers)
+    _, cost = towards_means(vectors, labels, centers, weights, workers)
+    total = len(places) if weights is None else weights.sum()
+    return center, sphere.radius * math.sqrt(cost / total)
+
+
 def in_own_terms(name: str, cycle: Cycle | None, center: float, spread: float | None) -> str:
     """Such as `06:40 ± 1:10` or `247° WSW ± 12°`."""
     if cycle and cycle.is_time:
-        shown, away = cycle.show(center), as_lapse((spread or 0) * _SECONDS_IN_UNIT[cycle.unit])
-        if cycle.unit == "week":
-            monday = datetime(2001, 1, 1) + timedelta(minutes=round(center * 24 * 60))
-            shown = f"{monday:%A %H:%M}"
+        shown, away = cycle.show(center), as_lapse((spread or 0) * cycle.unit_seconds)
     elif cycle and cycle.angle_unit == "deg":
         is_bearing = cycle.low == 0 and not any(map(_NO_BEARING.fullmatch, words_of(name)))
         decimals = _decimals(spread or 0, digits=1, most=1 if spread is None else 4)
@@ -55,7 +69,7 @@ def as_moment(seconds: float, spread: float, is_stamp: bool) -> str:
     if not is_stamp:
         return f"{'-' * (seconds < 0)}{as_lapse(abs(seconds))} ± {as_lapse(spread)}"
     moment = datetime(1970, 1, 1) + timedelta(seconds=round(seconds))
-    return f"{moment.isoformat(' ', 'minutes')[: 10 if spread > _DAY else 16]} ± {as_lapse(spread)}"
+    return f"{moment.isoformat(' ', 'minutes')[: 10 if spread > DAY else 16]} ± {as_lapse(spread)}"
 
 
 def as_place(center: Floats, kilometres: float | None) -> list[str]:
@@ -70,9 +84,9 @@ def as_place(center: Floats, kilometres: float | None) -> list[str]:
 def as_lapse(seconds: float) -> str:
     if 0 < seconds < 60:
         return f"{seconds:.2g} s"
-    if seconds < _DAY:
+    if seconds < DAY:
         return "{}:{:02}".format(*divmod(round(seconds / 60), 60))
-    count, unit = (seconds / _DAY, "days") if seconds < 2 * _YEAR else (seconds / _YEAR, "years")
+    count, unit = (seconds / DAY, "days") if seconds < 2 * YEAR else (seconds / YEAR, "years")
     return f"{_number(count, count)} {unit}"
 
 

@@ -208,7 +208,7 @@ def _print_json(summary: "Summary", eps: float | None) -> None:
 
 
 def _print_text(summary: "Summary", eps: float | None, folder: Path) -> None:
-    from periclust.cli.summary import counted
+    from periclust.cli.printing import counted
 
     last, tracks, _ = summary.last
     mean = sum(summary.size_counts.values()) / summary.n_frames

@@ -1,4 +1,4 @@
-"""How a column wraps around: read from `360` or `day`, and shown as `325°` or `03:20`."""
+"""How a column wraps around: read from `360` or `day`, and shown as `03:20`."""
 
 import math
 import re
@@ -9,6 +9,8 @@ from periclust.errors import InputError
 from periclust.geometry.axes import CYCLES
 
 COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
+DAY, YEAR = 86_400, 365.25 * 86_400  # seconds
+_SECONDS_IN_UNIT = {"day": 3600, "week": DAY, "year": YEAR}
 _A_MONDAY_NEW_YEAR = datetime(2001, 1, 1)
 
 
@@ -34,7 +36,12 @@ class Cycle(NamedTuple):
 
     @property
     def is_time(self) -> bool:
-        return self.unit in ("day", "week", "year")
+        return self.unit in _SECONDS_IN_UNIT
+
+    @property
+    def unit_seconds(self) -> float:
+        """How long a step of 1 is, along a cycle of time."""
+        return _SECONDS_IN_UNIT[self.unit]
 
     @property
     def angle_unit(self) -> str:
@@ -51,16 +58,14 @@ class Cycle(NamedTuple):
         return f"{self.unit} ({span})" if self.unit else span
 
     def show(self, value: float) -> str:
-        """A position on the cycle as people read it."""
+        """A position on a cycle of time as people read it."""
         turn = (value - self.low) / self.period % 1
         if self.unit == "year":
             day = _A_MONDAY_NEW_YEAR + timedelta(days=int(turn * 365 + 1e-9))
             return f"{day.day} {day:%b}"
-        if self.is_time:
-            days, pattern = (1, "%H:%M") if self.unit == "day" else (7, "%a %H:%M")
-            moment = _A_MONDAY_NEW_YEAR + timedelta(minutes=round(turn * days * 24 * 60))
-            return moment.strftime(pattern)
-        return f"{round(value, 1) % 360:g}°" if self.unit == "deg" else f"{value:.6g}"
+        days, pattern = (1, "%H:%M") if self.unit == "day" else (7, "%A %H:%M")
+        moment = _A_MONDAY_NEW_YEAR + timedelta(minutes=round(turn * days * 24 * 60))
+        return moment.strftime(pattern)
 
 
 _NAMED = {name: Cycle(0, period, name) for name, period in CYCLES.items()}

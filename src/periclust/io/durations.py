@@ -7,21 +7,19 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError
-from periclust.io.cycles import Cycle
+from periclust.io.cycles import DAY, YEAR, Cycle
 
-_DAY, _YEAR = 86_400, 365.25 * 86_400
 _SECONDS = {
     "us|µs|microseconds?": 1e-6,
     "ms|milliseconds?": 1e-3,
     "s|secs?|seconds?": 1,
     "(?-i:m)|mins?|minutes?": 60,  # M may be a month
     "h|hrs?|hours?": 3600,
-    "d|days?": _DAY,
-    "w|weeks?": 7 * _DAY,
-    "y|yrs?|years?": _YEAR,
+    "d|days?": DAY,
+    "w|weeks?": 7 * DAY,
+    "y|yrs?|years?": YEAR,
 }
 _TERM = r"\s*(\d+\.?\d*|\.\d+)\s*([^\W\d]+)\s*"
-_UNIT_OF_CYCLE = {"day": 3600, "week": _DAY, "year": _YEAR}
 # Stamps are read to the microsecond, and floats round them by less than half of one.
 _ROUNDING = 0.5e-6
 
@@ -37,7 +35,7 @@ def amount_in(name: str, cycle: Cycle | None, duration: Any) -> float:
             f"column {name!r} wraps at {cycle.period:g}, which is no time; give its amount as a "
             f"number, not as {str(duration)!r}"
         )
-    return (_seconds_in(duration) + _ROUNDING) / (_UNIT_OF_CYCLE[cycle.unit] if cycle else 1)
+    return (_seconds_in(duration) + _ROUNDING) / (cycle.unit_seconds if cycle else 1)
 
 
 def _seconds_in(duration: Any) -> float:

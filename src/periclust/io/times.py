@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from periclust.errors import InputError
 from periclust.io.arrow import Column, Stream, from_numpy
 from periclust.io.cells import Cells
+from periclust.io.cycles import DAY
 from periclust.io.numerals import matching
 from periclust.io.table import Table, literal
 from periclust.io.text_cells import TextCells
 
-_DAY, _YEAR = 86_400, np.timedelta64(1, "Y")
+_YEAR = np.timedelta64(1, "Y")
 _WEEKDAY = r"(?:[a-z]{3,9},? )??"
 _DATE = r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[-. ]+[a-z]+[-., ]+\d+|[a-z]+\.? \d\d?,? \d{4}|\d{8})"
 _CLOCK = r"(\d\d?)(?:[:.h]?(\d\d)(?:[:.]?(\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?"
@@ -36,16 +37,16 @@ def positions_in(unit: str, column: Cells, is_part: bool = False) -> NDArray[np.
     zone = _known_zone(_unabbreviated(cells.spelling.timezone) or stored_zone, table)
     seconds = _seconds(cells, column, needs_date=unit != "day" or bool(zone))
     known = ~np.isnan(seconds)
-    if unit == "day" and not is_part and known.sum() > 1 and not (seconds[known] % _DAY).any():
+    if unit == "day" and not is_part and known.sum() > 1 and not (seconds[known] % DAY).any():
         raise InputError(f"column {cells.name!r} has no times of day; use :week or :year")
     if zone:
         seconds = _clock_in(zone, seconds, table)
     if zone == "UTC" and not cells.spelling.timezone:
         table.notes.append(f"{cells.name!r} is stored in UTC; --timezone gives local time.")
     if unit == "day":
-        return seconds % _DAY / 3600
+        return seconds % DAY / 3600
     if unit == "week":
-        return (seconds + 3 * _DAY) % (7 * _DAY) / _DAY  # 1970 began on a Thursday
+        return (seconds + 3 * DAY) % (7 * DAY) / DAY  # 1970 began on a Thursday
     year = np.floor(np.where(known, seconds, 0)).astype("datetime64[s]").astype("datetime64[Y]")
     start, end = (edge.astype("datetime64[s]").astype(np.float64) for edge in (year, year + _YEAR))
     return np.asarray((seconds - start) / (end - start))
@@ -113,7 +114,7 @@ def _seconds_from_numbers(cells: Cells) -> NDArray[np.float64]:
         table.notes.append(
             f"{cells.name!r} is read as a spreadsheet's serial dates: days from 30 December 1899."
         )
-        return np.asarray(np.round((numbers - _SERIAL_DAYS[0]) * _DAY, 2))
+        return np.asarray(np.round((numbers - _SERIAL_DAYS[0]) * DAY, 2))
     raise InputError(
         f"column {cells.name!r} holds numbers up to {largest:g}, not time stamps or serial dates "
         f"of 1970 to 2039; give their period instead, as in {cells.name}:24 for hours or "
@@ -162,7 +163,7 @@ def _parsed(cells: Cells, day_first: bool | None, needs_date: bool) -> str:
         WHEN {hour} <= 12 THEN {hour} % 12 + 12 * (part.half = 'p')::INT END"""
     clock = f"(3600 * {hour} + 60 * {minute} + {second})"
     offset = f"3600 * {zone_hour} + if(part.zone_hour ^@ '-', -60, 60) * {zone_minute}"
-    seconds = f"""CASE WHEN {minute} < 60 AND {second} < 61 AND {clock} <= {_DAY}
+    seconds = f"""CASE WHEN {minute} < 60 AND {second} < 61 AND {clock} <= {DAY}
         THEN {date} + {clock} - ({offset if cells.spelling.timezone else 0}) END"""
     text = r"regexp_replace(lower(cell), '[\s\pZ]+', ' ', 'g')"
     optional = "?" if needs_date else "??"  # whether 10.03.04 is first tried as a date or a time
