@@ -6,7 +6,6 @@ from typing import Any
 
 from periclust.errors import InputError
 from periclust.geometry.particle_types import is_of_type, unknown_type
-from periclust.io.table import listed
 
 TYPE_COLUMNS = ("type", "typelabel", "species", "element", "name")
 _COMPONENT = r"_?([xyz])|_?(\d+)|\[(\d+)\]"  # as in vx, velocity_x, c_stress[1]
@@ -19,11 +18,6 @@ def components_of(name: str, names: Collection[str]) -> dict[str, str]:
     ends = {own: re.fullmatch(f"{re.escape(name)}(?:{_COMPONENT})", own) for own in names}
     found = {f"{name}_{end[end.lastindex or 0]}": own for own, end in ends.items() if end}
     return found if len(found) > 1 else {}
-
-
-def no_column(name: str, names: Collection[str]) -> InputError:
-    shown = listed([repr(own) for own in names])
-    return InputError(f"there is no column {name!r}; the columns are {shown}")
 
 
 def type_column(wanted: Sequence[Any], names: Sequence[str], read: Callable[[str], Any]) -> str:

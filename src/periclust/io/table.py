@@ -4,7 +4,7 @@ import re
 import tempfile
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +39,11 @@ def literal(text: object) -> str:
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
     return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
+def no_column(name: str, names: Collection[str]) -> InputError:
+    shown = listed([repr(own) for own in names])
+    return InputError(f"there is no column {name!r}; the columns are {shown}")
 
 
 def _folded(name: str) -> str:
@@ -206,8 +211,7 @@ class Table:
 
     def index(self, name: str) -> int:
         if (column := self.locate(name)) is None:
-            names = listed([repr(self.name(i)) for i in range(len(self.names))])
-            raise InputError(f"there is no column {name!r}; the columns are {names}")
+            raise no_column(name, [*map(self.name, range(len(self.names)))])
         return column
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from periclust.io.fields import no_column
 from periclust.io.simulation.snapshot import Units
+from periclust.io.table import no_column
 
 
 class Frame(NamedTuple):

@@ -11,7 +11,7 @@ from periclust.geometry.particle_types import is_of_type, unknown_type
 from periclust.io.simulation.atoms import Atoms
 from periclust.io.simulation.delegated import snapshot_of_ase
 from periclust.io.simulation.elements import UNKNOWN
-from periclust.io.simulation.snapshot import Snapshot, Units, spread
+from periclust.io.simulation.snapshot import Snapshot, Units, spread_all
 from periclust.io.simulation.topology import atoms_of
 from periclust.trajectory.frame import Frame, Wanted
 from periclust.trajectory.framing import Framer
@@ -95,7 +95,6 @@ def _snapshot_of(step: Any, atoms: Atoms) -> Snapshot:
     def other_columns() -> dict[str, Any]:
         arrays = {name: getattr(step, name, None) for name in ("velocities", "forces")}
         arrays |= {"radii": getattr(atoms.universe.atoms, "radii", None)}
-        present = {name: values for name, values in arrays.items() if values is not None}
-        return {k: v for name in present for k, v in spread(name, present[name]).items()}
+        return spread_all({name: values for name, values in arrays.items() if values is not None})
 
     return Snapshot(step.positions.copy(), Box.of(step), step.time, Units(), atoms, other_columns)

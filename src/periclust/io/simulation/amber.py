@@ -14,7 +14,14 @@ from periclust.geometry.box import NO_CELL, of_vectors
 from periclust.geometry.foreign import vectors_from
 from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.libraries import quietly
-from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units, spread
+from periclust.io.simulation.snapshot import (
+    OWN_UNIT,
+    Entries,
+    Entry,
+    Snapshot,
+    Units,
+    spread_all,
+)
 from periclust.io.simulation.text import CUT_SHORT, number, open_text, take, unpacked
 
 _UNITS = {"angstrom": "Å", "nanometer": "nm", "picosecond": "ps", "femtosecond": "fs"}
@@ -73,12 +80,8 @@ def _load(file: Any, index: int) -> Snapshot:
 
     def other_columns() -> Columns:
         names = [name for name in variables if "atom" in variables[name].dimensions[:2]]
-        return {
-            part: values[order]
-            for name in names
-            if name != coordinates and name not in _MEANINGS and value(name).ndim <= 2
-            for part, values in spread(name, value(name)).items()
-        }
+        arrays = {name: value(name) for name in names if name not in (coordinates, *_MEANINGS)}
+        return spread_all({name: own[order] for name, own in arrays.items() if own.ndim <= 2})
 
     box, time, positions = NO_CELL, value("time"), value(coordinates)[order]
     if "cell_lengths" in variables:

@@ -9,13 +9,14 @@ import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.box import NO_CELL, Box, in_space
-from periclust.io.fields import components_of, no_column
+from periclust.io.fields import components_of
 from periclust.io.simulation.atoms import Columns
 from periclust.io.simulation.elements import masses_of_elements
 from periclust.io.simulation.libraries import MissingExtra
 from periclust.io.simulation.selecting import Selection
 from periclust.io.simulation.series import Series, existing
 from periclust.io.simulation.snapshot import Snapshot
+from periclust.io.table import no_column
 from periclust.runtime.arrays import Integers
 
 NO_CELL_NOTE = "The file has no cell that wraps around; --box, --cell or --vector gives it one."

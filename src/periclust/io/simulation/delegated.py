@@ -11,9 +11,9 @@ import numpy as np
 from periclust.errors import InputError
 from periclust.geometry.box import NO_CELL, Box
 from periclust.io.simulation.atoms import Atoms, Columns
-from periclust.io.simulation.libraries import library, quietly
+from periclust.io.simulation.libraries import cause_of, library, quietly
 from periclust.io.simulation.pdb import crystal_cell
-from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units, spread
+from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units, spread_all
 from periclust.io.simulation.text import unpacked
 from periclust.io.simulation.topology import parse_file
 
@@ -73,9 +73,8 @@ def _reading_as(format: str) -> Iterator[None]:
             yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # the libraries raise nearly every kind
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"it cannot be read as {format}: {cause}") from error
+    except Exception as error:
+        raise InputError(f"it cannot be read as {format}: {cause_of(error)}") from error
 
 
 def snapshot_of_ase(image: Any) -> Snapshot:
@@ -85,7 +84,7 @@ def snapshot_of_ase(image: Any) -> Snapshot:
 
     def other_columns() -> Columns:
         names = sorted(image.arrays.keys() - {"positions"})
-        return {k: v for name in names for k, v in spread(name, image.arrays[name]).items()}
+        return spread_all({name: image.arrays[name] for name in names})
 
     atoms = Atoms(len(image), columns)
     return Snapshot(image.positions, Box.of(image), None, Units("Å"), atoms, other_columns)

@@ -12,7 +12,14 @@ import numpy as np
 from periclust.errors import InputError, parsing
 from periclust.geometry.box import NO_CELL, Box
 from periclust.io.simulation.atoms import Atoms, Columns
-from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units, spread
+from periclust.io.simulation.snapshot import (
+    OWN_UNIT,
+    Entries,
+    Entry,
+    Snapshot,
+    Units,
+    spread_all,
+)
 
 POSITIONS, MASSES, TYPE = "Coordinates", "Masses", "type"
 _IDS = "ParticleIDs"
@@ -133,9 +140,7 @@ def _load(path: Path, types: str | None) -> Snapshot:
 
     def other_columns() -> Columns:
         names = [name for name in particles.fields if name not in (POSITIONS, TYPE)]
-        return {
-            k: v for name in names for k, v in spread(name, particles.read(name)[order]).items()
-        }
+        return spread_all({name: particles.read(name)[order] for name in names})
 
     units = Units(OWN_UNIT, notes=tuple(particles.notes))
     atoms, is_ordered = Atoms(len(positions), columns), "id" in columns

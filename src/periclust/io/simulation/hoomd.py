@@ -9,7 +9,14 @@ import numpy as np
 from periclust.geometry.box import Box
 from periclust.io.simulation.atoms import Atoms, Columns, rows_of
 from periclust.io.simulation.libraries import library
-from periclust.io.simulation.snapshot import OWN_UNIT, Entries, Entry, Snapshot, Units, spread
+from periclust.io.simulation.snapshot import (
+    OWN_UNIT,
+    Entries,
+    Entry,
+    Snapshot,
+    Units,
+    spread_all,
+)
 from periclust.io.simulation.text import unpacked
 
 _VECTORS = ("velocity", "image", "orientation", "angmom", "moment_inertia")
@@ -51,4 +58,4 @@ def _other_columns(frame: Any, vectors: list[str]) -> Columns:
     for name, values in frame.log.items():  # what HOOMD logs for each particle
         if name.startswith("particles/") and len(values) == frame.particles.N:
             arrays[name.removeprefix("particles/")] = values
-    return {part: row for name in arrays for part, row in spread(name, arrays[name]).items()}
+    return spread_all(arrays)

@@ -27,3 +27,8 @@ def quietly() -> Iterator[None]:
     """MDAnalysis warns about what is of no use here, such as absent velocities and charges."""
     with warnings.catch_warnings(action="ignore"):
         yield
+
+
+def cause_of(error: Exception) -> str:
+    """On a bad file the readers raise nearly every kind of error, some with pages of text."""
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__

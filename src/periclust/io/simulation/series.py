@@ -10,7 +10,7 @@ from periclust.errors import InputError
 from periclust.io.simulation import gadget
 from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.formats import Format, format_of
-from periclust.io.simulation.libraries import MissingExtra
+from periclust.io.simulation.libraries import MissingExtra, cause_of
 from periclust.io.simulation.snapshot import Entry, Snapshot
 from periclust.io.simulation.topology import described_by, parse_file
 from periclust.runtime.progress import report
@@ -141,6 +141,5 @@ def _blaming(place: str) -> Iterator[None]:
         raise
     except InputError as error:
         raise InputError(f"cannot read {place}: {error}") from error
-    except Exception as error:  # on a bad file, the readers raise nearly every kind
-        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise InputError(f"cannot read {place}: {cause}") from error
+    except Exception as error:
+        raise InputError(f"cannot read {place}: {cause_of(error)}") from error

@@ -1,6 +1,6 @@
 """What the reader of each format gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from periclust.geometry.box import Box
@@ -50,6 +50,10 @@ def spread(name: str, values: Any) -> Columns:
     if values.ndim == 1:
         return {name: values}
     return dict(zip(component_names(name, values.shape[1]), values.T, strict=True))
+
+
+def spread_all(arrays: Mapping[str, Any]) -> Columns:
+    return {part: own for name in arrays for part, own in spread(name, arrays[name]).items()}
 
 
 def component_names(name: str, width: int) -> list[str]:

@@ -61,9 +61,8 @@ class Picture(NamedTuple):
         """GROMACS has no origin, and gives an open axis no length."""
         positions, vectors, periodic, origin = self.upright()
         corner = np.where(periodic, origin, 0)
-        return (positions - corner) / ANGSTROMS_PER_NM, vectors * periodic[
-            :, None
-        ] / ANGSTROMS_PER_NM
+        positions, vectors = positions - corner, vectors * periodic[:, None]
+        return positions / ANGSTROMS_PER_NM, vectors / ANGSTROMS_PER_NM
 
     def words(self) -> Any:
         """The names, without blanks."""
