@@ -22,10 +22,10 @@ _KILOMETRES = {"km": 1.0, "m": 0.001}
 def parse_eps(text: str) -> tuple[float | None, bool]:
     """None for auto; and whether it has a unit, which only places do."""
     number, unit = re.findall(r"(?is)^(.*?)\s*(km|m|)$", text)[0]
+    if text == "auto":
+        return None, False
     try:
-        return None if text == "auto" else float(number) * _KILOMETRES.get(unit.lower(), 1), bool(
-            unit
-        )
+        return float(number) * _KILOMETRES.get(unit.lower(), 1), bool(unit)
     except ValueError:
         raise InputError(f"--eps takes a distance or auto, not {text!r}") from None
 

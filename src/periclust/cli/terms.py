@@ -9,6 +9,7 @@ import numpy as np
 from periclust.geometry.arcs import means_on_sphere, towards_means
 from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.fitted import Geometry
+from periclust.geometry.ranges import power_of_two_below
 from periclust.io.cycles import COMPASS, DAY, YEAR, Cycle, show_place
 from periclust.io.words import words_of
 from periclust.runtime.arrays import Floats
@@ -23,7 +24,7 @@ def center_and_spread(
     """The mean, unless a centre is given, and the root mean square distance from it."""
     low, period = (cycle.low, cycle.period) if cycle else (0.0, math.inf)
     values = (values - low) % period + low if cycle else values
-    unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])  # keeps the squares in range
+    unit = power_of_two_below(np.abs(values).max())  # keeps the squares in range
     if center is None:
         center = mean_and_variance(values / unit, period / unit, weights)[0] * unit
         center = (center - low) % period + low if cycle else center

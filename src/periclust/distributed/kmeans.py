@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.sizeof import sizeof
 
-from periclust.algorithms.kmeans import fitting, lloyd, seeding
+from periclust.algorithms.kmeans import fitting, lloyd
 from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.by_tree import ByTree
 from periclust.algorithms.kmeans.totals import Totals
+from periclust.algorithms.randomness import as_generator
 from periclust.distributed.chunks import Chunk, Chunks
 from periclust.distributed.graphs import Lazy, as_array, each, fold, keep
 from periclust.distributed.means import group_means
@@ -113,7 +114,7 @@ def fit(
     n_clusters, init, n_init, max_iter, tol, is_exact = settings
     if algorithm == "exact":
         raise InputError('algorithm="exact" needs all points in one process. Use "auto" on Dask.')
-    rng, weight_unit = seeding.as_generator(random_state), unit_for(chunks.heaviest)
+    rng, weight_unit = as_generator(random_state), unit_for(chunks.heaviest)
 
     n_seeding = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
     data, weights, _ = draw_rows(chunks.parts, n_seeding, weight_unit, rng)

@@ -13,7 +13,7 @@ import dask.dataframe as dd
 import numpy as np
 
 from periclust.algorithms.distinct import distinct_rows
-from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.randomness import as_generator
 from periclust.algorithms.reduction import fitting
 from periclust.algorithms.reduction.blocks import Cut, cut_into_blocks, places_of, rows_by_block
 from periclust.algorithms.reduction.columns import (

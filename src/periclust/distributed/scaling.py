@@ -11,6 +11,7 @@ from periclust.distributed.graphs import each, fold
 from periclust.distributed.means import Grouping, best_on_circles
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
+from periclust.geometry.ranges import power_of_two_below
 from periclust.geometry.scaling import resolve_scale
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats, Integers
@@ -28,7 +29,7 @@ def _spreads(chunks: Chunks, cell: Cell) -> Floats:
     grouping = partial(_as_one_group, cell=cell, heaviest=chunks.heaviest)
     # Measured from a point that counts, so that a constant column has exactly no spread.
     anchor, largest = fold(_first_anchor, each(_anchor, chunks.parts, grouping=grouping))
-    units = np.array([math.ldexp(0.5, math.frexp(size)[1]) for size in largest])
+    units = np.array([power_of_two_below(size) for size in largest])
 
     def moments(center: Floats) -> tuple[Floats, Floats]:
         options = {"grouping": grouping, "center": center, "periods": cell.periods, "units": units}

@@ -1,6 +1,5 @@
 """scikit-learn's neighbour estimators, with a box and a scale."""
 
-import math
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any, Self
@@ -14,7 +13,7 @@ from periclust.algorithms.neighbors.searching import Targets
 from periclust.errors import InputError
 from periclust.estimators.base import Estimator
 from periclust.geometry import checks
-from periclust.geometry.fitted import Geometry, power_of, require_open_space
+from periclust.geometry.fitted import NORM_NAMES, Geometry, power_of, require_open_space
 from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -424,7 +423,7 @@ def _effective(metric: str, power: float) -> tuple[str, dict[str, float]]:
     """As scikit-learn names a metric."""
     if metric not in ("minkowski", "p"):
         return metric, {}
-    name = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}.get(power)
+    name = NORM_NAMES.get(power)
     return (name, {}) if name else ("minkowski", {"p": power})
 
 

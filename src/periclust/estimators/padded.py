@@ -99,7 +99,7 @@ class Padded(MetaEstimatorMixin, Clusterer):
         self.components_, self.estimator_ = points[clustering.core_rows], estimator
         self.eps_, self.min_samples_ = eps, getattr(estimator, "min_samples", None) or 1
         given = engine, points, weights, workers, eps, self.min_samples_
-        self._keep(**state_of(Fit(clustering, clustering, None, *given, None), rule))
+        self._keep(**state_of(Fit(clustering, clustering, None, *given), rule))
         return self
 
     @staticmethod

@@ -29,6 +29,7 @@ from periclust.runtime.workers import Workers
 
 SPHERE_METRICS = ("great_circle", "haversine")
 CURVED_METRICS = (*SPHERE_METRICS, "cosine")  # they take neither a box nor a scale
+NORM_NAMES = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}  # by Minkowski power
 _POWERS = {
     **dict.fromkeys(["euclidean", "l2", *CURVED_METRICS], 2.0),
     **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),

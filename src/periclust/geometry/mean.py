@@ -40,9 +40,8 @@ def _best_start(points: Floats, cell: Cell, weights: Floats | None, workers: Wor
     labels = np.arange(len(starts)).repeat(len(points))
     rows = Rows(np.tile(points, (len(starts), 1)), labels, np.tile(shares, len(starts)))
     means = group_means(rows.points, labels, len(starts), cell, rows.weights, workers, starts)
-    costs = _moments(rows, means, Space.of(cell).folded(cell), _unit(cell.vectors), workers)[2].sum(
-        axis=1
-    )
+    space, unit = Space.of(cell).folded(cell), _unit(cell.vectors)
+    costs = _moments(rows, means, space, unit, workers)[2].sum(axis=1)
     return means[[(costs <= costs.min() * (1 + 1e-12)).argmax()]]  # rounding must not decide ties
 
 

@@ -20,7 +20,12 @@ def unit_for(largest: float) -> float:
     """A power of two to divide by, if products of such numbers could overflow or vanish."""
     if largest == 0 or 1 / TAME_SIZE < largest < TAME_SIZE:
         return 1.0
-    return math.ldexp(0.5, math.frexp(largest)[1])
+    return power_of_two_below(largest)
+
+
+def power_of_two_below(size: float) -> float:
+    """Dividing by it is exact, and brings the size to between 1 and 2."""
+    return math.ldexp(0.5, math.frexp(size)[1])
 
 
 def extents_of(*parts: Floats) -> Floats:

@@ -11,6 +11,7 @@ from periclust.geometry import checks
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names
 from periclust.geometry.circles import mean_and_variance
+from periclust.geometry.ranges import power_of_two_below
 from periclust.geometry.wrapping import wrap
 from periclust.runtime.arrays import Floats
 from periclust.runtime.workers import Workers
@@ -52,7 +53,7 @@ def spreads(
     def spread(column: int, _stop: int) -> float:
         values = wrapped[:, column]
         # An exact change of unit keeps the squares from overflowing.
-        unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+        unit = power_of_two_below(np.abs(values).max())
         _, variance = mean_and_variance(values / unit, float(cell.periods[column]) / unit, shares)
         return math.sqrt(variance) * unit or 1.0
 

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from periclust.geometry.box import Box
-from periclust.geometry.fitted import Geometry
+from periclust.geometry.fitted import NORM_NAMES, Geometry
 from periclust.runtime.arrays import Floats, read_only
 from periclust.runtime.workers import Workers
-
-_NORMS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def space_of(geometry: Geometry, columns: Sequence[Column]) -> dict[str, Any]:
         cycle = own.cycle if isinstance(own.cycle, str) else ends if ends[1] < math.inf else None
         amount = min(amounts[i], np.finfo(float).max.item()) if i in amounts else None
         described.append(Column(own.name, cycle, scale[i], amount, own.seconds, own.missing))
-    metric = _NORMS.get(geometry.power, "minkowski")
+    metric = NORM_NAMES.get(geometry.power, "minkowski")
     if geometry.on_sphere or geometry.is_cosine:
         metric = "cosine" if geometry.is_cosine else "haversine"
         metric = "great_circle" if geometry.in_degrees else metric

@@ -8,7 +8,7 @@ from periclust.algorithms.choosing.steps import FEW_STACKS, fill_their_grid, rec
 from periclust.algorithms.choosing.valleys import parted_clusters
 from periclust.algorithms.distinct import distinct_rows
 from periclust.algorithms.kmeans import fitting
-from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.randomness import as_generator
 from periclust.algorithms.scores.silhouette import silhouette_score
 from periclust.geometry import checks
 from periclust.geometry.box import as_box

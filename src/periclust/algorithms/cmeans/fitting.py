@@ -7,7 +7,7 @@ import numpy as np
 
 from periclust.algorithms.cmeans.memberships import PointBlocks, memberships_of, weighted_sums
 from periclust.algorithms.kmeans import fitting as kmeans
-from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.randomness import as_generator
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.cell import Cell

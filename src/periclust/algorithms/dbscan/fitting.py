@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from periclust.algorithms.choosing.eps import EpsSuggestion, suggest
+from periclust.algorithms.choosing.eps import suggest
 from periclust.algorithms.dbscan.numbering import Clustering
 from periclust.algorithms.dbscan.on_tree import OnTree
 from periclust.errors import InputError
@@ -108,7 +108,6 @@ class Fit(NamedTuple):
     workers: Workers
     eps: float
     min_samples: int
-    suggestion: EpsSuggestion | None  # if eps was "auto"
 
 
 def fit(
@@ -126,7 +125,7 @@ def fit(
     **search: Any,
 ) -> Fit:
     """`search` holds the arguments that DBSCAN shares with scikit-learn's `NearestNeighbors`."""
-    is_automatic, suggestion = isinstance(eps, str) and eps == "auto", None
+    is_automatic = isinstance(eps, str) and eps == "auto"
     if not is_automatic:
         eps = checks.positive_number(eps, "eps")
         min_samples = checks.positive_integer(min_samples, "min_samples")
@@ -168,18 +167,7 @@ def fit(
     if min_cluster_size is not None:
         new_labels = unfiltered.labels_of_large(min_cluster_size * WEIGHT_TOLERANCE, weights)
         clustering = unfiltered.relabelled(new_labels)
-    return Fit(
-        clustering,
-        unfiltered,
-        new_labels,
-        engine,
-        data,
-        weights,
-        workers,
-        eps,
-        min_samples,
-        suggestion,
-    )
+    return Fit(clustering, unfiltered, new_labels, engine, data, weights, workers, eps, min_samples)
 
 
 def _prepare_graph(

@@ -10,6 +10,7 @@ from periclust.algorithms.kmeans.assigning import assigner_for
 from periclust.algorithms.kmeans.exact import optimal_centers
 from periclust.algorithms.kmeans.lloyd import Solver
 from periclust.algorithms.kmeans.ranking import clear_labels
+from periclust.algorithms.randomness import as_generator
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.checks import as_dense_points
@@ -87,7 +88,7 @@ def fit(
     data, names = as_dense_points(X, n_jobs)
     settings = Settings.read(data.shape, n_clusters, init, n_init, max_iter, tol, algorithm)
     n_clusters, _, n_init, max_iter, tol, is_exact = settings
-    rng = seeding.as_generator(random_state)
+    rng = as_generator(random_state)
     weights, weight_unit = _read_weights(sample_weight, len(data))
     workers = _workers(n_jobs, data, n_clusters)
     geometry, all_points = Geometry.for_squares(data, names, weights, workers, box, scale)

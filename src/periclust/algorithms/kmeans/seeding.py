@@ -1,14 +1,12 @@
 """Chooses rows as first centres. Draws follow the weights, so integer ones equal repeated rows."""
 
 import math
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from periclust.algorithms.distinct import distinct_rows
 from periclust.algorithms.kmeans.lloyd import Solver, squares_to
-from periclust.errors import InputError
 from periclust.geometry.space import Boxes, Space, between_points, nearest
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.bits import bits
@@ -34,18 +32,6 @@ from periclust.spatial.ordering import sort_into_leaves
 _SAMPLE, _SAMPLE_PER_CLUSTER = 4096, 128  # rows
 _WORTH_SORTING = 64  # clusters
 _NUMBERS_PER_CHUNK = 500_000
-
-
-def as_generator(random_state: Any) -> np.random.Generator:
-    if random_state is None:  # as in scikit-learn, numpy.random.seed then decides
-        random_state = np.random.randint(2**31 - 1)  # noqa: NPY002
-    is_seed = isinstance(random_state, Integral) and int(random_state) >= 0
-    if not is_seed and not isinstance(random_state, np.random.RandomState | np.random.Generator):
-        raise InputError(
-            "random_state must be None, an integer of at least 0 or one of NumPy's generators, "
-            f"not {random_state!r}."
-        )
-    return np.random.default_rng(random_state)
 
 
 class _Seeding(NamedTuple):

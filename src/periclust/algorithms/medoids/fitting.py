@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periclust.algorithms.distinct import shuffled_distinct_rows
-from periclust.algorithms.kmeans.seeding import as_generator
 from periclust.algorithms.medoids.assigning import nearest_centers, recentered
 from periclust.algorithms.medoids.swapping import Candidates, swap_until_stable
+from periclust.algorithms.randomness import as_generator
 from periclust.geometry import checks
 from periclust.geometry.fitted import Geometry
 from periclust.geometry.ranges import extents_of

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.randomness import as_generator
 from periclust.algorithms.reduction.balancing import balance
 from periclust.algorithms.reduction.by_schedule import group_by_schedule
 from periclust.algorithms.reduction.by_size import find_outliers, group_by_size

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from periclust.algorithms.kmeans.seeding import as_generator
+from periclust.algorithms.randomness import as_generator
 from periclust.algorithms.scores.by_pairs import by_pairs
 from periclust.algorithms.scores.by_sorting import by_sorting
 from periclust.algorithms.scores.labels import as_codes

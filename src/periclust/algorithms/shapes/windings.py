@@ -30,9 +30,6 @@ class Joints(NamedTuple):
     def only(self, kept: Flags) -> "Joints":
         return Joints(self.starts[kept], self.ends[kept], self.steps[kept])
 
-    def and_(self, other: "Joints") -> "Joints":
-        return Joints(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
-
 
 class Windings(NamedTuple):
     """Per cluster."""
