@@ -1,5 +1,6 @@
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,10 +119,26 @@ def test_a_bond_to_another_cluster_is_no_link():
         assert describe(X, [0, 0, 0, last], box=4, bonds=ring).percolation[0] == 0
 
 
-@pytest.mark.parametrize("types", [[1, 2, 2], ["1", "2", "2"], np.array(["1", "2", "2"], object)])
+@pytest.mark.parametrize(
+    "types",
+    [
+        [1, 2, 2],
+        [1.0, 2.0, np.nan],
+        *(np.array(["1", "2", "2"], kind) for kind in "USTO"),
+        np.array([1, "2", b"2"], object),
+        pd.Categorical([1, 2, None]),
+        pd.Series(["1", "2", None], dtype="string"),
+    ],
+)
 def test_numbered_types_may_be_numbers_or_words(types):
-    for pair in (1, 2), ("2", "1"):
-        assert connected([[0], [1], [2]], {pair: 1}, types=types).tolist() == [0, 0, 1]
+    for cutoff in {(1, 2): 1}, {("2", "1"): 1}, {(1.0, 2.0): 1, (1, 1): 5}:
+        assert connected([[0], [1], [2]], cutoff, types=types).tolist() == [0, 0, 1]
+
+
+def test_the_first_type_may_be_missing_and_large_numbers_stay_apart():
+    X, large = [[0], [1], [2]], 2**60
+    assert connected(X, {("O", "H"): 1}, types=[None, "O", "H"]).tolist() == [0, 1, 1]
+    assert connected(X, {(large, large + 1): 1}, types=large + np.arange(3)).tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize(

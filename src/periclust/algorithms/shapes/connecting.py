@@ -10,7 +10,7 @@ from periclust.algorithms.shapes.links import Links
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
-from periclust.geometry.particle_types import is_of_type, types_in, unknown_type
+from periclust.geometry.particle_types import kinds_of, types_in, unknown_type, word_for
 from periclust.io.dataframes import in_numbers
 from periclust.runtime.arrays import Floats, Integers, read_only
 from periclust.runtime.workers import Workers
@@ -144,24 +144,20 @@ def _by_type(
     """Kind 0 stands for all types that are not listed."""
     if types.shape != (n_rows,):
         raise InputError(f"types needs one value for each of the {n_rows:,} rows.")
-    names = {str(name): name for name in types_in(by_pair)}
+    names = {word_for(name): name for name in types_in(by_pair)}
     numbers = {word: kind for kind, word in enumerate(names, 1)}
     cutoffs = np.full((len(names) + 1, len(names) + 1), -np.inf)
     for pair, given in by_pair.items():
-        one, other = (numbers[str(name)] for name in pair)
+        one, other = (numbers[word_for(name)] for name in pair)
         cutoff = checks.number_within(given, 0, _MAX_REACH, f"The cutoff of {pair}")
         if cutoffs[one, other] not in (-np.inf, cutoff):
             raise InputError(f"The pair {pair} has two cutoffs; its order does not matter.")
         cutoffs[one, other] = cutoffs[other, one] = cutoff
-    kinds = np.zeros(n_rows, np.int32)
+    kinds = np.empty(n_rows, np.int32)
 
     def look_up(start: int, stop: int) -> set[str]:
-        own, seen = kinds[start:stop], set()
-        for word, name in names.items():
-            if (is_it := is_of_type(types[start:stop], name)).any():
-                np.maximum(own, is_it * np.int32(numbers[word]), out=own)
-                seen.add(word)
-        return seen
+        kinds[start:stop] = own = kinds_of(types[start:stop], list(names))
+        return {word for word, kind in numbers.items() if kind in own}
 
     seen = set().union(*workers.over_rows("Reading types", look_up, n_rows))
     if (missing := [names[word] for word in names if word not in seen]) and not may_lack:
