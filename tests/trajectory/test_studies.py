@@ -62,6 +62,27 @@ def test_nuclei_are_chosen_again_in_each_frame():
     assert rows("events", "event") == [["birth"]]
 
 
+def test_missing_values_are_left_out_of_means_and_sums():
+    values = {"q": [1, np.nan, 4, np.nan], "v": [[1, 2], [np.nan, 5], [4, 2], [0, 0]]}
+    frame = Frame([[0], [1], [2], [9]], masses=[1, 1, 2, 1], values=values)
+    found = trajectory.cluster_frame(frame, 1, mean=["q", "v"], sum="q").extras
+    np.testing.assert_allclose(list(found.values()), [[3, np.nan], [3, 0], [2.75, 0], [5, 0]])
+
+
+def test_velocities_and_forces_of_gromacs_are_columns():
+    universe = MDAnalysis.Universe.empty(2, trajectory=True, velocities=True, forces=True)
+    atoms, universe.dimensions = universe.atoms, [9, 9, 9, 90, 90, 90]
+    atoms.velocities, atoms.forces = [[1, 2, 3], [3, 2, -1]], [[1, 0, 0], [2, 0, 5]]
+    for name in "run.gro", "run.trr":
+        atoms.write(name)
+        assert command(f"{name} --eps 1 --mean velocities") == 0
+        assert rows("clusters", "mean_velocities_x", "mean_velocities_z")[0] == pytest.approx(
+            [2, 1]
+        )
+    assert command("run.trr --eps 1 --sum forces") == 0
+    assert rows("clusters", "sum_forces_x", "sum_forces_z")[0] == pytest.approx([3, 5])
+
+
 def test_a_track_dies_when_its_gap_runs_out():
     frames = [([[0.0], [x]], 20) for x in (1, 5, 5, 1, 5, 5, 5, 1)]
     steps = list(trajectory.follow(frames, 1, min_cluster_size=2, gap=2))

@@ -7,7 +7,7 @@ import numpy as np
 from periclust.algorithms.shapes.describing import measure, measure_places
 from periclust.algorithms.shapes.links import Links
 from periclust.algorithms.shapes.members import as_core_flags, as_labels
-from periclust.algorithms.shapes.table import Shapes
+from periclust.algorithms.shapes.table import Shapes, tally_known
 from periclust.cli.options import Results
 from periclust.cli.other_columns import OtherColumns
 from periclust.errors import InputError
@@ -79,18 +79,11 @@ def check_tallies(points: Points, results: Results, others: OtherColumns) -> Non
 def _tallies(
     shapes: Shapes, points: Points, results: Results, others: OtherColumns
 ) -> dict[str, Any]:
-    """A missing value is left out."""
     table, rows = {}, slice(None) if points.used.all() else points.used
-    for word, names, tally in ("mean", results.mean, shapes.mean), ("sum", results.sum, shapes.sum):
+    for word, names in ("mean", results.mean), ("sum", results.sum):
         for name, column in others.parts(names).items():
             values = others.numbers(column)[rows]
             if word == "sum" and points.weights is not None:
                 values = values * points.weights
-            found = tally(values)
-            if np.isnan(found).any():
-                is_known = ~np.isnan(values)
-                with np.errstate(invalid="ignore"):
-                    found = tally(np.where(is_known, values, 0))
-                    found /= shapes.mean(is_known) if word == "mean" else 1
-            table[f"{word}_{name}"] = found
+            table[f"{word}_{name}"] = tally_known(shapes, word, values)
     return table

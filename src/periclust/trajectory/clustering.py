@@ -12,7 +12,7 @@ from periclust.algorithms.shapes.connecting import as_bonds, as_links, mean_sepa
 from periclust.algorithms.shapes.describing import measure
 from periclust.algorithms.shapes.links import Links, joined_by
 from periclust.algorithms.shapes.members import as_core_flags
-from periclust.algorithms.shapes.table import Shapes, labels_by_size
+from periclust.algorithms.shapes.table import Shapes, labels_by_size, tally_known
 from periclust.errors import InputError
 from periclust.geometry import checks
 from periclust.geometry.box import as_box
@@ -194,10 +194,10 @@ def cluster_frame(
         whole = frame._replace(positions=measured.positions(), selected_from=None, system=None)
     system = assembled(frame, labels, measured, shift, workers) if assemble else None
     extras = shapes.principal_columns() if principal_axes else {}
-    for word, names, tally in ("mean", mean, shapes.mean), ("sum", sum, shapes.sum):
+    for word, names in ("mean", mean), ("sum", sum):
         for name in as_names(names):
             for part, own in (components_of(name, frame.values or ()) or {name: name}).items():
-                extras |= spread(f"{word}_{part}", tally(frame.value(own)))
+                extras |= spread(f"{word}_{part}", tally_known(shapes, word, frame.value(own)))
     time = float(frame.number if frame.time is None else frame.time)
     found = labels, sizes, shapes, whole, frame.rows_in_all, extras, system
     return Clustered(frame.number, time, frame.units, ids, *found)

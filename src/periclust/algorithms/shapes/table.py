@@ -237,6 +237,18 @@ class Shapes:
         return pandas.DataFrame(self.columns(principal_axes))
 
 
+def tally_known(shapes: Shapes, word: str, values: Any) -> Any:
+    """Each cluster's "mean" or "sum" of the values that are not missing."""
+    tally = shapes.mean if word == "mean" else shapes.sum
+    if not np.isnan(found := tally(values)).any():
+        return found
+    values = np.asarray(values, float)
+    is_known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        share = shapes.mean(is_known) if word == "mean" else 1
+        return tally(np.where(is_known, values, 0)) / share
+
+
 def labels_by_size(sizes: Integers) -> Integers:
     """A new label for each old one, noise last: the largest cluster is 0, and ties keep order."""
     new_labels = np.full(len(sizes) + 1, -1)

@@ -7,14 +7,15 @@ that has ended. So frames are found here.
 import re
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from periclust.errors import InputError
 from periclust.geometry.box import of_vectors
-from periclust.io.simulation.atoms import Atoms
+from periclust.io.simulation.atoms import Atoms, Columns
 from periclust.io.simulation.libraries import library
-from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units
+from periclust.io.simulation.snapshot import Entries, Entry, Snapshot, Units, spread
 from periclust.io.simulation.text import (
     CUT_SHORT,
     decimals,
@@ -72,7 +73,27 @@ def _parse_gro(parser: FrameParser, title: str, lines: list[str], cell: str) -> 
         of_vectors(vectors.round(12).reshape(3, 3)),
         *time_in(title),
         parser(lines, f"\n{len(lines)}\n"),
+        partial(_gro_velocities, lines, width),
     )
+
+
+def _gro_velocities(lines: list[str], width: int) -> Columns:
+    """In Å/ps, if every atom has them. Some programs put remarks in their place."""
+    try:
+        velocities = fixed_width(lines, _POSITIONS_START + 3 * width, width)
+    except ValueError:
+        return {}
+    return spread("velocities", (velocities * ANGSTROMS_PER_NM).round(12))
+
+
+def _trr_vectors(frame: Any) -> Columns:
+    """Velocities in Å/ps and forces in kJ/(mol Å), in the frames that have them."""
+    columns: Columns = {}
+    if getattr(frame, "hasv", False):
+        columns |= spread("velocities", frame.v.astype(float) * ANGSTROMS_PER_NM)
+    if getattr(frame, "hasf", False):
+        columns |= spread("forces", frame.f.astype(float) / ANGSTROMS_PER_NM)
+    return columns
 
 
 def xdr_entries(kind: str, path: Path) -> Entries:
@@ -92,7 +113,7 @@ def xdr_entries(kind: str, path: Path) -> Entries:
             box = of_vectors(frame.box.astype(float) * ANGSTROMS_PER_NM)
             time = float(str(np.float32(frame.time)))  # as written: 0.1, not 0.10000000149
             positions = np.multiply(frame.x, ANGSTROMS_PER_NM, dtype=float)
-            return Snapshot(positions, box, time, units, atoms)
+            return Snapshot(positions, box, time, units, atoms, partial(_trr_vectors, frame))
 
         n_frames = len(file)
         for index in range(n_frames):
