@@ -71,6 +71,19 @@ def test_the_reduction_reads_cycles_and_keeps_other_text_as_categories():
     assert_array_equal(found.scale_, expected.scale_)
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_shares_of_a_day_are_not_taken_for_hours(make):
+    shares = make({"time": [0.01, 0.99, 0.5, 0.51]})
+    with pytest.raises(InputError, match="days or hours"):
+        DBSCAN(0.05, min_samples=1, box="day").fit(shares)
+    assert DBSCAN(0.05, min_samples=1, box=1).fit_predict(shares).tolist() == [0, 0, 1, 1]
+
+    model = DBSCAN(1, min_samples=1, box="day").fit(make({"time": [0.25, 23.75, 12]}))
+    assert model.predict(shares).tolist() == [0, 0, 0, 0]
+    night = pd.DataFrame({"time": pd.to_datetime(["2024-01-01 00:10", "2024-01-02 00:50"])})
+    assert KMeans(1, box="day").fit(night).cluster_centers_[0, 0] == pytest.approx(0.5)
+
+
 def test_weeks_years_and_arrays_of_stamps():
     assert Box("day") != Box(24)
     stamps = np.array([["2023-07-02T12:00"]], "datetime64[s]")  # a Sunday, and half the year

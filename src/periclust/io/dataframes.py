@@ -211,6 +211,15 @@ def _read(
     return _Numbers(np.column_stack([values for values, _ in read]), names), [c for _, c in read]
 
 
+def _refuse_shares_of_a_day(values: Floats, name: Any, cycle: Cycle) -> None:
+    """Spreadsheets keep the time of day as 0 to 1. Taken for hours, it would not wrap."""
+    if cycle.unit == "day" and values.size and 0 <= values.min() < 0.5 < values.max() < 1:
+        raise InputError(
+            f"Column {name!r} runs from 0 to 1, so it may count days or hours. Give its period "
+            f"instead: box={{{name!r}: 1}} for days, or 24 for hours."
+        )
+
+
 def _read_column(
     column: Any, name: Any, cycle: Cycle | None, is_elapsed: bool, fitted: Mapping[str, Any] | None
 ) -> tuple[Floats, Cycle | None]:
@@ -223,6 +232,9 @@ def _read_column(
         except InputError as error:
             refusal = error
         else:
+            # An array may hold hours that were read from time stamps already.
+            if cycle and fitted is None and not isinstance(column, np.ndarray):
+                _refuse_shares_of_a_day(values, name, cycle)
             if not is_timed or (cycle and cycle.has_positions(values)):
                 return values, cycle
             column, refusal = values, None
