@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy.sparse.csgraph import connected_components
 
+from periclust import trajectory
+
 SALT = """x,y,species,r,q,vx,vy
 9.5,5,Na,0.1,1,1,0
 0.5,5,Cl,0.1,1,2,0
@@ -197,6 +199,87 @@ def test_a_damaged_snapshot_gets_one_error_and_no_result(run, halos, kind):
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert "snap.1.hdf5 is" in outcome.err
     assert {path.suffix for path in Path().iterdir()} == {".hdf5"}
+
+
+def edit(path, **groups):
+    """Set attributes by group; None removes one."""
+    with h5py.File(path, "a") as file:
+        for group, attributes in groups.items():
+            own = file.require_group(group).attrs
+            own.update({key: value for key, value in attributes.items() if value is not None})
+            for key in (key for key, value in attributes.items() if value is None):
+                del own[key]
+
+
+GADGET_4 = {"Git_commit": "unknown", "NumPart_Total_HighWord": None}
+
+
+@pytest.mark.parametrize(
+    ("groups", "periods"),
+    [
+        ({"Header": GADGET_4, "Config": {"SELFGRAVITY": ""}}, [np.inf] * 3),
+        ({"Header": GADGET_4, "Config": {"PERIODIC": "", "LONG_Y_BITS": 1.0}}, [50, 25, 50]),
+        ({"Config": {"LONG_X": 4.0, "REFLECTIVE_Z": 2.0}}, [200, 50, np.inf]),
+        ({"Header": {"Git_commit": "unknown"}, "Config": {"TWODIMS": ""}}, [50, 50, np.inf]),
+        ({"Parameters": {"PeriodicBoundariesOn": 0}}, [np.inf] * 3),
+        ({"Parameters": {"InitialConditions:periodic": np.bytes_("0")}}, [np.inf] * 3),
+        ({"Header": {"BoxSize": [50, 60, 70], "Dimension": [3]}}, [50, 60, 70]),
+        ({"Header": {"BoxSize": 1.0}}, [np.inf] * 3),
+    ],
+)
+def test_the_box_is_the_one_that_the_code_ran_in(run, halos, groups, periods):
+    write_snapshot("snap", halos[0] % [50, 25, 50], halos[1])
+    edit("snap.hdf5", **groups)
+    (frame,) = trajectory.read("snap.hdf5")
+    assert frame.box.resolve(3).periods.tolist() == periods
+
+
+@pytest.mark.parametrize("kind", [np.uint32, np.uint64])
+def test_positions_may_be_integers_and_masses_have_other_names(run, halos, kind):
+    X = halos[0].astype(float) % 50
+    write_snapshot("snap", X, halos[1])
+    with h5py.File("snap.hdf5", "a") as file:
+        del file["PartType1/Coordinates"]
+        file["PartType1/IntCoordinates"] = (X / 50 * np.iinfo(kind).max).astype(kind)
+        file.move("PartType0/Masses", "PartType0/Mass")
+    (frame,) = trajectory.read("snap.hdf5", particle_type="all")
+    np.testing.assert_allclose(frame.positions[5:], X, atol=1e-7)
+    run("dbscan snap.hdf5 --particle-type all --linking-length 0.2 --clusters c.csv")
+    assert pd.read_csv("c.csv").weight.sum() == frame.masses.sum() == 105
+
+
+def test_swift_may_leave_a_type_out(run, halos):
+    write_snapshot("snap", *halos, is_swift=True)
+    edit("snap.hdf5", Header={"NumPart_ThisFile": [0, 400, 0, 0, 0, 0]})
+    assert "incomplete" in run("dbscan snap.hdf5 --eps 1").err
+    edit("snap.hdf5", Header={"SelectOutput": "Snipshot"})
+    assert run("dbscan snap.hdf5 --eps 1 --json").json["n_points"] == 400
+
+
+@pytest.mark.parametrize("harm", ["it lacks", "never written", "only a part"])
+def test_a_virtual_snapshot_is_as_good_as_its_parts(run, halos, harm):
+    write_snapshot("snap", *halos, n_files=2, is_swift=True)
+    write_snapshot("snap", *halos, is_swift=True)
+    name, layout = "PartType1/Coordinates", h5py.VirtualLayout((400, 3), "f4")
+    for part in range(2):
+        layout[200 * part : 200 * part + 200] = h5py.VirtualSource(
+            f"snap.{part}.hdf5", name, (200, 3)
+        )
+    with h5py.File("snap.hdf5", "a") as file:
+        del file[name]
+        file.create_virtual_dataset(name, layout)
+    whole, split = (run(f"dbscan snap{end}.hdf5 --eps 1 --json").json for end in ("", ".0"))
+    assert whole["sizes"] == split["sizes"]
+    assert len(list(trajectory.read(*Path().glob("*.hdf5")))) == 1
+    with h5py.File("snap.1.hdf5", "a") as file:
+        del file[name]
+        if harm != "it lacks":
+            own = file.create_dataset(name, (200, 3), "f4", chunks=(64, 3))
+            own[: 100 * (harm == "only a part")] = 1
+    for end in "", ".0":
+        error = run(f"dbscan snap{end}.hdf5 --eps 1").err
+        assert "snap.1.hdf5 is damaged" in error
+        assert harm in error
 
 
 def test_plain_hdf5_arrays(run, halos):

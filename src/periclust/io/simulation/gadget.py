@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from periclust.errors import InputError, parsing
-from periclust.geometry.box import NO_CELL, Box
+from periclust.geometry.box import NO_CELL
 from periclust.io.simulation.atoms import Atoms, Columns
+from periclust.io.simulation.gadget_cell import cell_of, first_number, lie_far_outside
 from periclust.io.simulation.snapshot import (
     OWN_UNIT,
     Entries,
@@ -23,9 +24,12 @@ from periclust.io.simulation.snapshot import (
 
 POSITIONS, MASSES, TYPE = "Coordinates", "Masses", "type"
 _IDS = "ParticleIDs"
-_DARK_MATTER = 1
+_WHOLE_POSITIONS = "IntCoordinates"  # Gadget-4 may spread `BoxSize` over all unsigned integers
+_OTHER_NAMES = {POSITIONS: [_WHOLE_POSITIONS], MASSES: ["Mass", "DynamicalMasses"]}
+_DARK_MATTER, _N_SAMPLED = 1, 1024
 _TYPE_NAMES = {"gas": 0, "dm": _DARK_MATTER, "stars": 4, "bh": 5}
-_PART = re.compile(r"(.*\.)\d+(\.\w+)")
+_PART = re.compile(r"(.*)\.\d+(\.\w+)")
+_OPEN_NOTE = "Particles lie far outside BoxSize, so it is not taken for a periodic box."
 
 
 @contextmanager
@@ -42,20 +46,30 @@ def is_snapshot(path: Path) -> bool:
         return "Header" in file and "NumPart_ThisFile" in file["Header"].attrs
 
 
-def first_part(path: Path) -> Path:
-    """The same for all files of one snapshot."""
+def shared_name(path: Path) -> Path:
+    """The same for all files of one snapshot, also for the virtual one that SWIFT adds."""
     with opened(path) as file:
-        return _parts(path, file["Header"].attrs)[0] if "Header" in file else path
+        is_part = "Header" in file and len(_parts(path, file["Header"].attrs)) > 1
+    return path.with_name(_PART.sub(r"\1\2", path.name)) if is_part else path
 
 
-def require_stored(dataset: Any) -> None:
+def require_stored(dataset: Any, may_be_sparse: bool = True) -> None:
     """HDF5 gives zeros, without a word, for data that was never written or whose file is gone."""
     if dataset.is_virtual:
-        for source in {own.file_name for own in dataset.virtual_sources()} - {"."}:
-            if not (Path(dataset.file.filename).parent / source).is_file():
-                raise InputError(f"{dataset.name} lies in {source}, which is missing")
+        own = Path(dataset.file.filename)
+        for space, source, name, _ in dataset.virtual_sources():
+            if space.get_select_npoints() and source != ".":
+                with _in_part(own.parent / source) as file:
+                    if name not in file:
+                        raise InputError(f"it lacks {name}")
+                    if not file[name].is_virtual:
+                        require_stored(file[name], may_be_sparse)
     elif dataset.size and not dataset.id.get_storage_size():
         raise InputError(f"{dataset.name} was never written")
+    elif dataset.size and dataset.chunks and not may_be_sparse:
+        n_chunks = np.ceil(np.divide(dataset.shape, dataset.chunks)).prod()
+        if dataset.id.get_num_chunks() < n_chunks:
+            raise InputError(f"only a part of {dataset.name} was written")
 
 
 class Particles:
@@ -64,12 +78,13 @@ class Particles:
     def __init__(self, path: Path, types: str | None = None) -> None:
         with opened(path) as file:
             header = dict(file["Header"].attrs)
-            self.box, self.n_axes = _cell(file, header)
-        self.time = float(np.ravel(header["Time"])[0]) if "Time" in header else None
-        self._masses = np.ravel(header.get("MassTable", ()))
-        self._counts = {part: _counts_in(part, header) for part in _parts(path, header)}
-        totals = np.sum([*self._counts.values()], axis=0)
-        _require_all(totals, header, len(self._counts))
+            self.box, self.n_axes = cell_of(file)
+            self.time = first_number(header, "Time", 0) if "Time" in header else None
+            self._side = first_number(header, "BoxSize", 0) * (self.box != NO_CELL)
+            self._masses = np.ravel(header.get("MassTable", ()))
+            self._counts = {part: _counts_in(part, header) for part in _parts(path, header)}
+            totals = np.sum([*self._counts.values()], axis=0)
+            _require_all(totals, header, len(self._counts))
         self.types = _chosen(types, totals)
         self.n_particles = int(totals[self.types].sum())
         self.notes = [f"The particles are {', '.join(f'PartType{t}' for t in self.types)}"]
@@ -83,6 +98,9 @@ class Particles:
             for name, own in first.items()
             if all(name in other and other[name].shape == own.shape for other in rest)
         }
+        if self.box != NO_CELL and lie_far_outside(self._sample(), self.box):
+            self.box = NO_CELL
+            self.notes.append(_OPEN_NOTE)
 
     def read(self, name: str) -> Any:
         layout, start = self.fields[name], 0
@@ -90,13 +108,34 @@ class Particles:
         for part, kind, count in self._blocks():
             own, start = values[start : start + count], start + count
             with _in_part(part) as file:
-                if name in (group := file[f"PartType{kind}"]):
-                    group[name].read_direct(own)
+                if (stored := _stored(file[f"PartType{kind}"], name)) is not None:
+                    require_stored(stored, may_be_sparse=False)
+                    stored.read_direct(own)
+                    if name == POSITIONS and (step := self._step_of(stored)) != 1:
+                        own *= step
                 else:
                     own[:] = self._masses[kind] if name == MASSES else kind
             if name == POSITIONS and not np.isfinite([own.min(), own.max()]).all():
                 raise InputError(f"{part.name} is damaged: some {name} are not finite")
         return values
+
+    def _step_of(self, positions: Any) -> float:
+        if not positions.name.endswith(_WHOLE_POSITIONS):
+            return 1.0
+        if not self._side or positions.dtype.kind != "u":
+            raise InputError(f"{_WHOLE_POSITIONS} need unsigned integers and a periodic box")
+        return float(self._side / 256**positions.dtype.itemsize)
+
+    def _sample(self) -> Any:
+        """The first and the last positions, which tend to lie at opposite ends of the region."""
+        blocks, found = self._blocks(), []
+        for end, rows in (0, slice(_N_SAMPLED)), (-1, slice(-_N_SAMPLED, None)):
+            part, kind, _ = blocks[end]
+            with _in_part(part) as file:
+                stored = _stored(file[f"PartType{kind}"], POSITIONS)
+                require_stored(stored)
+                found.append(stored[rows] * self._step_of(stored))
+        return np.vstack(found)
 
     def _blocks(self) -> list[tuple[Path, int, int]]:
         blocks = ((part, t, int(own[t])) for t in self.types for part, own in self._counts.items())
@@ -108,15 +147,22 @@ class Particles:
             fields[MASSES] = np.empty(0)
         with _in_part(part) as file:
             group = file.get(f"PartType{kind}", {})
-            if getattr(group.get(POSITIONS), "shape", None) != (count, 3):
+            if getattr(_stored(group, POSITIONS), "shape", None) != (count, 3):
                 raise InputError(f"it lacks the {POSITIONS} of {count:,} of PartType{kind}")
-            for name, own in group.items():
+            for name, own in (dict(group) | {MASSES: _stored(group, MASSES)}).items():
                 if getattr(own, "ndim", 0) in (1, 2) and own.dtype.kind in "biuf":
                     if len(own) != count:
                         raise InputError(f"{own.name} has {len(own):,} rows, not {count:,}")
-                    require_stored(own)
+                    if not own.is_virtual:  # else each of many fields would open every file
+                        require_stored(own)
                     fields[name] = np.empty((0, *own.shape[1:]), own.dtype.newbyteorder("="))
+        fields.pop(_WHOLE_POSITIONS, None)
         return fields | {POSITIONS: np.empty((0, 3))}
+
+
+def _stored(group: Any, name: str) -> Any:
+    """The dataset of a field, under any of its names, or None."""
+    return next((group[own] for own in (name, *_OTHER_NAMES.get(name, ())) if own in group), None)
 
 
 def entries(path: Path, types: str | None = None) -> Entries:
@@ -161,11 +207,11 @@ def _in_part(part: Path) -> Iterator[Any]:
 
 
 def _parts(path: Path, header: Any) -> list[Path]:
-    if (n_files := int(np.ravel(header.get("NumFilesPerSnapshot", 1))[0])) <= 1:
+    if (n_files := int(first_number(header, "NumFilesPerSnapshot", 1))) <= 1:
         return [path]
     if not (name := _PART.fullmatch(path.name)):
         raise InputError(f"it is one of {n_files} files, but is not numbered as in snap.0.hdf5")
-    return [path.with_name(f"{name[1]}{number}{name[2]}") for number in range(n_files)]
+    return [path.with_name(f"{name[1]}.{number}{name[2]}") for number in range(n_files)]
 
 
 def _counts_in(part: Path, header: dict[str, Any]) -> Any:
@@ -180,23 +226,13 @@ def _counts_in(part: Path, header: dict[str, Any]) -> Any:
 def _require_all(counts: Any, header: dict[str, Any], n_files: int) -> None:
     totals = np.asarray(header.get("NumPart_Total", counts), np.int64)
     totals = totals | np.asarray(header.get("NumPart_Total_HighWord", 0), np.int64) << 32
+    if "SelectOutput" in header:  # SWIFT also counts the types that it was told not to write
+        totals *= counts > 0
     if totals.any() and not np.array_equal(totals, counts):
         raise InputError(
             f"the snapshot is incomplete: its header announces {totals.tolist()} particles by "
             f"type, and its {n_files} file{'s hold' if n_files > 1 else ' holds'} {counts.tolist()}"
         )
-
-
-def _cell(file: Any, header: dict[str, Any]) -> tuple[Box, int]:
-    """SWIFT has a side for each axis, and says among its parameters whether they wrap."""
-    n_axes = int(np.ravel(header.get("Dimension", 3))[0])
-    sides = np.resize(np.asarray(header.get("BoxSize", 0), float), 3)
-    flags = ("Parameters", "InitialConditions:periodic"), ("RuntimePars", "PeriodicBoundariesOn")
-    for group, key in flags:
-        if group in file and key in file[group].attrs:
-            sides *= int(np.ravel(file[group].attrs[key])[0])
-    sides[n_axes:] = 0
-    return Box([side or None for side in sides.tolist()]) if sides.any() else NO_CELL, n_axes
 
 
 def _chosen(text: str | None, totals: Any) -> list[int]:

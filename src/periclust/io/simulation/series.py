@@ -38,9 +38,9 @@ class Series:
             with _blaming(str(path)):
                 if (format := format_of(path)).entries is gadget.entries:
                     format = format._replace(entries=partial(gadget.entries, types=particle_type))
-                    if (first_part := gadget.first_part(path)) in snapshots:
+                    if (name := gadget.shared_name(path)) in snapshots:
                         continue  # each of a snapshot's files stands for all
-                    snapshots.add(first_part)
+                    snapshots.add(name)
                 self._files.append((path, format))
         if particle_type is not None and not snapshots:
             raise InputError("--particle-type is for snapshots of Gadget or SWIFT; use --select")
