@@ -186,6 +186,7 @@ def test_a_selection_by_distance_reaches_across_the_seam(saved):
         ("absent.gro", {}, "no such file"),
         ("run.gro", {"select": "name XX"}, "matches no atom"),
         ("run.gro", {"select": "nam OW"}, "cannot select 'nam OW'"),
+        ("run.xyz", {"select": "resname SOL"}, "the file gives its atoms no resnames"),
         ("run.gro", {"by": "molecule"}, "group by residue"),
         ("run.xtc", {"by": "residue"}, "which residue"),
         ("run.xyz", {"by": "residue"}, "which residue"),

@@ -42,7 +42,9 @@ class Selection:
             try:
                 self._rows = np.asarray(self._universe.select_atoms(self._query).ix)
             except Exception as error:  # its parser raises many kinds
-                raise InputError(f"cannot select {self.text!r}: {error}") from None
+                lacking = error.name if isinstance(error, AttributeError) else None
+                cause = f"the file gives its atoms no {lacking}" if lacking else error
+                raise InputError(f"cannot select {self.text!r}: {cause}") from None
         return self._rows
 
     def nothing_found(self) -> str:
