@@ -311,6 +311,15 @@ def test_vortices_in_a_field(run):
     assert pd.read_csv("v.csv").mean_T.tolist() == [6, 9]
 
 
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_vector_field_with_gaps_is_averaged_over_regions(run, axis):
+    u = np.array([[1, 9, np.nan, 3], [2, 9, 4, 9]])
+    np.savez("run.npz", w=[1, 0, 1, 1], u=np.moveaxis(u, 0, axis))
+    run("grid run.npz --array w --mean u --sum u --clusters v.csv")
+    table = pd.read_csv("v.csv")[["mean_u_x", "mean_u_y", "sum_u_x"]]
+    np.testing.assert_allclose(table, [[2, 5, 4]])
+
+
 def test_halos_are_followed_through_split_snapshots(run, halos):
     for name in "snap_0", "snap_1":
         write_snapshot(name, *halos, n_files=2)

@@ -83,6 +83,13 @@ def test_velocities_and_forces_of_gromacs_are_columns():
     assert rows("clusters", "sum_forces_x", "sum_forces_z")[0] == pytest.approx([3, 5])
 
 
+def test_an_index_counts_the_atoms_of_the_written_file():
+    text = Path("melt.lammpstrj").read_text()
+    Path("gaps.lammpstrj").write_text(text.replace("\n5 ", "\n50 ").replace("\n1 1 ", "\n9 1 "))
+    assert command("gaps.lammpstrj --where c_q6>0.4 --eps 1.1 --write w.gro --index w.ndx") == 0
+    assert Path("w.ndx").read_text() == "[ cluster_0 ]\n1 2\n[ cluster_1 ]\n3 5\n"
+
+
 def test_a_track_dies_when_its_gap_runs_out():
     frames = [([[0.0], [x]], 20) for x in (1, 5, 5, 1, 5, 5, 5, 1)]
     steps = list(trajectory.follow(frames, 1, min_cluster_size=2, gap=2))
@@ -119,7 +126,7 @@ def test_links_by_pair_and_radius_and_a_type_that_comes_late():
 def test_a_slip_gets_one_error_and_no_result(options, message, capsys):
     assert command(f"melt.lammpstrj --index last.ndx {options}") == 2
     assert message in capsys.readouterr().err
-    assert [path.name for path in Path().rglob("*.*")] == ["melt.lammpstrj"]
+    assert [path.name for path in Path().rglob("*")] == ["melt.lammpstrj"]
 
 
 def test_a_damaged_run_leaves_no_trajectory():

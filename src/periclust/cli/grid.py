@@ -74,11 +74,12 @@ def grid(
 
     from periclust.algorithms.grids.describing import describe_grid
     from periclust.algorithms.grids.labelling import label_grid, renumber, sizes_of
-    from periclust.algorithms.shapes.table import labels_by_size
+    from periclust.algorithms.shapes.table import labels_by_size, tally_known
     from periclust.cli.space import numbers_of
     from periclust.cli.terminal import progress_bar
     from periclust.io.destinations import NAMED_FORMATS, check_destination, whole_file
     from periclust.io.fields_on_grids import Fields
+    from periclust.io.simulation.snapshot import spread
     from periclust.io.table import Table
     from periclust.io.write import write_columns
 
@@ -102,8 +103,9 @@ def grid(
             options |= {"spacing": np.squeeze(steps), "weights": named.get(mass or "")}
             shapes = describe_grid(labels, n_jobs=jobs, **options)
             table = shapes.columns(measures.principal_axes)
-            table |= {f"mean_{_word(n)}": shapes.mean(named[n]) for n in measures.mean or ()}
-            table |= {f"sum_{_word(n)}": shapes.sum(named[n]) for n in measures.sum or ()}
+            for word, names in ("mean", measures.mean), ("sum", measures.sum):
+                for name in names or ():
+                    table |= spread(f"{word}_{_word(name)}", tally_known(shapes, word, named[name]))
             with Table() as workspace:
                 write_columns(clusters, workspace, table)
         if output:

@@ -12,6 +12,7 @@ from periclust.io.destinations import check_destination, whole_file
 from periclust.io.simulation.elements import UNKNOWN
 from periclust.io.simulation.writing import FRAME_FORMATS, Picture, frame_writer, write_index
 from periclust.runtime.arrays import Integers
+from periclust.trajectory.clustering import Clustered
 from periclust.trajectory.frame import Frame
 from periclust.trajectory.tracks import Step
 
@@ -41,9 +42,8 @@ class Exports:
             write = files.enter_context(frame_writer(draft)) if draft else None
             yield passing()
             if self._index:
-                ids, labels = last[0].ids, last[0].labels
                 with whole_file(self._index) as draft:
-                    write_index(draft, _numbers(ids, len(labels)), labels)
+                    write_index(draft, _index_numbers(last[0]), last[0].labels)
 
 
 def picture_of(step: Step, frame: Frame, labels: Integers) -> Picture:
@@ -61,6 +61,16 @@ def picture_of(step: Step, frame: Frame, labels: Integers) -> Picture:
         np.append(step.tracks, -1)[labels],
         dict(frame.values or {}),
     )
+
+
+def _index_numbers(clusters: Clustered) -> Integers:
+    """GROMACS counts the atoms of a file, whatever their ids."""
+    ids = _numbers(clusters.ids, len(clusters.labels))
+    if clusters.system is None or clusters.system.frame.ids is None:
+        return ids
+    written = _numbers(clusters.system.frame.ids, len(clusters.system.labels))
+    order = written.argsort()
+    return order[written.searchsorted(ids, sorter=order)] + 1
 
 
 def _numbers(ids: Any, n_atoms: int) -> Integers:

@@ -1,6 +1,7 @@
 """The loop over frames."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -160,7 +161,9 @@ def run(
     """
     if options.get("center") and not (write or xyz):
         raise InputError("--center moves the atoms of --write or --xyz; give one of those")
+    is_new = False
     try:
+        is_new = not Path(output).exists()
         inputs = getattr(frames, "paths", ())
         results = ResultFolder(Path(output), xyz, plot, inputs)
         exports = Exports(write, index, inputs)
@@ -174,6 +177,10 @@ def run(
                 return _record(first, steps, folder, plot)
     except OSError as error:
         raise InputError(f"cannot write in {output}: {error.strerror or error}") from error
+    finally:
+        if is_new:  # a run that is refused leaves no empty folder
+            with suppress(OSError):
+                Path(output).rmdir()
 
 
 def _record(first: Step, others: Iterable[Step], folder: Path, plot: bool) -> Summary:
