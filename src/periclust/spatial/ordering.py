@@ -12,6 +12,7 @@ from periclust.runtime.workers import Workers
 from periclust.spatial.grid import UNCUT, Grid, count_cells, fit_grid, open_cells, scatter
 
 _LOOKAHEAD = 512
+_COARSE_CELL = 512  # rows; smaller cells do not repay a grid of their own
 
 
 class Leaves(NamedTuple):
@@ -85,7 +86,7 @@ def _sort_by_cell(
     """One counting sort on all threads. Return the edges of the cells that have rows."""
     rows, cells, spare = order.rows[start:stop], order.cells[start:stop], order.spare[start:stop]
     grid = Grid.empty(points.shape[1])
-    n_bits = fit_grid(grid, points, rows)
+    n_bits = min(fit_grid(grid, points, rows), (len(rows) // _COARSE_CELL).bit_length())
     if n_bits == 0:
         return np.array([0, len(rows)])
 
