@@ -129,7 +129,7 @@ def test_rows_beyond_the_sample_keep_their_places(load):
         ('a,b\n1,2\n3,"4\n6,7\n8,9\n', "quotes"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n1 2 3\n", "does not split into 3"),
         ('"x" "y"\n"1" 1.5 2.5\n"2" 3.5 4.5\n', "2 names for 3 columns"),
-        (gzip.compress(CLEAN.encode())[:30], "cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:30], "cannot read"),
     ],
 )
 def test_broken_text_is_refused(load, content, message):
