@@ -9,7 +9,6 @@ from periclust.errors import InputError
 from periclust.geometry.box import as_box
 from periclust.geometry.cell import Cell
 from periclust.geometry.checks import Names, as_points
-from periclust.geometry.circles import mean_and_variance
 from periclust.geometry.wrapping import wrap
 from periclust.plot.groups import NOISE, thin
 from periclust.runtime.arrays import Floats, Integers, read_only
@@ -56,9 +55,17 @@ def most_telling(X: Floats, cell: Cell, groups: Integers, count: int) -> list[in
     members = groups[rows] == np.unique(groups[rows])[:, None]
     between = ((members @ values) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
     shares = between / np.maximum((values**2).sum(axis=0), 1e-300)
-    for column in np.flatnonzero(cell.periodic):
-        turns = X[rows, column] % cell.periods[column] / cell.periods[column]
-        whole = mean_and_variance(turns, 1.0, None)[1]
-        inside = sum(mean_and_variance(turns[own], 1.0, None)[1] * own.mean() for own in members)
-        shares[column] = 1 - inside / whole if whole else 0
+    periods = cell.periods[cell.periodic]
+    turns = X[rows][:, cell.periodic] % periods / periods
+    whole, inside = (
+        _arc_variance(turns),
+        sum(_arc_variance(turns[own]) * own.mean() for own in members),
+    )
+    shares[cell.periodic] = np.where(whole > 1e-24, 1 - inside / np.maximum(whole, 1e-24), 0)
     return sorted(np.argsort(-shares.round(9), kind="stable")[:count].tolist())
+
+
+def _arc_variance(turns: Floats) -> Floats:
+    """Per column, of the shorter ways round from the mean direction."""
+    ways = turns - np.angle(np.exp(2j * np.pi * turns).sum(axis=0)) / (2 * np.pi)
+    return np.asarray((ways - ways.round()).var(axis=0))
