@@ -1,8 +1,11 @@
 """DBSCAN beside `dbscan`, freud and scikit-learn. Real data is used if PERICLUST_DATA is set."""
 
+import multiprocessing
+import os
+import signal
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
-import dbscan as cpp_dbscan
 import freud
 import numpy as np
 import pandas as pd
@@ -53,14 +56,55 @@ def check_against_sklearn(points, eps, min_samples):
     )
 
 
+def _serve_peer(connection):
+    import dbscan
+
+    while arguments := connection.recv():
+        while connection.recv():
+            dbscan.DBSCAN(*arguments)
+            connection.send(None)
+
+
 def cpp():
     """Periodic fits beside the C++ package `dbscan` on the same points in open space"""
+    # The peer's idle threads keep polling, so it gets a process that is stopped between its turns.
+    connection, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_serve_peer, args=[theirs])
+    process.start()
+
+    def peer():
+        os.kill(process.pid, signal.SIGCONT)
+        connection.send(True)
+        connection.recv()
+        os.kill(process.pid, signal.SIGSTOP)
+
+    def prepare(*arguments):
+        connection.send(arguments)
+        yield peer
+        os.kill(process.pid, signal.SIGCONT)
+        connection.send(False)
+
+    try:
+        _beside_cpp(contextmanager(prepare))
+    finally:
+        process.kill()
+
+
+def cpp_in_one_process():
+    """The same in one process, where the peer's idle threads take some of our time"""
+    import dbscan
+
+    _beside_cpp(lambda *arguments: nullcontext(partial(dbscan.DBSCAN, *arguments)))
+
+
+def _beside_cpp(prepare):
     table = Table("Workload", "dbscan", "periclust", "Ratio")
     for name, points, eps, min_samples in workloads():
         points = np.ascontiguousarray(points, float)
         check_against_sklearn(points, eps, min_samples)
         ours = partial(periclust.dbscan, points, eps, min_samples=min_samples, box=1)
-        table.versus(name, *race(partial(cpp_dbscan.DBSCAN, points, eps, min_samples), ours))
+        with prepare(points, eps, min_samples) as peer:
+            table.versus(name, *race(peer, ours, rounds=15, patience=1.5))
     table.summarise()
 
 
@@ -177,4 +221,4 @@ def cliffs():
 
 
 if __name__ == "__main__":
-    run_sections(cpp, friends, scikit, awkward, scaling, cliffs)
+    run_sections(cpp, friends, scikit, awkward, scaling, cliffs, cpp_in_one_process)

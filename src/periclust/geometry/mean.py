@@ -59,8 +59,11 @@ def group_means(
     The means are exact in a rectangular cell. In a skewed one they are the local minima below
     `starts`, by default a heaviest member. A group without weight keeps its start, or is NaN.
     """
-    shares = np.ones(len(points)) if weights is None else weights / weights.max()
-    rows = Rows(read_only(points), np.ascontiguousarray(labels, np.int64), shares)
+    shares = workers.full(len(points), 1, float) if weights is None else weights / weights.max()
+    rows = Rows(read_only(points), np.empty(len(points), np.int64), shares)
+    workers.in_slices(
+        "Averaging", lambda part: np.copyto(rows.labels[part], labels[part]), len(labels), 1
+    )
     means = np.full((n_groups, points.shape[1]), np.nan) if starts is None else starts.copy()
     if starts is None or cell.vectors is None:
         _take_heaviest(rows, np.zeros(n_groups), means)
@@ -102,12 +105,15 @@ def _may_be_local(cell: Cell, reach: Floats, spread: Floats) -> Flags:
 
 @kernel
 def _take_heaviest(rows: Rows, heaviest: Floats, anchors: Floats) -> None:
-    points, labels, weights = rows
+    (points, labels, weights), n_open = rows, len(anchors)
     for row in range(len(points)):
         if labels[row] >= 0 and weights[row] > heaviest[labels[row]]:
             heaviest[labels[row]] = weights[row]
             for axis in range(points.shape[1]):
                 anchors[labels[row], axis] = points[row, axis]
+            n_open -= weights[row] == 1  # none is heavier
+            if not n_open:
+                return
 
 
 def _moments(rows: Rows, anchors: Floats, space: Space, unit: float, workers: Workers) -> Floats:
@@ -119,7 +125,7 @@ def _moments(rows: Rows, anchors: Floats, space: Space, unit: float, workers: Wo
         _add_moments(rows.part(start, stop), anchors, space, unit, moments, step)
         return moments
 
-    chunk = max(n_rows // 16, 1 << 15, 16 * len(anchors))
+    chunk = max(-(-n_rows // 64), 1 << 15, 16 * len(anchors))
     moments, *others = workers.map("Averaging", add, n_rows, chunk)
     for more in others:
         moments[:3] += more[:3]
