@@ -106,7 +106,8 @@ def predictions():
         twin, ours = (
             KMeans(k, box=b, init=peer.cluster_centers_).fit(X[:5000]) for b in (None, box)
         )
-        assert np.mean(twin.predict(X) == peer.predict(X)) > 0.99
+        twin.cluster_centers_ = peer.cluster_centers_
+        assert np.mean(twin.predict(X) == peer.predict(X)) > 0.9999
         times = race(partial(peer.predict, X), partial(ours.predict, X), rounds=20, patience=0.5)
         table.versus(f"{n_points:,}, {n_axes}, {k}", *times)
 

@@ -75,7 +75,8 @@ class ByTree:
         tree, blocks, (n_centers, n_axes) = self._tree, as_blocks(centers), centers.shape
         wanted = np.empty(0, np.int32) if labels is None else labels
         # Each part has totals of its own, so that the rounding does not depend on the threads.
-        n_parts = min(max(int(self._size * math.sqrt(n_centers)) >> 18, 4), 128)
+        n_parts = min(int(self._size * math.sqrt(n_centers)) >> 18, self._size // (64 * n_centers))
+        n_parts = min(max(n_parts, 4), 128)
         sizes = tree.levels[1:] - tree.levels[:-1]
         level = max(int((sizes >= max(2 * n_parts, 24)).sum()) - 1, 1)
         roots = tree.levels[level] + np.arange(n_parts + 1) * sizes[level] // n_parts
@@ -91,7 +92,7 @@ class ByTree:
             shared = self._space, blocks, self._rounding, wanted
             _assign_parts(*shared, parts, tree, self._summaries, descent, roots, start, stop)
 
-        chunk = self._workers.share(n_parts)
+        chunk = -(-n_parts // (4 * self._workers.n_threads))
         self._workers.map("Assigning", assign_parts, n_parts, chunk)
         with np.errstate(over="ignore", invalid="ignore"):  # rows to predict can be anywhere
             return Totals(*(sums.sum(axis=0) for sums in parts))
