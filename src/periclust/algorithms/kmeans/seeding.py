@@ -124,7 +124,10 @@ def _plus_plus(
     for index in range(n_clusters):
         n_numbers = n_visits * seeding.segment_size * WIDTH * points.shape[1]
         n_chunks = min(n_numbers // _NUMBERS_PER_CHUNK + 1, 2 * workers.n_threads)
-        n_visits = sum(workers.map("Seeding", try_rows, n_groups, -(-n_groups // n_chunks)))
+        if n_chunks == 1:  # handing it to a thread would take longer
+            n_visits = try_rows(0, n_groups)
+        else:
+            n_visits = sum(workers.map("Seeding", try_rows, n_groups, -(-n_groups // n_chunks)))
         report("Seeding", index / n_clusters)
         newest, cost = _choose_and_draw(seeding, costs, draws[index], trials)
         chosen[index] = newest
