@@ -33,9 +33,15 @@ class Clustering(NamedTuple):
 
     def labels_of_large(self, min_weight: float, weights: Floats | None) -> Integers:
         """A new label for each old one, noise last, with light clusters turned into noise."""
-        totals = np.bincount(self.labels + 1, weights, self.n_clusters + 1)[1:]
-        is_kept = totals >= min_weight
-        return np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
+        shares = np.int32(1) if weights is None else weights
+        totals, new_labels = (
+            np.zeros(self.n_clusters + 1, shares.dtype),
+            np.full(self.n_clusters + 1, -1),
+        )
+        np.add.at(totals, self.labels, shares)
+        kept = np.flatnonzero(totals[:-1] >= min_weight)
+        new_labels[kept] = np.arange(len(kept))
+        return new_labels
 
 
 def all_noise(n_rows: int, workers: Workers) -> Integers:
