@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from periclust.errors import InputError
-from periclust.io.arrow import Column, Stream, from_numpy
+from periclust.io.arrow import Column, Stream, from_numpy, to_floats
 from periclust.io.cells import Cells
 from periclust.io.cycles import DAY
 from periclust.io.numerals import matching
@@ -73,7 +74,13 @@ def _seconds(cells: TextCells, numeric: Cells, needs_date: bool) -> NDArray[np.f
         if needs_date and not type_.startswith(("date", "timestamp")):
             held = "durations" if type_.startswith("duration") else "times of day"
             raise InputError(f"column {cells.name!r} has {held} but no dates")
-        return _evaluate(table, table.column(cells.column), "epoch(cell)")
+        column = table.column(cells.column)
+        if type_.startswith("timestamp"):  # starting the database takes longer than a small fit
+            stamps = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+            seconds = to_floats(stamps.cast(pa.int64())) / 1e6
+            if not (np.abs(seconds) > _EPOCH_SECONDS[1]).any():  # where "infinity" is stored
+                return np.asarray(seconds)
+        return _evaluate(table, column, "epoch(cell)")
     if numeric.holds_numbers and not _holds_clock_times(cells):
         return _seconds_from_numbers(numeric)
     day_first = cells.spelling.day_first
