@@ -182,9 +182,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         """
         if is_dask(X):
             return self._on_dask(X).labels()
-        points, names = self._new_rows(X, lambda rows: as_matrix(made_dense(rows)))
+        check_is_fitted(self)
         if self._rebuilt.on_sphere:
             return self._nearest(X, None)[0]
+        points, names = self._new_rows(X, lambda rows: as_matrix(made_dense(rows)))
         centers = as_dense_points(self.cluster_centers_)[0]
         return fitting.labels_of(self._rebuilt, centers, points, names, self.n_jobs)
 

@@ -112,11 +112,8 @@ def _plus_plus(
     n_trials, n_groups = 2 + int(math.log(n_clusters)) if is_greedy else 1, len(seeding.costs)
     chosen, costs = np.empty(n_clusters, np.int64), empty_blocks(n_groups, n_trials)
     trials = random_rows(len(points), weights, 1, rng).repeat(n_trials)
-    newest, n_visits, draws = (
-        int(trials[0]),
-        n_trials * seeding.n_segments,
-        rng.random((n_clusters, n_trials)),
-    )
+    newest, n_visits = int(trials[0]), n_trials * seeding.n_segments
+    draws = rng.random((n_clusters, n_trials))
 
     def try_rows(start: int, stop: int) -> int:
         return _try_rows(seeding, newest, trials, costs, start, stop)
@@ -146,10 +143,8 @@ def _segmented(points: Floats, weights: Floats | None, space: Space, is_sorted: 
         as_blocks(np.reshape([end(part, axis=(0, 2)) for part in segments], (-1, points.shape[1])))
         for end in (np.min, np.max)
     )
-    closest, farthest = (
-        np.full(shares.shape, np.inf),
-        np.full((-(-n_segments // WIDTH), 1, WIDTH), np.inf),
-    )
+    closest = np.full(shares.shape, np.inf)
+    farthest = np.full((-(-n_segments // WIDTH), 1, WIDTH), np.inf)
     costs = np.zeros(farthest.shape)
     return _Seeding(
         space, blocks, shares, closest, size, n_segments, Boxes(low, high), farthest, costs
@@ -189,10 +184,8 @@ def _try_rows(
                 cost = most = fill(0.0)
                 for block in range(first, min(first + seeding.segment_size, len(seeding.points))):
                     closest = _closest_with(seeding, row, block)
-                    cost, most = (
-                        cost + closest * load(seeding.weights, block, 0),
-                        max(most, closest),
-                    )
+                    cost = cost + closest * load(seeding.weights, block, 0)
+                    most = max(most, closest)
                     if trial < 0:
                         store(seeding.closest, block, 0, closest)
                 if trial < 0:
